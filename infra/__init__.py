@@ -1,0 +1,1 @@
+"""Settings, the database, the bus and other plumbing."""

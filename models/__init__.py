@@ -1,0 +1,1 @@
+"""Tables, event records and migrations."""

@@ -1,0 +1,32 @@
+"""The provider-neutral parts that a message is made of."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+Opaque = dict[str, Any]
+"""What a provider wants back unchanged (a signature, an item id). Only its adapter reads it."""
+
+
+@dataclass(frozen=True, slots=True)
+class TextPart:
+    text: str
+    opaque: Opaque | None = None
+    type: Literal["text"] = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class ReasoningPart:
+    text: str
+    opaque: Opaque | None = None
+    type: Literal["reasoning"] = "reasoning"
+
+
+Part = Annotated[TextPart | ReasoningPart, Field(discriminator="type")]
+Channel = Literal["text", "reasoning"]
+
+
+def text_of(parts: Iterable[Part]) -> str:
+    return "".join([part.text for part in parts if part.type == "text"])

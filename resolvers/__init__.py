@@ -1,0 +1,1 @@
+"""Query and Mutation fields: map the input, call one service, return."""

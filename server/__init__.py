@@ -1,0 +1,1 @@
+"""Transports, limits on requests, health and static assets."""

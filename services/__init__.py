@@ -1,0 +1,1 @@
+"""Use cases and access rules, in plain Python."""
