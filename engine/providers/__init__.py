@@ -1,0 +1,1 @@
+"""Model providers. Only this package knows a vendor's wire format."""

@@ -1,0 +1,158 @@
+"""What goes into one call of a model and what comes out, the same for every provider."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from infra.text import storable, storable_json
+from models.parts import Channel, Opaque, Part, ReasoningPart, TextPart, text_of
+from models.tokens import Usage
+
+Effort = Literal["none", "low", "medium", "high"]
+Finish = Literal["stop", "length", "refused"]
+
+MAX_REPLY_CHARACTERS = 1_000_000
+_TOKENS_AROUND_A_MESSAGE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    role: Literal["user", "assistant", "system"]
+    parts: Sequence[Part]
+    model: str | None = None  # the `provider:name` that wrote an assistant entry
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    instructions: str
+    entries: Sequence[Entry]
+    cache_key: str  # the same for calls that share a prefix, so that they reach the same cache
+    reasoning_effort: Effort | None = None
+    max_output_tokens: int | None = None
+
+
+class ProviderError(Exception):
+    """A failed attempt. `message` is fit to store and show; docs/models.md lists the codes."""
+
+    def __init__(
+        self, code: str, message: str, retryable: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+@dataclass(slots=True)
+class Block:
+    """A part while it is being written."""
+
+    channel: Channel
+    opaque: Opaque | None = None
+    pieces: list[str] = field(default_factory=list)
+    altered: bool = False
+
+    def part(self) -> Part:
+        # A signature covers the exact text, so a provider would refuse what we had to repair.
+        intact = not self.altered and storable_json(self.opaque) == self.opaque
+        kind = TextPart if self.channel == "text" else ReasoningPart
+        return kind("".join(self.pieces), self.opaque if intact else None)
+
+
+class Reply:
+    """Accumulates one attempt. Callers read `parts`, `usage` and `finish`; adapters write."""
+
+    def __init__(self, on_text: Callable[[Channel, str], None]) -> None:
+        self.finish: Finish | None = None
+        self.accepted = False  # the provider began to answer, so the call is billed
+        self.reported: Usage | None = None
+        self.size = 0
+        self._on_text = on_text
+        self._blocks: list[Block] = []
+        self._channel: Channel | None = None
+        self._unsent: list[str] = []
+        self._half_pair = ""
+
+    def parts(self) -> list[Part]:
+        """Exactly the text that has gone to `on_text`. Reasoning can be opaque data alone."""
+        parts = [block.part() for block in self._blocks]
+        return [part for part in parts if part.text or (part.opaque and part.type == "reasoning")]
+
+    def usage(self, prompt: Prompt) -> Usage:
+        """The provider's counts, with estimates for those that it did not get to report."""
+        if not self.accepted:
+            return Usage()
+        known = self.reported or Usage()
+        if self.finish and known.input_tokens and (known.output_tokens or not self.size):
+            return known
+        written = {"text": 0, "reasoning": 0}
+        for block in self._blocks:
+            written[block.channel] += estimate_tokens("".join(block.pieces))
+        return replace(
+            known,
+            input_tokens=known.input_tokens or _estimate_input(prompt),
+            output_tokens=max(known.output_tokens, sum(written.values())),
+            reasoning_tokens=max(known.reasoning_tokens, written["reasoning"]),
+            estimated=True,
+        )
+
+    def begin(self, channel: Channel) -> Block:
+        """Start a new part."""
+        self.end_part()
+        self._channel = channel
+        self._blocks.append(Block(channel))
+        return self._blocks[-1]
+
+    def write(self, channel: Channel, text: str) -> Block:
+        """Add to the open part, or to a new one if the channel differs. `flush` passes it on."""
+        if channel != self._channel:
+            self.begin(channel)
+        self.size += len(text)
+        if self.size > MAX_REPLY_CHARACTERS:
+            raise ProviderError(
+                "REPLY_TOO_LARGE", f"The model wrote over {MAX_REPLY_CHARACTERS:,} characters."
+            )
+        self._unsent.append(text)
+        return self._blocks[-1]
+
+    def flush(self) -> None:
+        """Hand all that was written since the last flush to `on_text`, as one piece."""
+        if not self._unsent:
+            return
+        text = self._half_pair + "".join(self._unsent)
+        self._unsent.clear()
+        self._half_pair = ""
+        clean = storable(text)
+        if clean != text:
+            # Servers that count in UTF-16 can split a character between two deltas.
+            if "\ud800" <= text[-1] <= "\udbff":
+                text, self._half_pair = text[:-1], text[-1]
+            text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+            clean = storable(text)
+        self._send(clean, altered=clean != text)
+
+    def end_part(self) -> None:
+        self.flush()
+        if self._half_pair:
+            self._half_pair = ""
+            self._send("\ufffd", altered=True)
+        self._channel = None
+
+    def _send(self, text: str, altered: bool) -> None:
+        if text:
+            block = self._blocks[-1]
+            block.altered |= altered
+            block.pieces.append(text)
+            self._on_text(block.channel, text)
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes a token, which unlike four characters is also near for non-Latin scripts."""
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return (size + 3) // 4
+
+
+def _estimate_input(prompt: Prompt) -> int:
+    texts = [prompt.instructions, *[text_of(entry.parts) for entry in prompt.entries]]
+    return sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
