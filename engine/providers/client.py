@@ -1,0 +1,176 @@
+"""Makes one attempt at one model, over HTTP connections that all calls share."""
+
+import asyncio
+import io
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from engine.providers import demo
+from engine.providers.anthropic import Anthropic
+from engine.providers.base import Prompt, ProviderError, Reply
+from engine.providers.failures import failure, fit_to_show, retry_after
+from engine.providers.openai_chat import Chat
+from engine.providers.openai_responses import Responses
+from engine.providers.profiles import profile_of
+from engine.providers.silence import Silence
+from engine.providers.wire import Target, Wire
+from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
+
+_WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic}
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "text/event-stream",
+    "Accept-Encoding": "identity",  # a compressor on the way would hold text back
+    "User-Agent": "antiphon",
+}
+_MAX_ROUTES = 1024  # callers choose the names
+_MAX_ERROR_BYTES = 64 * 1024
+_LARGE_BODY_BYTES = 2**20
+_DRAIN_SECONDS = 0.25
+
+
+@dataclass(slots=True)
+class _Route:
+    """All that is worked out once for a model."""
+
+    target: Target
+    wire: type[Wire]
+    url: URL
+    proxy: URL | None = field(repr=False)
+    key: str = field(repr=False)
+    headers: dict[str, str] = field(repr=False)
+
+
+class Providers:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._routes: dict[str, _Route] = {}
+        self._http: aiohttp.ClientSession | None = None
+
+    async def complete(self, model: str, prompt: Prompt, reply: Reply) -> None:
+        """Stream one answer into `reply`, or raise `ProviderError`. Cancelling hangs up."""
+        if model == DEMO_MODEL:
+            await demo.answer(prompt, reply)
+            return
+        route = self._routes.get(model) or self._add_route(model)
+        target = route.target
+        try:
+            await self._attempt(route, prompt, reply)
+        except ProviderError as error:
+            reply.end_part()
+            if "must alternate" in error.message and not target.profile.alternates:
+                # A self-hosted model can have any name, so only its refusal reveals this quirk.
+                route.target = replace(target, profile=replace(target.profile, alternates=True))
+                error.retryable = True
+            raise fit_to_show(error, route.key) from None
+        reply.end_part()
+
+    async def close(self) -> None:
+        if self._http:
+            await self._http.close()
+
+    async def _attempt(self, route: _Route, prompt: Prompt, reply: Reply) -> None:
+        body = msgspec.json.encode(route.wire.request(route.target, prompt))
+        seconds = self._settings.model_idle_seconds
+        try:
+            async with asyncio.timeout(None) as timeout:
+                silence = Silence(timeout, seconds, reply)
+                try:
+                    await self._exchange(route, body, route.wire(reply), silence)
+                finally:
+                    silence.cancel()
+            problem = "PROVIDER_UNAVAILABLE", "The provider's stream ended before the reply did."
+        except TimeoutError:
+            problem = "PROVIDER_TIMEOUT", f"The model was silent for {seconds:g} seconds."
+        except aiohttp.ClientConnectorError as error:
+            problem = "PROVIDER_UNAVAILABLE", f"Cannot reach the provider: {error.os_error}"
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
+            # Only the name: these errors can quote the request's address and headers.
+            reason = type(error).__name__
+            problem = "PROVIDER_UNAVAILABLE", f"The connection to the provider broke ({reason})."
+        if reply.finish is None:  # otherwise only the token counts can have been lost
+            raise ProviderError(*problem, retryable=True)
+
+    async def _exchange(self, route: _Route, body: bytes, wire: Wire, silence: Silence) -> None:
+        async with self._session().post(
+            route.url,
+            data=io.BytesIO(body) if len(body) > _LARGE_BODY_BYTES else body,
+            headers=route.headers,
+            proxy=route.proxy,
+            allow_redirects=False,  # the key is for the configured address only
+        ) as response:
+            kind = response.headers.get("Content-Type", "")
+            if response.status != 200 or kind.startswith(("application/json", "text/html")):
+                raise await _refusal(response)
+            wire.reply.accepted = True
+            silence.heard_at = monotonic()
+            content = response.content
+            while not wire.ended:
+                chunk = await content.readany()
+                if not chunk:
+                    wire.feed(b"\n\n")  # some servers leave their last event unterminated
+                    return
+                silence.heard_at = monotonic()
+                wire.feed(chunk)
+            if not content.is_eof():  # a connection is reused only once its response has ended
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await content.wait_eof()
+
+    def _session(self) -> aiohttp.ClientSession:
+        if self._http is None:
+            self._http = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),  # `Silence` is the only deadline
+            )
+        return self._http
+
+    def _add_route(self, model: str) -> _Route:
+        try:
+            endpoint = self._settings.endpoint(model)
+        except UnusableModel as error:
+            raise ProviderError("MODEL_UNAVAILABLE", str(error)) from None
+        profile = profile_of(endpoint)
+        wire = _WIRES[profile.wire]
+        base = URL(endpoint.base_url)
+        url = (base / wire.path).with_query(base.query)
+        key = endpoint.key.get_secret_value() if endpoint.key else ""
+        headers = _HEADERS | wire.headers(key, profile)
+        if len(self._routes) >= _MAX_ROUTES:
+            self._routes.clear()
+        target = Target(model, endpoint.name, profile)
+        self._routes[model] = _Route(target, wire, url, _proxy_for(url), key, headers)
+        return self._routes[model]
+
+
+def _proxy_for(url: URL) -> URL | None:
+    """Looked up once: aiohttp's `trust_env` does this in a thread for every request."""
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    return URL(proxy if "://" in proxy else f"http://{proxy}")
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> ProviderError:
+    raw = b""
+    with suppress(aiohttp.ClientError):  # the status is enough to go on
+        while len(raw) < _MAX_ERROR_BYTES and (chunk := await response.content.readany()):
+            raw += chunk
+    body = raw[:_MAX_ERROR_BYTES].decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        body = json.loads(body)
+    if response.status >= 400:
+        return failure(body, response.status, retry_after(response.headers))
+    if isinstance(body, dict) and body.get("error"):
+        return failure(body)
+    return ProviderError(
+        "PROVIDER_BAD_RESPONSE",
+        f"The provider answered {response.status} with no event stream. Check its base URL.",
+    )

@@ -1,0 +1,64 @@
+"""The quirks of providers and model families, as data."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from engine.providers.base import Effort
+from infra.model_settings import Endpoint
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    wire: Literal["chat", "responses", "anthropic"] = "chat"
+    reasons: bool = True  # False: reasoning parameters are refused
+    least_effort: Effort = "none"  # what "none" becomes
+    cache_key: bool = False  # takes `prompt_cache_key`
+    cache_control: bool = False  # caches only when asked to
+
+    # Chat Completions
+    max_tokens_field: str = "max_tokens"
+    nested_effort: bool = False  # `reasoning.effort` in place of `reasoning_effort`
+    alternates: bool = False  # its chat template refuses two user messages in a row
+
+    # Anthropic
+    thinking: Literal["budget", "adaptive", "bound"] = "budget"
+    max_tokens: int = 32_000  # the parameter is required
+
+    def effort(self, asked: Effort | None) -> Effort | None:
+        if not self.reasons:
+            return None
+        return self.least_effort if asked == "none" else asked
+
+
+# Every row whose pattern matches the start of `provider:name` applies, later over earlier. The
+# general rows describe the newest models, so that one released tomorrow is likely to work.
+_OPENAI = "openai(-responses)?:(ft:)?"
+_QUIRKS: list[tuple[str, dict[str, Any]]] = [
+    ("openai-responses:", {"wire": "responses"}),
+    (_OPENAI + r"(gpt-[5-9]|o\d)", {"max_tokens_field": "max_completion_tokens"}),
+    (_OPENAI + r"(gpt-5(-|$)|gpt-[6-9]|gpt-oss|o\d|.*-codex)", {"least_effort": "low"}),
+    (_OPENAI + r"(gpt-[34]|chatgpt|gpt-.*-chat)", {"reasons": False}),
+    ("gemini:", {"least_effort": "low"}),
+    ("openrouter:", {"nested_effort": True}),
+    ("openrouter:~?anthropic/", {"cache_control": True}),
+    (r"openai:.*(gemma|stral|mixtral|llama-?2)", {"alternates": True}),
+    ("anthropic:", {"wire": "anthropic"}),
+    ("anthropic:claude-", {"thinking": "bound", "least_effort": "low"}),
+    (r"anthropic:claude-[a-z]+-4", {"thinking": "budget", "least_effort": "none"}),
+    (r"anthropic:claude-[a-z]+-4-[6-9]", {"thinking": "adaptive"}),
+    ("anthropic:claude-3", {"thinking": "budget", "reasons": False, "max_tokens": 4096}),
+]
+
+
+def profile_of(endpoint: Endpoint) -> Profile:
+    quirks: dict[str, Any] = {}
+    if endpoint.provider == "openai" and not endpoint.relocated:
+        quirks["wire"] = "responses"
+    if urlsplit(endpoint.base_url).hostname == "api.openai.com":
+        quirks["cache_key"] = True
+    for pattern, row in _QUIRKS:
+        if re.match(pattern, f"{endpoint.provider}:{endpoint.name}", re.IGNORECASE):
+            quirks |= row
+    return Profile(**quirks)
