@@ -83,7 +83,7 @@ class Providers:
             async with asyncio.timeout(None) as timeout:
                 silence = Silence(timeout, seconds, reply)
                 try:
-                    await self._exchange(route, body, route.wire(reply), silence)
+                    await self._exchange(route, body, reply, silence)
                 finally:
                     silence.cancel()
             problem = "PROVIDER_UNAVAILABLE", "The provider's stream ended before the reply did."
@@ -98,7 +98,7 @@ class Providers:
         if reply.finish is None:  # otherwise only the token counts can have been lost
             raise ProviderError(*problem, retryable=True)
 
-    async def _exchange(self, route: _Route, body: bytes, wire: Wire, silence: Silence) -> None:
+    async def _exchange(self, route: _Route, body: bytes, reply: Reply, silence: Silence) -> None:
         async with self._session().post(
             route.url,
             data=io.BytesIO(body) if len(body) > _LARGE_BODY_BYTES else body,
@@ -109,7 +109,7 @@ class Providers:
             kind = response.headers.get("Content-Type", "")
             if response.status != 200 or kind.startswith(("application/json", "text/html")):
                 raise await _refusal(response)
-            wire.reply.accepted = True
+            wire = route.wire(reply)
             silence.heard_at = monotonic()
             content = response.content
             while not wire.ended:

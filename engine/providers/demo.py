@@ -1,7 +1,7 @@
 """`offline:demo`: a scripted model for building front ends, steered by words in the message."""
 
-import asyncio
 import re
+from asyncio import sleep
 
 from engine.providers.base import Prompt, ProviderError, Reply, estimate_tokens
 from models.parts import Channel, text_of
@@ -81,7 +81,7 @@ async def answer(prompt: Prompt, reply: Reply) -> None:
             return
         reply.write(channel, delta)
         reply.flush()
-        await asyncio.sleep(_SLOW_WORD_SECONDS if "slow" in words else _WORD_SECONDS)
+        await sleep(_SLOW_WORD_SECONDS if "slow" in words else _WORD_SECONDS)
     if "midway" in words:
         raise ProviderError("PROVIDER_UNAVAILABLE", "The demo model failed midway, as you asked.")
     reply.finish = "stop"

@@ -31,6 +31,7 @@ class Wire(ABC):
     path: ClassVar[str]
 
     def __init__(self, reply: Reply) -> None:
+        reply.accepted = True
         self.reply = reply
         self.ended = False  # the format's last event has come
         self._line = bytearray()
