@@ -109,6 +109,8 @@ class Providers:
             kind = response.headers.get("Content-Type", "")
             if response.status != 200 or kind.startswith(("application/json", "text/html")):
                 raise await _refusal(response)
+            if response.headers.get("Server") == "llama.cpp":
+                _do_not_reuse(response)
             wire = route.wire(reply)
             silence.heard_at = monotonic()
             content = response.content
@@ -156,6 +158,12 @@ def _proxy_for(url: URL) -> URL | None:
     if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
         return None
     return URL(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _do_not_reuse(response: aiohttp.ClientResponse) -> None:
+    """llama.cpp promises keep-alive, yet hangs up after a stream, on the next request if any."""
+    if response.connection is not None and response.connection.protocol is not None:
+        response.connection.protocol.force_close()
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> ProviderError:

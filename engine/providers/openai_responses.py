@@ -122,7 +122,7 @@ def _items(message: Message) -> list[Json]:
     # that lacks any of its items goes back as plain text.
     if all(part.opaque and "id" in part.opaque for part in message.parts):
         return [_item(part) for part in message.parts]
-    return [{"role": message.role, "content": text_of(message.parts)}]
+    return [{"type": "message", "role": message.role, "content": text_of(message.parts)}]
 
 
 def _item(part: Part) -> Json:

@@ -80,6 +80,18 @@ async def test_calls_share_a_connection(server, providers, model):
     assert server.aborted == 0
 
 
+async def test_llama_cpps_connections_are_not_reused(server, providers, monkeypatch):
+    monkeypatch.setattr("aiohttp.web_response.SERVER_SOFTWARE", "llama.cpp")
+    for _ in range(2):
+        gate, reply = Gate(), Heard()
+        server.script(["a", gate])
+        call = asyncio.create_task(providers.complete(CHAT, prompt(), reply))
+        await reply.started.wait()
+        gate.open()
+        await call
+    assert len({request.client_port for request in server.requests}) == 2
+
+
 @each_format
 async def test_text_is_made_storable_and_split_characters_are_joined(server, providers, model):
     gate = Gate()
