@@ -23,7 +23,7 @@ async function notice(folder) {
   const text = file
     ? await readFile(`${folder}/${file}`, "utf8")
     : `The package declares the ${license} licence and includes no text of it.`;
-  return `${name} ${version} (${license})\n\n${text.trim()}\n`;
+  return `${name} ${version} (${license})\n\n${text.trim().replaceAll("\r", "")}\n`;
 }
 
 await rm(OUT, { recursive: true, force: true });

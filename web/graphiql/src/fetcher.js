@@ -24,13 +24,14 @@ export function createFetcher(key, onRefused) {
   }
 
   function stream(request, ownHeaders, observer) {
+    let refusal; // the client itself would report only the status
     const client = createClient({
       url: ENDPOINT,
       retryAttempts: 0, // a second try of `converse` would send its message again
       async fetchFn(_, init) {
         const response = await send(init, ownHeaders);
         if (response.headers.get("content-type")?.includes("json")) {
-          throw (await response.json()).errors; // the client would report only the status
+          refusal = (await response.clone().json()).errors;
         }
         return response;
       },
@@ -42,7 +43,7 @@ export function createFetcher(key, onRefused) {
         events = [event, ...events].slice(0, EVENTS_SHOWN);
         observer.next({ newestFirst: events });
       },
-      error: (error) => observer.error(error),
+      error: (error) => observer.error(refusal ?? error),
       complete: () => observer.complete(),
     });
     return { unsubscribe };
