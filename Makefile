@@ -2,7 +2,7 @@
 
 PYTHON ?=
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e
 PACKAGING := pyproject.toml constraints.txt launcher.py
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
@@ -24,7 +24,7 @@ check: $(DEV) ## Check lint, formatting, types and the order of imports between 
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: $(DEV) ## Format the code, and fix what lint can.
 	$(BIN)/ruff check --fix-only .
