@@ -1,0 +1,172 @@
+"""Runs SQLAlchemy statements on asyncpg's own pool, each compiled only once."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import asyncpg
+import msgspec
+from pydantic import BaseModel
+from sqlalchemy import ClauseElement
+from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from infra.errors import StartupError
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+Record = Mapping[str, Any]
+
+CONNECT_TIMEOUT_SECONDS = 10
+# Frees the row locks of a process that froze inside a transaction.
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'"
+_DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
+_CONNECTION_ERRORS = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.TooManyConnectionsError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.InternalClientError,
+)
+
+
+class DatabaseUnavailable(Exception):
+    """The connection failed. A write may or may not have been committed."""
+
+
+def as_row(kind: type[M]) -> Callable[[Record], M]:
+    """A reader that makes a `kind` of each record, and ignores other columns."""
+    return lambda record: kind.__pydantic_validator__.validate_python(dict(record))
+
+
+def as_record(record: Record) -> Record:
+    return record
+
+
+class Statement(Generic[T]):
+    """A statement with named `bindparam`s, and the way to read its records."""
+
+    def __init__(self, clause: ClauseElement, read: Callable[[Record], T]) -> None:
+        self._clause = clause
+        self.read = read
+
+    @cached_property
+    def _compiled(self) -> tuple[str, list[str], dict[str, Any]]:
+        compiled = self._clause.compile(dialect=_DIALECT)
+        assert isinstance(compiled, SQLCompiler)
+        fixed = {
+            name: bind.value for bind, name in compiled.bind_names.items() if not bind.required
+        }
+        return compiled.string, list(compiled.positiontup or ()), fixed
+
+    def bind(self, params: Record) -> tuple[str, list[Any]]:
+        sql, names, fixed = self._compiled
+        return sql, [fixed[name] if name in fixed else params[name] for name in names]
+
+
+class Queries:
+    """Runs statements: each by itself on a pool, or together on one connection."""
+
+    def __init__(self, runner: Any) -> None:
+        self.runner = runner
+
+    async def all(self, statement: Statement[T], /, **params: Any) -> list[T]:
+        sql, arguments = statement.bind(params)
+        try:
+            records = await self.runner.fetch(sql, *arguments)
+        except Exception as error:
+            _raise_if_unavailable(error)
+            raise
+        return [statement.read(record) for record in records]
+
+    async def first(self, statement: Statement[T], /, **params: Any) -> T | None:
+        found = await self.all(statement, **params)
+        return found[0] if found else None
+
+    async def run(self, clause: ClauseElement, /) -> list[Record]:
+        """Compile and run a statement that holds its own values. For paths that are not hot."""
+        return await self.all(Statement(clause, as_record))
+
+
+class Database(Queries):
+    def __init__(self, url: str, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+        super().__init__(pool)
+        self._url = url
+        self._pool = pool
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Queries]:
+        try:
+            async with self._pool.acquire() as connection:
+                await connection.execute(_BEGIN)
+                try:
+                    yield Queries(connection)
+                except Exception:
+                    await connection.execute("ROLLBACK")
+                    raise
+                await connection.execute("COMMIT")
+        except Exception as error:
+            _raise_if_unavailable(error)
+            raise
+
+    async def connect(self) -> "asyncpg.Connection[asyncpg.Record]":
+        """A connection outside the pool, for what must not wait behind requests."""
+        try:
+            return await asyncpg.connect(self._url, timeout=CONNECT_TIMEOUT_SECONDS)
+        except _CONNECTION_ERRORS as error:
+            raise DatabaseUnavailable(type(error).__name__) from error
+
+
+def _raise_if_unavailable(error: Exception) -> None:
+    # asyncpg reports a closed connection as a plain InterfaceError; its subclasses are our bugs.
+    if isinstance(error, _CONNECTION_ERRORS) or type(error) is asyncpg.InterfaceError:
+        raise DatabaseUnavailable(type(error).__name__) from error
+
+
+@asynccontextmanager
+async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
+    try:
+        pool = await asyncpg.create_pool(
+            url,
+            min_size=1,
+            max_size=pool_size,
+            init=_use_json_codecs,
+            reset=_keep_session_state,
+            timeout=CONNECT_TIMEOUT_SECONDS,
+            statement_cache_size=500,
+            max_cached_statement_lifetime=0,
+        )
+    except (OSError, asyncpg.PostgresError) as error:
+        reason = str(error).rstrip(".") or "it did not answer"
+        raise StartupError(
+            f"Cannot connect to Postgres ({reason}). "
+            "Check ANTIPHON_DATABASE_URL, or unset it to use the embedded database."
+        ) from None
+    except ValueError:  # its text may quote the password
+        raise StartupError(
+            "ANTIPHON_DATABASE_URL is not valid: write postgresql://user:password@host:5432/name."
+        ) from None
+    try:
+        yield Database(url, pool)
+    finally:
+        pool.terminate()
+
+
+async def _use_json_codecs(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    encode, decode = msgspec.json.encode, msgspec.json.decode
+    await connection.set_type_codec(
+        "json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode
+    )
+    await connection.set_type_codec(  # binary jsonb starts with a version byte
+        "jsonb",
+        schema="pg_catalog",
+        format="binary",
+        encoder=lambda value: b"\x01" + encode(value),
+        decoder=lambda data: decode(data[1:]),
+    )
+
+
+async def _keep_session_state(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    """Pooled connections set nothing, so asyncpg's reset would only cost a round trip."""

@@ -1,0 +1,96 @@
+"""Definitions, and the immutable versions of their content."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+from sqlalchemy import Index, Integer, Text, text
+
+from models.base import DOCUMENT, ID, INSTANT, Row, column, now, table_of
+
+Shape = StrEnum(
+    "Shape",
+    "CIRCLE SQUARE TRIANGLE DIAMOND PENTAGON HEXAGON STAR HEART CLOUD DROP LEAF MOON",
+)
+Color = StrEnum("Color", "RED ORANGE YELLOW GREEN TEAL BLUE INDIGO PURPLE PINK GRAY")
+Expression = StrEnum("Expression", "CALM CHEERFUL")
+
+
+class ReasoningEffort(StrEnum):
+    NONE = "none"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class DefinitionKind(StrEnum):
+    AGENT = "AGENT"
+
+
+class AgentStatus(StrEnum):
+    DRAFT = "DRAFT"
+    ACTIVE = "ACTIVE"
+    INACTIVE = "INACTIVE"
+
+
+class Appearance(BaseModel):
+    shape: Shape
+    color: Color
+    expression: Expression
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
+Starter = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+class Config(BaseModel):
+    """The content of a definition. A change to any of it is a new version."""
+
+    name: Name
+    description: str = Field(default="", max_length=2000)
+    instructions: str = Field(default="", max_length=100_000)
+    model: str | None = None
+    fallback_models: list[str] = Field(default=[], max_length=5)
+    reasoning_effort: ReasoningEffort | None = None
+    max_output_tokens: int | None = Field(default=None, ge=1)
+    tool_groups: list[str] = Field(default=[], max_length=100)
+    requires_purpose: bool = False
+    appearance: Appearance | None = None
+    starters: list[Starter] = Field(default=[], max_length=4)
+
+
+class Definition(Row):
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID, foreign_key="workspaces.id")
+    kind: DefinitionKind = column(Text)
+    owner_id: str | None = column(ID, None, foreign_key="members.id")
+    name: str = column(Text)
+    status: AgentStatus = column(Text)
+    version: int
+    config: Config = column(DOCUMENT)  # that of the newest version
+    created_at: datetime = column(INSTANT, now)
+    updated_at: datetime = column(INSTANT, now)
+    deleted_at: datetime | None = column(INSTANT, None)
+
+
+class Version(Row):
+    definition_id: str = column(ID, primary_key=True, foreign_key="definitions.id")
+    number: int = column(Integer, primary_key=True)
+    workspace_id: str = column(ID)
+    config: Config = column(DOCUMENT)
+    created_at: datetime = column(INSTANT, now)
+
+
+definitions = table_of(
+    Definition,
+    "definitions",
+    Index(
+        "definitions_agent_name",
+        "workspace_id",
+        text("lower(name)"),
+        unique=True,
+        postgresql_where=text("kind = 'AGENT' AND deleted_at IS NULL"),
+    ),
+)
+versions = table_of(Version, "versions")

@@ -1,0 +1,82 @@
+"""A session's event log, and the plain events that subscribers follow."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from sqlalchemy import Integer, Text
+
+from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
+from models.messages import Message
+from models.parts import Channel
+from models.sessions import Session
+from models.turns import Turn
+
+
+class EventType(StrEnum):
+    MESSAGE = "MESSAGE"
+    TURN_STARTED = "TURN_STARTED"
+    TURN_ENDED = "TURN_ENDED"
+    SESSION = "SESSION"
+    NOTICE = "NOTICE"
+
+
+class Event(Row):
+    """Refers to its subject and does not copy it, so a replay shows the subject as it is now."""
+
+    session_id: str = column(ID, primary_key=True)
+    seq: int = column(Integer, primary_key=True)
+    type: EventType = column(Text)
+    subject_id: str | None = column(ID, None)
+    detail: dict[str, str] | None = column(DOCUMENT, None)
+    emitted_at: datetime = column(INSTANT)
+
+
+events = table_of(Event, "events")
+
+
+@dataclass(slots=True)
+class Changes:
+    """Consecutive events with their subjects: one commit, or one page of a replay."""
+
+    session: Session
+    events: list[Event] = field(default_factory=list)
+    messages: dict[str, Message] = field(default_factory=dict)
+    turns: dict[str, Turn] = field(default_factory=dict)
+    signal: Literal["changes"] = "changes"
+
+
+# `view` lets an upper layer present an event once for all its subscribers.
+
+
+@dataclass(slots=True)
+class Stored:
+    event: Event
+    changes: Changes
+    view: Any = None
+
+
+@dataclass(slots=True)
+class Delta:
+    session_id: str
+    seq: int
+    emitted_at: datetime
+    message_id: str
+    channel: Channel
+    text: str
+    reset: bool
+    view: Any = None
+
+
+@dataclass(slots=True)
+class UpToDate:
+    session: Session
+    view: Any = None
+
+
+LiveEvent = Stored | Delta | UpToDate
+
+
+def stored_after(changes: Changes, seq: int) -> list[LiveEvent]:
+    return [Stored(event, changes) for event in changes.events if event.seq > seq]

@@ -1,0 +1,68 @@
+"""The messages of a session."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Index, Text, text
+
+from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
+from models.parts import Part
+
+CLIENT_ID_INDEX = "messages_client_id"
+
+
+class MessageRole(StrEnum):
+    USER = "USER"
+    ASSISTANT = "ASSISTANT"
+    SYSTEM = "SYSTEM"
+
+
+class FinishReason(StrEnum):
+    STOP = "stop"
+    LENGTH = "length"
+    REFUSED = "refused"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """What held when a turn read a message. Stored, so that the model's prefix never changes."""
+
+    date: str
+    context: dict[str, str]
+    purpose: str | None
+
+
+class Message(Row):
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    session_id: str = column(ID, foreign_key="sessions.id")
+    turn_id: str | None = column(ID, None)
+    position: int | None = None  # None while queued
+    seq: int = 0
+    role: MessageRole = column(Text)
+    author_id: str | None = column(ID, None)
+    client_message_id: str | None = column(Text, None)
+    parts: list[Part] = column(DOCUMENT)
+    model: str | None = column(Text, None)  # the one asked for, or the one that wrote it
+    finish_reason: FinishReason | None = column(Text, None)
+    context: dict[str, str] = column(DOCUMENT, dict)
+    situation: Situation | None = column(DOCUMENT, None)
+    created_at: datetime = column(INSTANT)
+    removed_at: datetime | None = column(INSTANT, None)
+
+
+messages = table_of(
+    Message,
+    "messages",
+    Index("messages_position", "session_id", "position", unique=True),
+    Index("messages_by_turn", "turn_id", postgresql_where=text("turn_id IS NOT NULL")),
+    Index(
+        CLIENT_ID_INDEX,
+        "author_id",
+        "client_message_id",
+        unique=True,
+        postgresql_where=text("client_message_id IS NOT NULL"),
+    ),
+)

@@ -1,0 +1,11 @@
+"""Alembic's entry point. `with_alembic` supplies the connection."""
+
+from alembic import context
+from sqlmodel import SQLModel
+
+from models import agents, drafts, events, people  # noqa: F401  (they declare every table)
+
+context.configure(
+    connection=context.config.attributes["connection"], target_metadata=SQLModel.metadata
+)
+context.run_migrations()

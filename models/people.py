@@ -1,0 +1,60 @@
+"""Workspaces, their members, and the keys that they call with."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Index, LargeBinary, Text
+
+from models.base import ID, INSTANT, Row, column, now, table_of
+
+
+class Role(StrEnum):
+    GUEST = "GUEST"
+    VIEWER = "VIEWER"
+    MEMBER = "MEMBER"
+    ADMIN = "ADMIN"
+    OWNER = "OWNER"
+
+
+class Workspace(Row):
+    id: str = column(ID, primary_key=True)
+    name: str = column(Text)
+    default_agent_id: str | None = column(ID, None)
+    created_at: datetime = column(INSTANT, now)
+
+
+class Member(Row):
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID, foreign_key="workspaces.id")
+    name: str = column(Text)
+    external_id: str | None = column(Text, None)
+    role: Role = column(Text)
+    chat_model: str | None = column(Text, None)  # None is Auto
+    created_at: datetime = column(INSTANT, now)
+
+
+class Credential(Row):
+    """An API key. Without a member it is a workspace key."""
+
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID, foreign_key="workspaces.id")
+    member_id: str | None = column(ID, None, foreign_key="members.id")
+    name: str = column(Text)
+    hash: str = column(Text, unique=True)
+    hint: str = column(Text)
+    from_settings: bool = False  # ANTIPHON_BOOTSTRAP_KEY
+    created_at: datetime = column(INSTANT, now)
+    revoked_at: datetime | None = column(INSTANT, None)
+
+
+class WrappedKey(Row):
+    purpose: str = column(Text, primary_key=True)
+    wrapped_key: bytes = column(LargeBinary)
+
+
+workspaces = table_of(Workspace, "workspaces")
+members = table_of(
+    Member, "members", Index("members_external_id", "workspace_id", "external_id", unique=True)
+)
+credentials = table_of(Credential, "credentials")
+keyring = table_of(WrappedKey, "keyring")

@@ -1,0 +1,78 @@
+"""Sessions, and who takes part in them."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Index, Text, text
+from sqlalchemy.dialects.postgresql import JSONB
+
+from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
+from models.tokens import Usage
+from models.turns import TurnOutcome
+
+
+class SessionPhase(StrEnum):
+    IDLE = "IDLE"
+    RUNNING = "RUNNING"
+    PARKED = "PARKED"
+
+
+class Session(Row):
+    """Every write to a session or its rows goes through this row, and raises `revision`."""
+
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    owner_id: str | None = column(ID, None)
+    definition_id: str | None = column(ID, None)
+    version: int | None = None
+
+    title: str | None = column(Text, None)
+    purpose: str | None = column(Text, None)
+    requires_purpose: bool = False
+    model: str | None = column(Text, None)
+    timezone: str | None = column(Text, None)
+    context: dict[str, str] = column(DOCUMENT, dict)
+    client_metadata: Any = column(JSONB(none_as_null=True), None, nullable=True)
+    preview: str | None = column(Text, None)
+    usage: Usage = column(DOCUMENT, Usage)
+
+    phase: SessionPhase = column(Text, SessionPhase.IDLE)
+    current_turn_id: str | None = column(ID, None)
+    last_turn_id: str | None = column(ID, None)
+    last_outcome: TurnOutcome | None = column(Text, None)
+    pending_count: int = 0  # inputs that no turn has read
+    next_position: int = 0
+
+    revision: int = 0
+    epoch: int = 0  # raised whenever a turn gains or loses its owner
+    seq: int = 0
+    step_seq: int = 0  # the event after which the step in flight began; it names that step's draft
+    pruned_seq: int = 0
+
+    created_at: datetime = column(INSTANT)
+    last_activity_at: datetime = column(INSTANT)
+    archived_at: datetime | None = column(INSTANT, None)
+    deleted_at: datetime | None = column(INSTANT, None)
+
+
+class Participant(Row):
+    """The owner is one too. `last_activity_at` repeats the session's, for one member's list."""
+
+    session_id: str = column(ID, primary_key=True, foreign_key="sessions.id")
+    member_id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    last_activity_at: datetime = column(INSTANT)
+
+
+sessions = table_of(
+    Session,
+    "sessions",
+    Index("sessions_deleted", "deleted_at", postgresql_where=text("deleted_at IS NOT NULL")),
+)
+participants = table_of(
+    Participant,
+    "participants",
+    Index("participants_by_creation", "member_id", "session_id"),
+    Index("participants_by_activity", "member_id", "last_activity_at", "session_id"),
+)

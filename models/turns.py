@@ -1,0 +1,82 @@
+"""Turns, the processes that run them, and what their calls used."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Index, Text, text
+
+from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
+from models.tokens import Usage
+
+
+class TurnOutcome(StrEnum):
+    COMPLETED = "COMPLETED"
+    PARKED = "PARKED"
+    FAILED = "FAILED"
+    CANCELLED = "CANCELLED"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    code: str
+    message: str
+    retryable: bool
+
+
+class Turn(Row):
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    session_id: str = column(ID, foreign_key="sessions.id")
+    acts_for_id: str | None = column(ID, None)
+    model: str | None = column(Text, None)  # as chosen by its message or session
+    first_seq: int
+    worker_id: str | None = column(ID, None)
+    attempt: int = 1
+    lost_attempts: int = 0  # owners that died since the turn last made progress
+    stop_requested_at: datetime | None = column(INSTANT, None)
+    outcome: TurnOutcome | None = column(Text, None)
+    error: Failure | None = column(DOCUMENT, None)
+    usage: Usage = column(DOCUMENT, Usage)
+    created_at: datetime = column(INSTANT)
+    ended_at: datetime | None = column(INSTANT, None)
+
+
+class Worker(Row):
+    """One process's lease on all its turns, by the database's clock."""
+
+    id: str = column(ID, primary_key=True)
+    expires_at: datetime = column(INSTANT)
+
+
+class Call(Row):
+    """One model call. It has no foreign keys, because it outlives the session."""
+
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    session_id: str = column(ID)
+    turn_id: str = column(ID)
+    member_id: str | None = column(ID, None)
+    definition_id: str | None = column(ID, None)
+    model: str = column(Text)
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+    cost_usd: float | None
+    estimated: bool
+    duration_ms: int
+    created_at: datetime = column(INSTANT)
+
+
+_OPEN = text("outcome IS NULL")
+
+turns = table_of(
+    Turn,
+    "turns",
+    Index("turns_by_session", "session_id"),
+    Index("turns_one_open", "session_id", unique=True, postgresql_where=_OPEN),
+)
+workers = table_of(Worker, "workers")
+usage = table_of(Call, "usage")
