@@ -1,0 +1,97 @@
+"""Keeps the turns running in this process equal to those that the database says are its own."""
+
+import asyncio
+
+from engine.claim import Claim
+from engine.turn_loop import TurnLoop
+from models.events import Changes
+from services.context import Context
+from services.drafts import SAVE_SECONDS, Drafts, DraftWriter
+from services.lease import RENEW_SECONDS, Lease, OpenTurn
+from services.recovery import recover
+from services.turns.edit import Edit, State
+
+SWEEP_SECONDS = 1
+
+
+class TurnRunner:
+    def __init__(self, ctx: Context, lease: Lease, drafts: Drafts, loop: TurnLoop) -> None:
+        self._ctx = ctx
+        self._tasks = ctx.tasks
+        self._lease = lease
+        self._drafts = drafts
+        self._loop = loop
+        self._running: dict[str, tuple[Claim, asyncio.Task[object]]] = {}  # by session
+        self._unattended: set[OpenTurn] = set()
+
+    def start(self) -> None:
+        self._ctx.bus.on(Edit, self._on_own_commit)
+        self._ctx.bus.on(Changes, self._on_changes)
+        self._tasks.every(RENEW_SECONDS, self._renew)
+        self._tasks.every(SWEEP_SECONDS, self._sweep)
+        self._tasks.every(SAVE_SECONDS, self._drafts.save)
+
+    def _on_own_commit(self, edit: Edit) -> None:
+        claimed = edit.session.epoch != edit.before.session.epoch
+        if claimed and edit.turn and edit.turn.worker_id == self._ctx.bus.process_id:
+            self._begin(edit.after)
+
+    def _on_changes(self, changes: Changes) -> None:
+        if running := self._running.get(changes.session.id):
+            claim = running[0]
+            if changes.session.epoch > claim.epoch:
+                self._drop(claim)
+            elif (turn := changes.turns.get(claim.turn.id)) and turn.stop_requested_at:
+                claim.stop()
+
+    def _begin(self, state: State) -> None:
+        session_id = state.session.id
+        if earlier := self._running.get(session_id):
+            if earlier[0].epoch >= state.session.epoch:
+                return
+            self._drop(earlier[0])
+        writer = DraftWriter(self._ctx.bus, self._lease.is_held)
+        claim = Claim(self._ctx, state, writer)
+        self._drafts.writers[session_id] = writer
+        self._running[session_id] = claim, self._tasks.spawn(self._run(claim))
+
+    async def _run(self, claim: Claim) -> None:
+        try:
+            await self._loop.run(claim)
+        finally:
+            self._forget(claim)
+
+    def _drop(self, claim: Claim) -> None:
+        if task := self._forget(claim):
+            task.cancel()
+
+    def _forget(self, claim: Claim) -> asyncio.Task[object] | None:
+        session_id = claim.turn.session_id
+        if session_id not in self._running or self._running[session_id][0] is not claim:
+            return None
+        del self._drafts.writers[session_id]
+        return self._running.pop(session_id)[1]
+
+    async def _renew(self) -> None:
+        """Also makes up for every signal that was lost: stops, takeovers, and our own claims."""
+        claims = {(claim.turn.id, claim.turn.attempt): claim for claim, _ in self._running.values()}
+
+        def reconcile(ours: list[OpenTurn]) -> None:
+            unattended = set()
+            for turn in ours:
+                if claim := claims.pop((turn.id, turn.attempt), None):
+                    if turn.stopping:
+                        claim.stop()
+                else:
+                    unattended.add(turn)
+            for claim in claims.values():
+                self._drop(claim)
+            # Once could be a turn that has only just begun. Twice, its commit's answer was lost.
+            for turn in unattended & self._unattended:
+                self._tasks.spawn(recover(self._ctx, turn))
+            self._unattended = unattended
+
+        await self._lease.renew(reconcile)
+
+    async def _sweep(self) -> None:
+        await asyncio.gather(*(recover(self._ctx, t) for t in await self._lease.lapsed_turns()))

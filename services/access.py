@@ -1,0 +1,144 @@
+"""Who may do what, and the statements that every read starts from."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import ARRAY, Boolean, ColumnElement, Select, any_, bindparam, select
+
+from models.agents import AgentStatus, definitions
+from models.base import ID
+from models.messages import messages
+from models.people import Member, Role, credentials, members
+from models.sessions import participants, sessions
+from models.turns import turns
+from services.errors import Code, Refusal
+
+
+class Permission(StrEnum):
+    CHAT = "chat"
+    READ_MEMBERS = "members:read"
+    READ_DEFINITIONS = "definitions:read"
+    CREATE_DEFINITIONS = "definitions:create"
+    EDIT_ANY_DEFINITION = "definitions:edit"
+    PERSONAL_KEYS = "keys:personal"
+    WORKSPACE_KEYS = "keys:workspace"
+    MINT_TOKENS = "tokens:mint"
+
+
+_GUEST = frozenset({Permission.CHAT})
+_VIEWER = frozenset({Permission.READ_MEMBERS, Permission.READ_DEFINITIONS})
+_MEMBER = _GUEST | _VIEWER | {Permission.CREATE_DEFINITIONS, Permission.PERSONAL_KEYS}
+_ADMIN = _MEMBER | {
+    Permission.EDIT_ANY_DEFINITION,
+    Permission.WORKSPACE_KEYS,
+    Permission.MINT_TOKENS,
+}
+ROLES = {
+    Role.GUEST: _GUEST,
+    Role.VIEWER: _VIEWER,
+    Role.MEMBER: _MEMBER,
+    Role.ADMIN: _ADMIN,
+    Role.OWNER: _ADMIN,
+}
+WORKSPACE_KEY = _ADMIN - {Permission.CHAT, Permission.PERSONAL_KEYS}
+NEVER_BY_TOKEN = {Permission.MINT_TOKENS, Permission.PERSONAL_KEYS, Permission.WORKSPACE_KEYS}
+
+
+@dataclass(frozen=True)
+class Caller:
+    workspace_id: str
+    member: Member | None  # None for a workspace key
+    permissions: frozenset[Permission]
+    credential_id: str  # for an access token, the key that minted it
+    expires_at: datetime | None = None
+
+    @property
+    def member_id(self) -> str | None:
+        return self.member.id if self.member else None
+
+    @cached_property
+    def scope(self) -> dict[str, Any]:
+        """The parameters of the visibility statements."""
+        return {
+            "caller": self.member_id,
+            "workspace": self.workspace_id,
+            "reads_definitions": self.may(Permission.READ_DEFINITIONS),
+            "reads_members": self.may(Permission.READ_MEMBERS),
+            "manages_keys": self.may(Permission.WORKSPACE_KEYS),
+            "has_keys": self.may(Permission.PERSONAL_KEYS),
+        }
+
+    def may(self, permission: Permission) -> bool:
+        return permission in self.permissions
+
+    def require(self, permission: Permission) -> None:
+        if not self.may(permission):
+            raise Refusal(Code.FORBIDDEN, f"This needs the `{permission}` permission.")
+
+    def person(self) -> Member:
+        if self.member is None:
+            raise Refusal(
+                Code.PERSON_REQUIRED,
+                "A workspace key acts for no person. "
+                "Use a personal key, or a token from `createAccessToken`.",
+            )
+        return self.member
+
+    def chatting(self) -> Member:
+        member = self.person()
+        self.require(Permission.CHAT)
+        return member
+
+
+CALLER = bindparam("caller", type_=ID)
+WORKSPACE = bindparam("workspace", type_=ID)
+ONE_ID = bindparam("wanted", type_=ID)
+IDS = bindparam("ids", type_=ARRAY(ID))
+ANY_ID = any_(IDS)
+
+
+def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
+    return (
+        select(sessions)
+        .join(participants, participants.c.session_id == sessions.c.id)
+        .where(participants.c.member_id == member, sessions.c.deleted_at.is_(None))
+    )
+
+
+def visible_messages() -> Select[Any]:
+    return (
+        visible_sessions()
+        .join(messages, messages.c.session_id == sessions.c.id)
+        .with_only_columns(messages)
+    )
+
+
+def visible_turns() -> Select[Any]:
+    return (
+        visible_sessions().join(turns, turns.c.session_id == sessions.c.id).with_only_columns(turns)
+    )
+
+
+def visible_agents() -> Select[Any]:
+    return select(definitions).where(
+        definitions.c.workspace_id == WORKSPACE,
+        definitions.c.deleted_at.is_(None),
+        bindparam("reads_definitions", type_=Boolean)
+        | (definitions.c.status == AgentStatus.ACTIVE),
+    )
+
+
+def visible_members() -> Select[Any]:
+    return select(members).where(
+        members.c.workspace_id == WORKSPACE,
+        bindparam("reads_members", type_=Boolean) | (members.c.id == CALLER),
+    )
+
+
+def visible_keys() -> Select[Any]:
+    own = bindparam("has_keys", type_=Boolean) & (credentials.c.member_id == CALLER)
+    shared = bindparam("manages_keys", type_=Boolean) & credentials.c.member_id.is_(None)
+    return select(credentials).where(credentials.c.workspace_id == WORKSPACE, own | shared)

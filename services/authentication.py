@@ -1,0 +1,102 @@
+"""Turns a bearer credential into a caller."""
+
+import asyncio
+import hashlib
+import time
+from datetime import UTC, datetime
+
+import jwt
+from sqlalchemy import Text, bindparam, func, select
+
+from infra.database import Record, Statement
+from models.base import now
+from models.people import Member, Role, credentials, members
+from models.signals import AccessChanged
+from services.access import NEVER_BY_TOKEN, ONE_ID, ROLES, WORKSPACE_KEY, Caller
+from services.context import Context
+from services.errors import Code, Refusal
+
+TOKEN_AUDIENCE = "antiphon"
+TOKEN_ROLES = (Role.GUEST, Role.VIEWER, Role.MEMBER)
+CACHE_SECONDS = 1
+
+_LIVE = select(
+    credentials.c.id, credentials.c.workspace_id, func.to_json(members.table_valued()).label("who")
+).where(credentials.c.revoked_at.is_(None))
+
+
+def _read(record: Record) -> tuple[Record, Member | None]:
+    return record, Member(**record["who"]) if record["who"] else None
+
+
+_BY_HASH = Statement(
+    _LIVE.outerjoin_from(credentials, members, members.c.id == credentials.c.member_id).where(
+        credentials.c.hash == bindparam("hash", type_=Text)
+    ),
+    _read,
+)
+_BY_TOKEN = Statement(
+    _LIVE.join_from(credentials, members, members.c.id == bindparam("member", type_=Text)).where(
+        credentials.c.id == ONE_ID
+    ),
+    _read,
+)
+
+
+def hash_key(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def unauthenticated(reason: str) -> Refusal:
+    return Refusal(Code.UNAUTHENTICATED, f"{reason} Send `Authorization: Bearer <key or token>`.")
+
+
+class Authenticator:
+    """Remembers callers for a second, or until it hears that access has changed."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._lookups: dict[str, asyncio.Task[Caller]] = {}
+        self._fresh_until = 0.0
+        ctx.bus.on(AccessChanged, lambda _: self._lookups.clear())
+
+    async def authenticate(self, authorization: str | None) -> Caller:
+        scheme, _, secret = (authorization or "").strip().partition(" ")
+        if scheme.lower() != "bearer":
+            raise unauthenticated("The request has no credential.")
+        if time.monotonic() > self._fresh_until:
+            self._lookups.clear()
+            self._fresh_until = time.monotonic() + CACHE_SECONDS
+        lookup = self._lookups.get(secret)
+        if lookup is None:
+            lookup = self._lookups[secret] = self._ctx.tasks.start(self._look_up(secret.strip()))
+        caller = lookup.result() if lookup.done() else await asyncio.shield(lookup)
+        if caller.expires_at and caller.expires_at <= now():
+            raise unauthenticated("The access token has expired.")
+        return caller
+
+    async def _look_up(self, secret: str) -> Caller:
+        try:
+            claims = jwt.decode(
+                secret,
+                self._ctx.keyring.access_tokens,
+                ["HS256"],
+                {"verify_exp": False},  # checked at each use, since the result is cached
+                audience=TOKEN_AUDIENCE,
+            )
+        except jwt.InvalidTokenError:
+            return await self._key_holder(secret)
+        found = await self._ctx.db.first(_BY_TOKEN, wanted=claims["key"], member=claims["sub"])
+        if found is None or (member := found[1]) is None or member.role not in TOKEN_ROLES:
+            raise unauthenticated("The access token has been revoked.")
+        permissions = ROLES[member.role] - NEVER_BY_TOKEN
+        expires_at = datetime.fromtimestamp(claims["exp"], UTC)
+        return Caller(member.workspace_id, member, permissions, claims["key"], expires_at)
+
+    async def _key_holder(self, key: str) -> Caller:
+        found = await self._ctx.db.first(_BY_HASH, hash=hash_key(key))
+        if found is None:
+            raise unauthenticated("The credential is unknown or revoked.")
+        record, member = found
+        permissions = ROLES[member.role] if member else WORKSPACE_KEY
+        return Caller(record["workspace_id"], member, permissions, record["id"])

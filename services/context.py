@@ -1,0 +1,22 @@
+"""What every use case is handed."""
+
+from dataclasses import dataclass
+
+from infra.bus import Bus
+from infra.database import Database
+from infra.settings import Settings
+from infra.tasks import Tasks
+from services.keyring import Keyring
+from services.model_catalog import ModelCatalog
+from services.ports import Follower
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    db: Database
+    bus: Bus
+    tasks: Tasks
+    keyring: Keyring
+    catalog: ModelCatalog
+    follower: Follower

@@ -1,0 +1,46 @@
+"""The installation's own keys, kept in Postgres and wrapped with the secret key."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+
+from cryptography.fernet import InvalidToken, MultiFernet
+from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from infra.database import Database
+from infra.errors import StartupError
+from models.people import keyring
+
+
+@dataclass(frozen=True)
+class Keyring:
+    access_tokens: bytes = field(repr=False)
+
+    @property
+    def installation_id(self) -> str:
+        """The same on every server of one database, and on no other."""
+        return hashlib.sha256(b"installation" + self.access_tokens).hexdigest()[:12]
+
+
+async def open_keyring(db: Database, wrapper: MultiFernet) -> Keyring:
+    return Keyring(access_tokens=await _key(db, wrapper, "access_tokens"))
+
+
+async def _key(db: Database, wrapper: MultiFernet, purpose: str) -> bytes:
+    """Make the key if it is new, and wrap it again with the current secret."""
+    fresh = wrapper.encrypt(secrets.token_bytes(32))
+    await db.run(
+        insert(keyring).values(purpose=purpose, wrapped_key=fresh).on_conflict_do_nothing()
+    )
+    this = keyring.c.purpose == purpose
+    (row,) = await db.run(select(keyring.c.wrapped_key).where(this))
+    try:
+        rewrapped = wrapper.rotate(row["wrapped_key"])
+    except InvalidToken:
+        raise StartupError(
+            "The secret key does not match this database's. Set ANTIPHON_SECRET_KEY to the one "
+            "it was set up with (if that was unset: the text of secret.key in its data folder)."
+        ) from None
+    await db.run(update(keyring).where(this).values(wrapped_key=rewrapped))
+    return wrapper.decrypt(rewrapped)

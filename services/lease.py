@@ -1,0 +1,131 @@
+"""This process's lease on its turns, and its claim on the database."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+import asyncpg
+import structlog
+from sqlalchemy import BigInteger, bindparam, delete, exists, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from infra.database import Database, DatabaseUnavailable, Queries, Statement
+from infra.errors import StartupError
+from models.base import ID
+from models.turns import turns, workers
+
+log = structlog.get_logger()
+
+LEASE_SECONDS = 6
+RENEW_SECONDS = 2
+STALL_SECONDS = 3.5  # between two renewals
+SETTLE_SECONDS = 3  # after a stall, in which the other processes renew too
+_SERVER_LOCK = bindparam("lock", 0x616E7469_00000003, type_=BigInteger)
+
+
+@dataclass(frozen=True, slots=True)
+class OpenTurn:
+    id: str
+    session_id: str
+    attempt: int
+    stopping: bool
+
+
+_OPEN = select(
+    *turns.c["id", "session_id", "attempt"],
+    turns.c.stop_requested_at.is_not(None).label("stopping"),
+).where(turns.c.outcome.is_(None))
+_ME = bindparam("worker", type_=ID)
+_expiry = func.clock_timestamp() + timedelta(seconds=LEASE_SECONDS)
+_renewed = insert(workers).values(id=_ME, expires_at=_expiry)
+_renewed = _renewed.on_conflict_do_update(index_elements=["id"], set_={"expires_at": _expiry})
+_RENEW = Statement(
+    _OPEN.where(turns.c.worker_id == _ME).add_cte(_renewed.cte()), lambda row: OpenTurn(**row)
+)
+_alive = exists().where(workers.c.id == turns.c.worker_id, workers.c.expires_at > func.now())
+_LAPSED = Statement(_OPEN.where(turns.c.worker_id != _ME, ~_alive), lambda row: OpenTurn(**row))
+
+
+class Lease:
+    """Renewed on a connection of its own, so that a busy pool cannot let it lapse."""
+
+    def __init__(self, db: Database, worker_id: str, *, alone: bool) -> None:
+        self._db = db
+        self._worker_id = worker_id
+        self._alone = alone
+        self._connection: asyncpg.Connection[asyncpg.Record] | None = None
+        self._locked = False
+        self._renewed_at = self._steady_from = float("-inf")
+
+    async def __aenter__(self) -> "Lease":
+        deadline = time.monotonic() + 2  # a killed process's lock takes a moment to go
+        await self._connect()
+        while not self._locked:
+            if time.monotonic() > deadline:
+                self._disconnect()
+                raise StartupError(
+                    "Another Antiphon is using this database. To run several, set "
+                    "ANTIPHON_REDIS_URL on all of them; otherwise stop the other one."
+                )
+            await asyncio.sleep(0.05)
+            await self._connect()
+        if self._alone:
+            await self._db.run(delete(workers))  # the lock shows that they are all gone
+        await self.renew(lambda _: None)
+        if self._alone:
+            self._steady_from = self._renewed_at
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            async with asyncio.timeout(RENEW_SECONDS):
+                await self._db.run(delete(workers).where(workers.c.id == self._worker_id))
+        except (DatabaseUnavailable, TimeoutError):
+            log.warning("the lease could not be given back, and will lapse instead")
+        self._disconnect()
+
+    def is_held(self) -> bool:
+        """False once another process may have taken our turns."""
+        return time.monotonic() - self._renewed_at < LEASE_SECONDS
+
+    async def renew(self, reconcile: Callable[[list[OpenTurn]], None]) -> None:
+        """`reconcile` learns which turns are still ours before the lease counts as held again."""
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(LEASE_SECONDS):
+                ours = await (await self._connect()).all(_RENEW, worker=self._worker_id)
+        except (DatabaseUnavailable, TimeoutError) as error:
+            if self._connection:
+                log.warning("Postgres is not answering; retrying", reason=repr(error))
+            self._disconnect()
+            return
+        reconcile(ours)
+        if time.monotonic() - self._renewed_at > STALL_SECONDS:
+            self._steady_from = time.monotonic() + SETTLE_SECONDS
+        self._renewed_at = began
+
+    async def lapsed_turns(self) -> list[OpenTurn]:
+        """None just after a stall of our own, which may have been the database's and everyone's."""
+        if not self._is_steady():
+            return []
+        lapsed = await self._db.all(_LAPSED, worker=self._worker_id)
+        return lapsed if self._is_steady() else []
+
+    def _is_steady(self) -> bool:
+        return self._steady_from <= time.monotonic() < self._renewed_at + STALL_SECONDS
+
+    async def _connect(self) -> Queries:
+        """Without Redis, processes would not hear each other, so the lock is exclusive."""
+        self._connection = self._connection or await self._db.connect()
+        queries = Queries(self._connection)
+        if not self._locked:
+            lock = func.pg_try_advisory_lock if self._alone else func.pg_try_advisory_lock_shared
+            self._locked = (await queries.run(select(lock(_SERVER_LOCK).label("won"))))[0]["won"]
+        return queries
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.terminate()
+        self._connection, self._locked = None, False

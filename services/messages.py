@@ -1,0 +1,117 @@
+"""Reading messages and turns. Each function is one query, however many ids it is given."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+from sqlalchemy import Integer, Text, bindparam, select, true
+
+from infra.database import Statement, as_record, as_row
+from models.messages import Message, messages
+from models.sessions import sessions
+from models.turns import Turn, turns
+from services.access import (
+    ANY_ID,
+    CALLER,
+    Caller,
+    visible_messages,
+    visible_sessions,
+    visible_turns,
+)
+from services.context import Context
+from services.paging import LIMIT, Page, read_cursor, rows_to_fetch
+
+_END = 2**31 - 1
+_PositionCursor: Any = Annotated[int, msgspec.Meta(ge=0, lt=_END)]
+_read_message = as_row(Message)
+
+_KEPT = visible_messages().where(messages.c.removed_at.is_(None))
+_BY_IDS = Statement(_KEPT.where(messages.c.id == ANY_ID), _read_message)
+_OF_TURNS = Statement(
+    _KEPT.where(messages.c.turn_id == ANY_ID).order_by(messages.c.position), _read_message
+)
+_QUEUED = Statement(
+    _KEPT.where(sessions.c.id == ANY_ID, messages.c.position.is_(None)).order_by(messages.c.seq),
+    _read_message,
+)
+_BY_CLIENT_ID = Statement(
+    visible_messages().where(
+        messages.c.author_id == CALLER,
+        messages.c.client_message_id == bindparam("client_id", type_=Text),
+    ),
+    _read_message,
+)
+_TURNS = Statement(visible_turns().where(turns.c.id == ANY_ID), as_row(Turn))
+_NEWEST = (
+    select(messages)
+    .where(
+        messages.c.session_id == sessions.c.id,
+        messages.c.position < bindparam("before", type_=Integer),
+        messages.c.removed_at.is_(None),
+    )
+    .order_by(messages.c.position.desc())
+    .limit(LIMIT)
+    .lateral()
+)
+# One statement, so that the page and the seq come from one snapshot.
+_PAGES = Statement(
+    visible_sessions()
+    .outerjoin(_NEWEST, true())
+    .where(sessions.c.id == ANY_ID)
+    .with_only_columns(sessions.c.id.label("page_of"), sessions.c.seq.label("head"), _NEWEST),
+    as_record,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class MessagePage:
+    page: Page[Message]
+    after_seq: int
+
+
+async def messages_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Message]:
+    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+async def messages_of_turns(ctx: Context, caller: Caller, ids: list[str]) -> list[Message]:
+    return await ctx.db.all(_OF_TURNS, ids=ids, **caller.scope)
+
+
+async def queued_messages(ctx: Context, caller: Caller, session_ids: list[str]) -> list[Message]:
+    return await ctx.db.all(_QUEUED, ids=session_ids, **caller.scope)
+
+
+async def turns_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Turn]:
+    return await ctx.db.all(_TURNS, ids=ids, **caller.scope)
+
+
+async def own_message(ctx: Context, caller: Caller, client_message_id: str) -> Message | None:
+    return await ctx.db.first(_BY_CLIENT_ID, client_id=client_message_id, **caller.scope)
+
+
+async def message_pages(
+    ctx: Context, caller: Caller, session_ids: list[str], last: int, before: str | None
+) -> dict[str, MessagePage]:
+    records = await ctx.db.all(
+        _PAGES,
+        ids=session_ids,
+        page_limit=rows_to_fetch("last", last),
+        before=_END if before is None else read_cursor("before", before, _PositionCursor),
+        **caller.scope,
+    )
+    found: dict[tuple[str, int], list[Message]] = {}
+    for record in records:
+        rows = found.setdefault((record["page_of"], record["head"]), [])
+        if record["id"]:
+            rows.append(_read_message(record))
+    pages = {}
+    for (session_id, head), rows in found.items():
+        rows.sort(key=_position)
+        page = Page(rows[-last:], len(rows) > last, before is not None, _position)
+        pages[session_id] = MessagePage(page, head)
+    return pages
+
+
+def _position(message: Message) -> int:
+    assert message.position is not None
+    return message.position

@@ -1,0 +1,51 @@
+"""Page sizes and cursors."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+from sqlalchemy import Integer, bindparam
+
+from services.errors import invalid, too_large
+
+T = TypeVar("T")
+K = TypeVar("K")
+
+MAX_PAGE_SIZE = 100
+LIMIT = bindparam("page_limit", type_=Integer)
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    rows: list[T]
+    has_previous: bool
+    has_next: bool
+    key: Callable[[T], object]
+
+    def cursor(self, row: T) -> str:
+        return base64.urlsafe_b64encode(msgspec.json.encode(self.key(row))).decode()
+
+
+def rows_to_fetch(field: str, size: int) -> int:
+    """One more than the page, which shows whether another follows."""
+    if size > MAX_PAGE_SIZE:
+        raise too_large(field, f"{MAX_PAGE_SIZE} items a page")
+    if size < 1:
+        raise invalid(field, f"must be 1 to {MAX_PAGE_SIZE}")
+    return size + 1
+
+
+def forward_page(
+    rows: list[T], size: int, after: str | None, key: Callable[[T], object]
+) -> Page[T]:
+    return Page(rows[:size], after is not None, len(rows) > size, key)
+
+
+def read_cursor(field: str, cursor: str, kind: type[K]) -> K:
+    """`kind` carries the constraints that tell this list's cursors from another's."""
+    try:
+        return msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=kind)
+    except (ValueError, msgspec.DecodeError):
+        raise invalid(field, "is not a cursor of this list; pass one from `pageInfo`") from None

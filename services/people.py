@@ -1,0 +1,109 @@
+"""Workspaces, members, their preferences, and access tokens."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import jwt
+from sqlalchemy import Text, bindparam, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from infra.database import Queries, Statement, as_record, as_row
+from models.base import ID, new_id, now
+from models.people import Member, Role, Workspace, members, workspaces
+from models.signals import AccessChanged
+from services.access import ANY_ID, CALLER, WORKSPACE, Caller, Permission, visible_members
+from services.authentication import TOKEN_AUDIENCE, TOKEN_ROLES
+from services.context import Context
+from services.errors import Code, Refusal, check_length, invalid
+from services.model_choice import check_model
+
+MAX_TOKEN_SECONDS = 86_400
+
+_BY_IDS = Statement(visible_members().where(members.c.id == ANY_ID), as_row(Member))
+_WORKSPACE = Statement(select(workspaces).where(workspaces.c.id == WORKSPACE), as_row(Workspace))
+_NAME = bindparam("given_name", type_=Text)
+_EXTERNAL_ID = bindparam("external", type_=Text)
+_ENSURE_GUEST = Statement(
+    insert(members)
+    .values(
+        id=bindparam("new_id", type_=ID),
+        workspace_id=WORKSPACE,
+        name=func.coalesce(_NAME, _EXTERNAL_ID),
+        external_id=_EXTERNAL_ID,
+        role=Role.GUEST,
+        created_at=func.now(),
+    )
+    .on_conflict_do_update(
+        index_elements=["workspace_id", "external_id"],
+        set_={"name": func.coalesce(_NAME, members.c.name)},
+        where=members.c.role.in_([bindparam(None, role) for role in TOKEN_ROLES]),
+    )
+    .returning(members),
+    as_row(Member),
+)
+_MODEL = bindparam("model", type_=Text)
+_SAVE_CHAT_MODEL = Statement(
+    update(members)
+    .where(members.c.id == CALLER, members.c.chat_model.is_distinct_from(_MODEL))
+    .values(chat_model=_MODEL)
+    .returning(members.c.id),
+    as_record,
+)
+
+
+@dataclass(frozen=True)
+class AccessToken:
+    token: str
+    expires_at: datetime
+    member: Member
+
+
+async def members_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Member]:
+    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+async def workspace_of(ctx: Context, caller: Caller) -> Workspace:
+    (workspace,) = await ctx.db.all(_WORKSPACE, **caller.scope)
+    return workspace
+
+
+async def workspaces_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Workspace]:
+    return [await workspace_of(ctx, caller)] if caller.workspace_id in ids else []
+
+
+async def add_member(db: Queries, workspace_id: str, name: str, role: Role) -> Member:
+    check_length("name", name.strip(), 128)
+    member = Member(id=new_id("mem"), workspace_id=workspace_id, name=name.strip(), role=role)
+    await db.run(insert(members).values(member.model_dump()))
+    return member
+
+
+async def create_access_token(
+    ctx: Context, caller: Caller, external_id: str, name: str | None, ttl_seconds: int
+) -> AccessToken:
+    caller.require(Permission.MINT_TOKENS)
+    check_length("externalId", external_id, 256)
+    check_length("name", name, 128)
+    if not 1 <= ttl_seconds <= MAX_TOKEN_SECONDS:
+        raise invalid("ttlSeconds", f"must be 1 to {MAX_TOKEN_SECONDS:,}")
+    member = await ctx.db.first(
+        _ENSURE_GUEST, new_id=new_id("mem"), external=external_id, given_name=name, **caller.scope
+    )
+    if member is None:
+        raise Refusal(Code.FORBIDDEN, "No token can be made for an admin or an owner.")
+    expires_at = now() + timedelta(seconds=ttl_seconds)
+    claims = {
+        "sub": member.id,
+        "key": caller.credential_id,
+        "aud": TOKEN_AUDIENCE,
+        "exp": expires_at.timestamp(),
+    }
+    return AccessToken(jwt.encode(claims, ctx.keyring.access_tokens), expires_at, member)
+
+
+async def set_chat_model(ctx: Context, caller: Caller, model: str | None) -> None:
+    """Save the model of the caller's general chats. None is Auto."""
+    caller.chatting()
+    check_model(ctx, caller, "model", model)
+    if await ctx.db.first(_SAVE_CHAT_MODEL, model=model, **caller.scope):
+        ctx.bus.publish(AccessChanged())  # cached callers hold the preference

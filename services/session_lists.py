@@ -1,0 +1,104 @@
+"""Finding and listing sessions."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from enum import StrEnum
+from functools import cache
+from typing import Annotated, Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Text, bindparam, exists, func, tuple_
+from sqlalchemy.dialects.postgresql import JSONB
+
+from infra.database import Statement, as_row
+from models.agents import definitions
+from models.base import ID, INSTANT
+from models.people import members
+from models.sessions import Session, participants, sessions
+from services.access import ANY_ID, ONE_ID, Caller, visible_sessions
+from services.context import Context
+from services.errors import check_length
+from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+
+
+class SessionOrder(StrEnum):
+    CREATED = "CREATED"
+    LAST_ACTIVITY = "LAST_ACTIVITY"
+
+
+_IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^ses_\w+$")]
+_ActivityCursor: Any = tuple[Annotated[datetime, msgspec.Meta(tz=True)], _IdCursor]
+
+_BY_ID = Statement(visible_sessions().where(sessions.c.id == ONE_ID), as_row(Session))
+_BY_IDS = Statement(visible_sessions().where(sessions.c.id == ANY_ID), as_row(Session))
+
+
+def _mentions(column: ColumnElement[str]) -> ColumnElement[bool]:
+    return func.strpos(func.lower(column), func.lower(bindparam("search", type_=Text))) > 0
+
+
+_others = participants.alias()
+_FILTERS: dict[str, ColumnElement[bool]] = {
+    "phase": sessions.c.phase == bindparam("phase", type_=Text),
+    "outcome": sessions.c.last_outcome == bindparam("outcome", type_=Text),
+    "agent_id": sessions.c.definition_id == bindparam("agent_id", type_=ID),
+    "metadata": sessions.c.client_metadata.contains(bindparam("metadata", type_=JSONB)),
+    "archived": sessions.c.archived_at.is_not(None) == bindparam("archived"),
+    "search": _mentions(sessions.c.title)
+    | exists().where(
+        definitions.c.id == sessions.c.definition_id,
+        _mentions(definitions.c.name),
+    )
+    | exists().where(
+        _others.c.session_id == sessions.c.id,
+        _others.c.member_id != participants.c.member_id,  # or one's own name would match them all
+        members.c.id == _others.c.member_id,
+        _mentions(members.c.name),
+    ),
+}
+
+
+async def find_session(ctx: Context, caller: Caller, session_id: str) -> Session | None:
+    return await ctx.db.first(_BY_ID, wanted=session_id, **caller.scope)
+
+
+async def sessions_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Session]:
+    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+async def list_sessions(
+    ctx: Context,
+    caller: Caller,
+    filters: Mapping[str, Any],
+    order: SessionOrder,
+    first: int,
+    after: str | None,
+) -> Page[Session]:
+    """Newest first. `filters` has the keys of `_FILTERS`; None leaves one out."""
+    params = {name: value for name, value in filters.items() if value is not None}
+    check_length("search", params.get("search"), 500)
+    statement = _listing(order, after is not None, frozenset(params))
+    by_creation = order == SessionOrder.CREATED
+    if after is not None and by_creation:
+        params["after_id"] = read_cursor("after", after, _IdCursor)
+    elif after is not None:
+        params["after_at"], params["after_id"] = read_cursor("after", after, _ActivityCursor)
+    rows = await ctx.db.all(
+        statement, page_limit=rows_to_fetch("first", first), **params, **caller.scope
+    )
+    return forward_page(
+        rows, first, after, lambda row: row.id if by_creation else (row.last_activity_at, row.id)
+    )
+
+
+@cache
+def _listing(order: SessionOrder, paged: bool, filters: frozenset[str]) -> Statement[Session]:
+    keys: list[ColumnElement[Any]] = [participants.c.session_id]
+    cursor: list[ColumnElement[Any]] = [bindparam("after_id", type_=ID)]
+    if order == SessionOrder.LAST_ACTIVITY:
+        keys.insert(0, participants.c.last_activity_at)
+        cursor.insert(0, bindparam("after_at", type_=INSTANT))
+    query = visible_sessions().where(*(_FILTERS[name] for name in sorted(filters)))
+    if paged:
+        query = query.where(tuple_(*keys) < tuple_(*cursor))
+    return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), as_row(Session))

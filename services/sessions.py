@@ -1,0 +1,197 @@
+"""Creating, changing and deleting sessions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from infra.tasks import paced
+from models.base import new_id, now
+from models.messages import Message, MessageRole
+from models.parts import TextPart, text_of
+from models.sessions import Session
+from services.access import Caller
+from services.agents import active_agent
+from services.context import Context
+from services.errors import Code, Refusal, check_length, invalid, too_large
+from services.model_choice import check_model
+from services.people import set_chat_model
+from services.turns.advance import request_stop
+from services.turns.commit import commit
+from services.turns.edit import Edit, State, first_words
+
+MAX_MESSAGE_CHARACTERS = 1_000_000
+MAX_IMPORTED_MESSAGES = 10_000
+MAX_METADATA_BYTES = 16_384
+MAX_CONTEXT_PAIRS = 20
+TITLE_CHARACTERS = 80
+_CONTEXT_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+
+Pairs = Sequence[tuple[str, str]]
+Details = Mapping[str, Any]
+"""Any of `title`, `purpose`, `model`, `context` (as pairs) and `metadata`. None clears one."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedMessage:
+    role: MessageRole
+    text: str
+    created_at: datetime | None
+
+
+async def new_session(ctx: Context, caller: Caller, agent_id: str | None) -> State:
+    """A session that is stored by its first commit."""
+    owner, instant = caller.chatting(), now()
+    agent = None if agent_id is None else await active_agent(ctx, caller, agent_id)
+    session = Session(
+        id=new_id("ses"),
+        workspace_id=caller.workspace_id,
+        owner_id=owner.id,
+        definition_id=agent_id,
+        version=agent.version if agent else None,
+        requires_purpose=agent.config.requires_purpose if agent else False,
+        created_at=instant,
+        last_activity_at=instant,
+    )
+    return State(session, is_new=True)
+
+
+async def create_session(
+    ctx: Context,
+    caller: Caller,
+    agent_id: str | None,
+    details: Details,
+    transcript: Sequence[ImportedMessage] = (),
+) -> Session:
+    """An imported transcript makes no events: nobody can be following yet."""
+    state = await new_session(ctx, caller, agent_id)
+    columns = _checked_columns(ctx, caller, details)
+    if len(transcript) > MAX_IMPORTED_MESSAGES:
+        raise too_large("messages", f"{MAX_IMPORTED_MESSAGES:,} messages")
+    rows = [
+        _imported_row(state.session, index, imported)
+        async for index, imported in paced(enumerate(transcript))
+    ]
+
+    def fill(edit: Edit) -> None:
+        _set_columns(edit, columns)
+        for message in rows:
+            edit.changes.messages[message.id] = message
+        if rows:
+            edit.session.next_position = len(rows) - 1
+            edit.append(rows[-1])
+            edit.session.last_activity_at = min(edit.now, rows[-1].created_at)
+            opening = next((row for row in rows if row.role == MessageRole.USER), rows[0])
+            give_title(edit, text_of(opening.parts))
+        edit.session_changed = False
+
+    session = (await commit(ctx, caller, state, fill)).session
+    await remember_model(ctx, caller, session, columns.get("model"))
+    return session
+
+
+async def update_session(
+    ctx: Context, caller: Caller, session_id: str, details: Details, archived: bool | None
+) -> Session:
+    columns = _checked_columns(ctx, caller, details)
+
+    def change(edit: Edit) -> None:
+        session = edit.session
+        if archived is None and columns:
+            require_writable(session)
+        _set_columns(edit, columns)
+        if archived is not None and archived != (session.archived_at is not None):
+            _set_columns(edit, {"archived_at": edit.now if archived else None})
+
+    session = (await commit(ctx, caller, session_id, change)).session
+    await remember_model(ctx, caller, session, columns.get("model"))
+    return session
+
+
+async def delete_session(ctx: Context, caller: Caller, session_id: str) -> None:
+    """Leaves a tombstone. Housekeeping removes the content once the turn has stopped."""
+
+    def bury(edit: Edit) -> None:
+        _set_columns(edit, {"deleted_at": edit.now})
+        request_stop(edit)
+
+    await commit(ctx, caller, session_id, bury)
+
+
+async def remember_model(ctx: Context, caller: Caller, session: Session, model: str | None) -> None:
+    """Picking a model in a general chat makes it the person's default."""
+    if model is not None and session.definition_id is None:
+        await set_chat_model(ctx, caller, model)
+
+
+def require_writable(session: Session) -> None:
+    if session.archived_at:
+        raise Refusal(
+            Code.INVALID_STATE, "The session is archived. Restore it with `archived: false` first."
+        )
+
+
+def give_title(edit: Edit, text: str) -> None:
+    if edit.session.title is None:
+        _set_columns(edit, {"title": first_words(text, TITLE_CHARACTERS)})
+
+
+def check_text(field: str, text: str) -> None:
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise too_large(field, f"{MAX_MESSAGE_CHARACTERS:,} characters")
+    if not text or text.isspace():
+        raise invalid(field, "must not be blank")
+
+
+def checked_context(pairs: Pairs) -> dict[str, str]:
+    if len(pairs) > MAX_CONTEXT_PAIRS:
+        raise invalid("context", f"can hold at most {MAX_CONTEXT_PAIRS} pairs")
+    for key, value in pairs:
+        if not _CONTEXT_KEY.fullmatch(key):
+            raise invalid("context", "keys must be 1 to 64 letters, digits, `_`, `.` or `-`")
+        if len(value) > 2000:
+            raise invalid("context", f"values can hold 2,000 characters, and `{key}` has more")
+    if len(context := dict(pairs)) < len(pairs):
+        raise invalid("context", "must not repeat a key")
+    return context
+
+
+def _checked_columns(ctx: Context, caller: Caller, details: Details) -> dict[str, Any]:
+    columns = dict(details)
+    for field, most in (("title", 500), ("purpose", 2000)):
+        if field in columns:
+            columns[field] = (columns[field] or "").strip() or None
+            check_length(field, columns[field], most)
+    check_model(ctx, caller, "model", columns.get("model"))
+    if "context" in columns:
+        columns["context"] = checked_context(columns["context"] or ())
+    if "metadata" in columns:
+        metadata = columns["client_metadata"] = columns.pop("metadata")
+        if len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
+            raise too_large("metadata", "16 KB of JSON")
+    return columns
+
+
+def _set_columns(edit: Edit, columns: Mapping[str, Any]) -> None:
+    for name, value in columns.items():
+        # Compared as text, since Python holds that 1 == True.
+        if repr(getattr(edit.session, name)) != repr(value):
+            setattr(edit.session, name, value)
+            edit.session_changed = True
+
+
+def _imported_row(session: Session, index: int, imported: ImportedMessage) -> Message:
+    check_text(f"messages.{index}.text", imported.text)
+    return Message(
+        id=new_id("msg"),
+        workspace_id=session.workspace_id,
+        session_id=session.id,
+        position=index,
+        role=imported.role,
+        author_id=session.owner_id if imported.role == MessageRole.USER else None,
+        parts=[TextPart(imported.text)],
+        created_at=imported.created_at or session.created_at,
+    )

@@ -1,0 +1,1 @@
+"""A session's state machine: pure rules (`advance`), applied to an `Edit`, written by `commit`."""
