@@ -1,0 +1,36 @@
+"""Looks anything up by its id."""
+
+from collections.abc import Callable
+from typing import Any
+
+import strawberry
+
+from schema.agents import Agent
+from schema.common import Node
+from schema.context import Fetch, Info
+from schema.fields import Id
+from schema.messages import Message, Turn
+from schema.people import ApiKey, Member, Workspace
+from schema.sessions import Session
+from services import agents, keys, messages, people, session_lists
+
+_BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
+    "agt": (agents.agents_by_id, Agent.of),
+    "key": (keys.keys_by_id, ApiKey.of),
+    "mem": (people.members_by_id, Member.of),
+    "msg": (messages.messages_by_id, Message.of),
+    "ses": (session_lists.sessions_by_id, Session.of),
+    "trn": (messages.turns_by_id, Turn.of),
+    "wsp": (people.workspaces_by_id, Workspace.of),
+}
+
+
+@strawberry.type
+class NodeQueries:
+    @strawberry.field(description="Anything with an id, or null if the caller cannot see it.")
+    async def node(self, info: Info, id: Id) -> Node | None:
+        if (kind := _BY_PREFIX.get(id.partition("_")[0])) is None:
+            return None
+        fetch, present = kind
+        row = await info.context.one(fetch, id)
+        return present(row) if row else None

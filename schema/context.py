@@ -1,0 +1,75 @@
+"""The context of one operation, and its loaders."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import strawberry
+from strawberry.dataloader import DataLoader
+
+from services.access import Caller
+from services.context import Context
+
+
+class _HasId(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+T = TypeVar("T")
+R = TypeVar("R", bound=_HasId)
+Fetch = Callable[[Context, Caller, list[str]], Awaitable[list[T]]]
+
+
+@dataclass(slots=True)
+class RequestContext:
+    """Loaders batch and never cache, so a later mutation or event cannot read a stale row."""
+
+    services: Context
+    caller: Caller
+    on_socket: bool = False
+    last_event_id: str | None = None
+    _loaders: dict[Hashable, DataLoader[str, Any]] = field(default_factory=dict)
+
+    async def one(self, fetch: Fetch[R], row_id: str | None) -> R | None:
+        if row_id is None:
+            return None
+
+        async def by_id(ids: list[str]) -> dict[str, R]:
+            return {row.id: row for row in await fetch(self.services, self.caller, ids)}
+
+        return await self.load(fetch, by_id, row_id)
+
+    async def many(self, fetch: Fetch[T], parent_field: str, parent_id: str) -> list[T]:
+        async def by_parent(ids: list[str]) -> dict[str, list[T]]:
+            groups = defaultdict(list)
+            for row in await fetch(self.services, self.caller, ids):
+                groups[getattr(row, parent_field)].append(row)
+            return groups
+
+        return await self.load(fetch, by_parent, parent_id) or []
+
+    def load(
+        self,
+        batch: Hashable,
+        fetch: Callable[[list[str]], Awaitable[Mapping[str, T]]],
+        key: str,
+    ) -> Awaitable[T | None]:
+        """Keys asked for together under the same `batch` share one call of `fetch`."""
+        if batch not in self._loaders:
+
+            async def load_all(keys: list[str]) -> Sequence[T | None]:
+                found = await fetch(list(set(keys)))
+                return [found.get(key) for key in keys]
+
+            self._loaders[batch] = DataLoader(load_all, cache=False)
+        return self._loaders[batch].load(key)
+
+
+Info = strawberry.Info[RequestContext, None]
+
+
+def acting(info: Info) -> tuple[Context, Caller]:
+    """The first two arguments of every use case."""
+    return info.context.services, info.context.caller

@@ -1,0 +1,145 @@
+"""The events of a session, as subscribers see them."""
+
+from datetime import datetime
+from typing import Any
+
+import strawberry
+
+from models import events as plain
+from models.base import now
+from models.events import EventType
+from schema.fields import described
+from schema.messages import Message, Turn
+from schema.sessions import Session
+
+
+@strawberry.interface(description="Something that happened in a session. More kinds will be added.")
+class SessionEvent:
+    rendered: strawberry.Private[dict[object, bytes]]  # by selection, for all who share one
+    session_id: strawberry.ID = described("The session.")
+    seq: int = described("A stored event's place in the log. Others repeat the last stored one's.")
+    emitted_at: datetime = described("When it happened.")
+
+
+@strawberry.interface(description="An event in the log. Each arrives once, with the next `seq`.")
+class StoredEvent(SessionEvent):
+    pass
+
+
+@strawberry.type(description="A message is new or has changed. Upsert it, and drop its draft.")
+class MessageStored(StoredEvent):
+    message: Message = described("The message. In a replay, as it is now.")
+
+
+@strawberry.type(description="Messages have left the queue or the transcript.")
+class MessagesRemoved(StoredEvent):
+    message_ids: list[strawberry.ID] = described("The messages to drop.")
+
+
+@strawberry.type(description="A turn has started, or been resumed. Drop every draft.")
+class TurnStarted(StoredEvent):
+    turn: Turn = described("The turn. In a replay, as it is now.")
+
+
+@strawberry.type(description="A turn has ended. Drop every draft.")
+class TurnEnded(StoredEvent):
+    turn: Turn = described("The turn, with its outcome.")
+    session: Session = described("The session afterwards.")
+
+
+@strawberry.type(description="The session's title, phase, queue or another field has changed.")
+class SessionChanged(StoredEvent):
+    session: Session = described("The session afterwards.")
+
+
+@strawberry.type(description="Something worth showing that is not a message, such as a retry.")
+class Notice(StoredEvent):
+    code: str = described("Stable, such as PROVIDER_RETRY or MODEL_FALLBACK.")
+    text: str = described("The same in words.")
+
+
+@strawberry.type
+class _Delta:
+    message_id: strawberry.ID = described("The id that the message will be stored under.")
+    text: str = described("What to append to the draft.")
+    reset: bool = described("If true, first drop this message's whole draft, reasoning included.")
+
+
+@strawberry.type(description="More of the answer being written. Deltas may be merged.")
+class TextDelta(_Delta, SessionEvent):
+    pass
+
+
+@strawberry.type(description="More of the model's thinking. Deltas may be merged.")
+class ReasoningDelta(_Delta, SessionEvent):
+    pass
+
+
+@strawberry.type(description="The replay is over, and what follows is live.")
+class UpToDate(SessionEvent):
+    session: Session = described("The session's current state.")
+
+
+EVENT_TYPES = (
+    MessageStored,
+    MessagesRemoved,
+    TurnStarted,
+    TurnEnded,
+    SessionChanged,
+    Notice,
+    TextDelta,
+    ReasoningDelta,
+    UpToDate,
+)
+
+
+def present(batch: list[plain.LiveEvent]) -> list[SessionEvent]:
+    for item in batch:
+        if item.view is None:
+            item.view = _present(item)
+    return [item.view for item in batch]
+
+
+def _present(item: plain.LiveEvent) -> SessionEvent:
+    if isinstance(item, plain.Delta):
+        return (TextDelta if item.channel == "text" else ReasoningDelta)(
+            rendered={},
+            session_id=strawberry.ID(item.session_id),
+            seq=item.seq,
+            emitted_at=item.emitted_at,
+            message_id=strawberry.ID(item.message_id),
+            text=item.text,
+            reset=item.reset,
+        )
+    if isinstance(item, plain.Stored):
+        return _present_stored(item.event, item.changes)
+    session = Session.of(item.session)
+    return UpToDate(
+        rendered={}, session_id=session.id, seq=session.seq, emitted_at=now(), session=session
+    )
+
+
+def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
+    subject = event.subject_id or ""
+    common: dict[str, Any] = {
+        "rendered": {},
+        "session_id": event.session_id,
+        "seq": event.seq,
+        "emitted_at": event.emitted_at,
+    }
+    match event.type:
+        case EventType.MESSAGE:
+            message = changes.messages[subject]
+            if message.removed_at:
+                return MessagesRemoved(**common, message_ids=[strawberry.ID(message.id)])
+            return MessageStored(**common, message=Message.of(message))
+        case EventType.TURN_STARTED:
+            return TurnStarted(**common, turn=Turn.of(changes.turns[subject]))
+        case EventType.TURN_ENDED:
+            turn = Turn.of(changes.turns[subject])
+            return TurnEnded(**common, turn=turn, session=Session.of(changes.session))
+        case EventType.SESSION:
+            return SessionChanged(**common, session=Session.of(changes.session))
+        case EventType.NOTICE:
+            assert event.detail is not None
+            return Notice(**common, code=event.detail["code"], text=event.detail["text"])

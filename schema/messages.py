@@ -1,0 +1,148 @@
+"""Messages, their parts, and the turns that they belong to."""
+
+from datetime import datetime
+from typing import Annotated
+
+import strawberry
+
+from models import messages as rows
+from models import turns as turn_rows
+from models.parts import text_of
+from schema.common import Connection, ContextPair, Node, Usage
+from schema.context import Info
+from schema.fields import described
+from schema.people import Member
+from services import messages, people
+
+strawberry.enum(rows.MessageRole, description="Who wrote a message.")
+strawberry.enum(
+    rows.FinishReason,
+    description="Why a model stopped writing: it was done (STOP), reached its output limit "
+    "(LENGTH), declined (REFUSED), or was cut short by a stop or a failure (INTERRUPTED).",
+)
+strawberry.enum(turn_rows.TurnOutcome, description="How a turn ended.")
+
+
+@strawberry.type(description="Text meant for the reader.")
+class TextPart:
+    text: str = described("The text, exactly as written. Models often write Markdown.")
+
+
+@strawberry.type(description="A model's thinking, as far as its provider shows it.")
+class ReasoningPart:
+    text: str = described("The thinking, or a summary of it.")
+
+
+MessagePart = Annotated[
+    TextPart | ReasoningPart,
+    strawberry.union("MessagePart", description="A piece of a message. More kinds will be added."),
+]
+
+
+@strawberry.type(description="One message from a person, or one step of the agent's.")
+class Message(Node):
+    row: strawberry.Private[rows.Message]
+    seq: int = described("The event that last changed it. Of two copies, keep the higher.")
+    position: int | None = described("Its place in the transcript. Null while queued, then fixed.")
+    role: rows.MessageRole = described("Who wrote it.")
+    client_message_id: str | None = described("The id that its sender gave it.")
+    model: str | None = described("The model that wrote it, or that its sender asked for.")
+    finish_reason: rows.FinishReason | None = described("Set on what a model wrote here.")
+    removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
+    created_at: datetime = described("When it was sent, or its step ended.")
+
+    @strawberry.field(description="Its text parts, joined.")
+    def text(self) -> str:
+        return text_of(self.row.parts)
+
+    @strawberry.field(description="Its parts, in the order in which they were written.")
+    def parts(self) -> list[MessagePart]:
+        return [
+            TextPart(text=part.text) if part.type == "text" else ReasoningPart(text=part.text)
+            for part in self.row.parts
+            if part.text
+        ]
+
+    @strawberry.field(description="The context that was sent with it.")
+    def context(self) -> list[ContextPair]:
+        return ContextPair.of(self.row.context)
+
+    @strawberry.field(description="The person who sent it. Null for the agent's.")
+    async def author(self, info: Info) -> Member | None:
+        row = await info.context.one(people.members_by_id, self.row.author_id)
+        return Member.of(row) if row else None
+
+    @strawberry.field(description="The turn that read or wrote it. Null if queued or imported.")
+    async def turn(self, info: Info) -> "Turn | None":
+        row = await info.context.one(messages.turns_by_id, self.row.turn_id)
+        return Turn.of(row) if row else None
+
+    @staticmethod
+    def of(row: rows.Message) -> "Message":
+        return Message(
+            row=row,
+            id=strawberry.ID(row.id),
+            seq=row.seq,
+            position=row.position,
+            role=row.role,
+            client_message_id=row.client_message_id,
+            model=row.model,
+            finish_reason=row.finish_reason,
+            removed=row.removed_at is not None,
+            created_at=row.created_at,
+        )
+
+
+@strawberry.type(description="One page of a transcript, oldest first.")
+class MessageConnection(Connection[Message]):
+    after_seq: int = described(
+        "The last event that this page reflects. Give the newest page's to `sessionEvents`."
+    )
+
+
+@strawberry.type(description="Why a turn failed.")
+class Failure:
+    code: str = described("Stable, such as PROVIDER_RATE_LIMITED.")
+    message: str = described("The reason, in the provider's words where it gave one.")
+    retryable: bool = described("Whether the same request may work later.")
+
+
+@strawberry.type(description="The agent's work on the messages that were waiting for it.")
+class Turn(Node):
+    row: strawberry.Private[turn_rows.Turn]
+    outcome: turn_rows.TurnOutcome | None = described("Null while it runs.")
+    attempt: int = described("1, and one more each time a server resumes it.")
+    created_at: datetime = described("When it started.")
+    ended_at: datetime | None = described("When it ended.")
+
+    @strawberry.field(description="Set when it has FAILED.")
+    def error(self) -> Failure | None:
+        if (error := self.row.error) is None:
+            return None
+        return Failure(code=error.code, message=error.message, retryable=error.retryable)
+
+    @strawberry.field(description="The total of its model calls, failed ones included.")
+    def usage(self) -> Usage:
+        return Usage.of(self.row.usage)
+
+    @strawberry.field(description="The text of its last assistant message, or an empty string.")
+    async def text(self, info: Info) -> str:
+        found = await info.context.many(messages.messages_of_turns, "turn_id", self.id)
+        answers = [row for row in found if row.role == rows.MessageRole.ASSISTANT]
+        return text_of(answers[-1].parts) if answers else ""
+
+    @strawberry.field(description="The messages that it read and wrote, in order.")
+    async def messages(self, info: Info) -> list[Message]:
+        found = await info.context.many(messages.messages_of_turns, "turn_id", self.id)
+        return [Message.of(row) for row in found]
+
+    @staticmethod
+    def of(row: turn_rows.Turn) -> "Turn":
+        return Turn(
+            row=row,
+            id=strawberry.ID(row.id),
+            outcome=row.outcome,
+            attempt=row.attempt,
+            created_at=row.created_at,
+            ended_at=row.ended_at,
+        )

@@ -1,0 +1,71 @@
+"""Inputs and results of sending and stopping."""
+
+import strawberry
+
+from schema.common import ContextPairInput, pairs_of
+from schema.fields import described, given, optional
+from schema.messages import Message, Turn
+from schema.sessions import Session
+from services.sending import Outgoing, WhenBusy
+from services.stopping import StopOutcome
+
+strawberry.enum(
+    WhenBusy,
+    description="What a message does while a turn runs: waits for the next turn (QUEUE), is "
+    "refused with TURN_IN_PROGRESS (REJECT), or stops that turn and is answered next (INTERRUPT).",
+)
+strawberry.enum(
+    StopOutcome,
+    description="What a stop did: cancelled a turn (STOPPED), took back a queued message "
+    "(WITHDRAWN), or nothing (NO_ACTIVE_TURN).",
+)
+
+
+@strawberry.input(description="A message to the agent.")
+class SendMessageInput:
+    session_id: strawberry.ID | None = optional("Omit it to start a session.")
+    agent_id: strawberry.ID | None = optional("The agent of a new session.")
+    text: str = described("Not blank, and up to a million characters.")
+    client_message_id: str | None = optional(
+        "Your own unique id, up to 256 characters. Sending it again stores nothing new, "
+        "so a retry is safe."
+    )
+    when_busy: WhenBusy | None = described("What to do if a turn runs.", default=WhenBusy.QUEUE)
+    timezone: str | None = optional("An IANA zone. An unknown one is ignored.")
+    model: str | None = optional("A model for this turn alone.")
+    context: list[ContextPairInput] | None = optional(
+        "Up to 20 pairs, which override the session's for this message."
+    )
+
+    def outgoing(self) -> Outgoing:
+        fields = {name: value for name, value in given(self).items() if value is not None}
+        fields["context"] = pairs_of(self.context)
+        return Outgoing(**fields)
+
+
+@strawberry.type(description="A message that has been stored.")
+class SendMessagePayload:
+    message: Message = described("The message as it is now.")
+    session: Session = described("Its session.")
+    after_seq: int = described("Give it to `sessionEvents` to see this message and all after it.")
+
+
+@strawberry.type(description="A turn and its session.")
+class TurnPayload:
+    turn: Turn = described("The turn. Check its `outcome`: a failed turn is not a GraphQL error.")
+    session: Session = described("Its session.")
+
+
+@strawberry.input(description="What to stop. With neither id, it is the latest turn.")
+class StopSessionInput:
+    session_id: strawberry.ID = described("The session.")
+    turn_id: strawberry.ID | None = optional("Stop only if this turn runs.")
+    client_message_id: str | None = optional(
+        "Withdraw this message of yours, or stop the turn that has read it."
+    )
+
+
+@strawberry.type(description="The result of a stop, once the turn has ended.")
+class StopSessionPayload:
+    outcome: StopOutcome = described("What the stop did.")
+    session: Session = described("The session afterwards.")

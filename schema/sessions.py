@@ -1,0 +1,172 @@
+"""Sessions, and the inputs that make, change and find them."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import strawberry
+from strawberry.scalars import JSON
+
+from models import sessions as rows
+from models.messages import MessageRole
+from models.turns import TurnOutcome
+from schema.agents import Agent
+from schema.common import ContextPair, ContextPairInput, Node, Usage, pairs_of
+from schema.context import Info, acting
+from schema.fields import DEFAULT_PAGE_SIZE, about, described, given, optional, page_size
+from schema.messages import Message, MessageConnection, Turn
+from services import agents, messages
+from services.errors import not_found
+from services.session_lists import SessionOrder
+
+strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
+strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
+
+
+@strawberry.type(description="One conversation.")
+class Session(Node):
+    row: strawberry.Private[rows.Session]
+    seq: int = described(
+        "The last event that these fields reflect. Of two copies, keep the higher."
+    )
+    title: str | None = described("Given by its owner, or else the start of its first message.")
+    purpose: str | None = described("What its owner says that it is for. The model is told.")
+    archived: bool = described("An archived session is read-only.")
+    phase: rows.SessionPhase = described("Whether a turn is running.")
+    preview: str | None = described("The first 200 characters of its last message, on one line.")
+    agent_version: int | None = described("The version of the agent that it opened with and keeps.")
+    timezone: str | None = described("The last IANA zone sent with a message.")
+    metadata: JSON | None = described("The client's own data. No model sees it.")
+    created_at: datetime = described("When it was made.")
+    last_activity_at: datetime = described("When a message last joined its transcript.")
+
+    @strawberry.field(description="The total of all its model calls.")
+    def usage(self) -> Usage:
+        return Usage.of(self.row.usage)
+
+    @strawberry.field(description="Where the user is in the host application.")
+    def context(self) -> list[ContextPair]:
+        return ContextPair.of(self.row.context)
+
+    @strawberry.field(description="The model chosen for it, which overrides the agent's.")
+    def model(self, info: Info) -> str | None:
+        return self.row.model and info.context.services.catalog.current(self.row.model)
+
+    @strawberry.field(description="Null for a general chat.")
+    async def agent(self, info: Info) -> Agent | None:
+        if self.row.definition_id is None:
+            return None
+
+        async def fetch(ids: list[str]) -> dict[str, Agent]:
+            found = await agents.agents_of_sessions(*acting(info), ids)
+            return {session_id: Agent.of(row) for session_id, row in found}
+
+        return await info.context.load("agent", fetch, self.id)
+
+    @strawberry.field(description="Its latest turn, which may be running.")
+    async def last_turn(self, info: Info) -> Turn | None:
+        row = await info.context.one(messages.turns_by_id, self.row.last_turn_id)
+        return Turn.of(row) if row else None
+
+    @strawberry.field(description="Messages that wait for a turn, longest waiting first.")
+    async def queued_messages(self, info: Info) -> list[Message]:
+        if not self.row.pending_count:
+            return []
+        found = await info.context.many(messages.queued_messages, "session_id", self.id)
+        return [Message.of(row) for row in found]
+
+    @strawberry.field(description="The transcript, paged backwards from its end.")
+    async def messages(
+        self,
+        info: Info,
+        last: Annotated[int | None, about("The page size, 1 to 100.")] = DEFAULT_PAGE_SIZE,
+        before: Annotated[str | None, about("The `startCursor` of the page after.")] = None,
+    ) -> MessageConnection:
+        async def fetch(ids: list[str]) -> dict[str, messages.MessagePage]:
+            return await messages.message_pages(*acting(info), ids, page_size(last), before)
+
+        found = await info.context.load(("messages", last, before), fetch, self.id)
+        if found is None:
+            raise not_found("session")
+        return MessageConnection(page=found.page, present=Message.of, after_seq=found.after_seq)
+
+    @staticmethod
+    def of(row: rows.Session) -> "Session":
+        return Session(
+            row=row,
+            id=strawberry.ID(row.id),
+            seq=row.seq,
+            title=row.title,
+            purpose=row.purpose,
+            archived=row.archived_at is not None,
+            phase=row.phase,
+            preview=row.preview,
+            agent_version=row.version,
+            timezone=row.timezone,
+            metadata=row.client_metadata,
+            created_at=row.created_at,
+            last_activity_at=row.last_activity_at,
+        )
+
+
+@strawberry.input(description="Narrows a list of sessions. Every field that is given must match.")
+class SessionFilter:
+    phase: rows.SessionPhase | None = optional("Only sessions in this phase.")
+    outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
+    agent_id: strawberry.ID | None = optional("Only those with this agent.")
+    search: str | None = optional("Text within the title or the agent's name, in any letter case.")
+    metadata: JSON | None = optional("Only those whose metadata contains this JSON.")
+    include_archived: bool | None = described("List archived sessions too.", default=False)
+    archived: bool | None = optional("True lists only archived sessions.")
+
+    def values(self) -> dict[str, Any]:
+        values = given(self, without=("include_archived",))
+        values["search"] = (self.search or "").strip() or None
+        if values.get("archived") is None and not self.include_archived:
+            values["archived"] = False
+        return values
+
+
+@strawberry.input
+class _DetailsInput:
+    title: str | None = optional("Up to 500 characters. Without one, the next message gives it.")
+    purpose: str | None = optional("What the session is for, in up to 2,000 characters.")
+    model: str | None = optional("A model for its turns, in place of the agent's.")
+    context: list[ContextPairInput] | None = optional("Up to 20 pairs, which replace any before.")
+    metadata: JSON | None = optional("The client's own JSON, up to 16 KB. It replaces any before.")
+
+    def details(self) -> dict[str, Any]:
+        details = given(self, without=("agent_id", "session_id", "archived", "messages"))
+        return details | ({"context": pairs_of(self.context)} if "context" in details else {})
+
+
+@strawberry.input(description="A new, empty session.")
+class CreateSessionInput(_DetailsInput):
+    agent_id: strawberry.ID | None = optional("An active agent. Without one it is a general chat.")
+
+
+@strawberry.input(description="One message of a transcript from elsewhere.")
+class ImportedMessageInput:
+    role: MessageRole = described("Who wrote it.")
+    text: str = described("Not blank, and up to a million characters.")
+    created_at: datetime | None = optional("When it was written. The default is now.")
+
+
+@strawberry.input(description="A new session with a transcript from elsewhere. No turn runs.")
+class ImportSessionInput(CreateSessionInput):
+    messages: list[ImportedMessageInput] = described("Up to 10,000 messages, oldest first.")
+
+
+@strawberry.input(description="Changes to a session. An omitted field stays; null clears one.")
+class UpdateSessionInput(_DetailsInput):
+    session_id: strawberry.ID = described("The session to change.")
+    archived: bool | None = optional("True archives it, and false restores it.")
+
+
+@strawberry.input(description="Names a session.")
+class SessionIdInput:
+    session_id: strawberry.ID = described("The session to act on.")
+
+
+@strawberry.type(description="A session after a change.")
+class SessionPayload:
+    session: Session = described("The session as it is now.")

@@ -1,0 +1,65 @@
+"""The one place where a failure becomes what a client sees, on every transport."""
+
+import re
+from typing import Any
+
+import structlog
+from graphql import GraphQLError
+
+from infra.database import DatabaseUnavailable
+from models.base import new_id
+from services.errors import Code, Refusal
+
+log = structlog.get_logger()
+
+Formatted = dict[str, Any]
+MAX_MESSAGE_CHARACTERS = 1000  # graphql-core quotes the value that it refuses
+_VARIABLE_PATH = re.compile(r"Variable '\$(\w+)' has invalid value(?: at (\S+))?: ")
+_NAMED_FIELD = re.compile(r"(?:required|unknown) field '(\w+)'")
+
+
+class RequestError(Exception):
+    """The operation never began, so its answer has no `data`."""
+
+    def __init__(self, errors: list[GraphQLError], code: Code) -> None:
+        self.formatted = [_before_execution(error, code) for error in errors[:20]]
+
+
+def format_errors(error: Exception) -> list[Formatted]:
+    return error.formatted if isinstance(error, RequestError) else [format_error(error)]
+
+
+def format_error(error: Exception) -> Formatted:
+    formatted: Formatted = {}
+    cause: BaseException = error
+    if isinstance(error, GraphQLError):
+        formatted, cause = dict(error.formatted), _root_cause(error)
+    if isinstance(cause, GraphQLError):  # raised by graphql-core, about an argument
+        cause = Refusal(Code.VALIDATION_FAILED, cause.message[:MAX_MESSAGE_CHARACTERS])
+    elif isinstance(cause, DatabaseUnavailable):
+        cause = Refusal(Code.UNAVAILABLE, "The database is not answering. Try again shortly.")
+    elif not isinstance(cause, Refusal):
+        request_id = new_id("req")
+        log.error("unexpected error", request_id=request_id, exc_info=cause)
+        cause = Refusal(Code.INTERNAL, "Something went wrong on the server.", requestId=request_id)
+    return formatted | {
+        "message": cause.message,
+        "extensions": {"code": cause.code, **cause.details},
+    }
+
+
+def _root_cause(error: GraphQLError) -> BaseException:
+    cause: BaseException = error
+    while isinstance(cause, GraphQLError) and cause.original_error:
+        cause = cause.original_error
+    return cause
+
+
+def _before_execution(error: GraphQLError, code: Code) -> Formatted:
+    cause = _root_cause(error)
+    extensions: Formatted = {"code": cause.code if isinstance(cause, Refusal) else code}
+    if variable := _VARIABLE_PATH.match(error.message):
+        path = re.findall(r"\w+", variable[2] or "") + _NAMED_FIELD.findall(error.message)[:1]
+        extensions["field"] = ".".join(path) or variable[1]
+    message = error.message[:MAX_MESSAGE_CHARACTERS]
+    return {**error.formatted, "message": message, "extensions": extensions}

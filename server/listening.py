@@ -1,0 +1,87 @@
+"""Binds the port, and runs uvicorn on it."""
+
+import errno
+import ipaddress
+import resource
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from infra.errors import StartupError
+from server.requests import MAX_BODY_BYTES
+
+# uvloop accepts one connection for each listening socket in each pass of the loop, so without
+# copies a burst of clients queues behind the streams that are already running.
+SOCKET_COPIES = 32
+BACKLOG = 4096
+SHUTDOWN_SECONDS = 5
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Done before anything else, so that a busy port costs no key that is shown only once."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = (
+                f"Port {port} is in use. Stop what is using it, or choose another with --port."
+            )
+        else:
+            message = f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port."
+        raise StartupError(message) from None
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError):  # macOS reports no limit, and refuses that as a setting
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    return listener
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = "localhost"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class WebServer(uvicorn.Server):
+    """Serves until `stop`. Signals are left to the process's owner."""
+
+    def __init__(self, app: ASGIApp, before_closing: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            app,
+            http="httptools",
+            ws="websockets-sansio",
+            ws_max_size=MAX_BODY_BYTES,
+            ws_per_message_deflate=False,  # it costs more than it saves on frames this small
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=75,  # longer than proxies keep an idle connection
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        super().__init__(config)
+        self._before_closing = before_closing
+
+    async def listen(self, listener: socket.socket) -> None:
+        await self.serve([listener, *(listener.dup() for _ in range(SOCKET_COPIES - 1))])
+
+    def stop(self) -> None:
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._before_closing()
+        await super().shutdown(sockets)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield

@@ -1,0 +1,144 @@
+"""Runs an operation, for every transport."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from inspect import isawaitable
+from typing import Any, cast
+
+import msgspec
+from graphql import ExecutionResult, FieldNode, GraphQLSchema, OperationType, assert_valid_schema
+from graphql.execution import create_source_event_stream, execute_subscription_event
+from graphql.execution.collect_fields import collect_fields
+
+from infra.text import storable_json
+from schema.context import RequestContext
+from schema.events import SessionEvent, StoredEvent
+from server.documents import Document, Documents
+from server.errors import RequestError, format_error
+from server.limits import check_size
+from server.requests import GraphQLRequest, nested_too_deeply
+from server.selections import NotPlain, Reader, SelectingExecutor, Selections
+from services.errors import Code
+from services.paging import MAX_PAGE_SIZE
+
+LARGE_REQUEST_BYTES = 100_000
+MAX_VARIANTS = 128  # remembered for one document
+
+encode = msgspec.json.encode
+Frame = tuple[bytes, int | None]
+"""One result as JSON, and its seq if it is a stored event."""
+
+
+class Operation:
+    def __init__(self, executor: SelectingExecutor) -> None:
+        self._executor = executor
+        self.type = executor.operation.operation
+
+    async def result(self) -> bytes:
+        executor = self._executor
+        roots = executor.operation.selection_set.selections
+        if all(isinstance(root, FieldNode) and root.name.value == "__schema" for root in roots):
+            return await _encoded(await asyncio.to_thread(executor.execute_operation))
+        return await _encoded(executor.execute_operation())
+
+    async def frames(self) -> AsyncGenerator[list[Frame], None]:
+        """Raises what ends the stream, if it does not complete."""
+        if self.type != OperationType.SUBSCRIPTION:
+            yield [(await self.result(), None)]
+            return
+        source: Any = create_source_event_stream(self._executor)
+        if isawaitable(source):
+            source = await source
+        if isinstance(source, ExecutionResult):
+            raise RequestError(source.errors or [], Code.VALIDATION_FAILED)
+        selections, read = self._executor.selections, self._event_reader()
+        batch: list[SessionEvent]
+        async with aclosing(source):
+            async for batch in source:
+                frames: list[Frame] = []
+                for event in batch:
+                    if (body := event.rendered.get(selections)) is None:
+                        try:
+                            body = event.rendered[selections] = encode(read(event))
+                        except Exception:
+                            body = await self._render_for_caller(event)
+                    frames.append((body, event.seq if isinstance(event, StoredEvent) else None))
+                yield frames
+
+    async def _render_for_caller(self, event: SessionEvent) -> bytes:
+        executor = self._executor.build_per_event_executor(event)
+        return await _encoded(execute_subscription_event(executor))
+
+    def _event_reader(self) -> Reader:
+        executor = self._executor
+        if known := executor.selections.readers.get("event"):
+            return known
+        root = executor.schema.subscription_type
+        assert root is not None
+        ((name, details),) = collect_fields(
+            executor.schema, executor.fragments, executor.variable_values, root, executor.operation
+        ).grouped_field_set.items()
+        complete = executor.reader(root.fields[details[0].node.name.value].type, details)
+
+        def read(event: SessionEvent) -> Any:
+            if complete is None:
+                raise NotPlain
+            return {"data": {name: complete(event)}}
+
+        executor.selections.readers["event"] = read
+        return read
+
+
+async def _encoded(outcome: Any) -> bytes:
+    result: ExecutionResult = await outcome if isawaitable(outcome) else outcome
+    if result.errors:
+        return encode({"data": result.data, "errors": [format_error(e) for e in result.errors]})
+    return encode({"data": result.data})
+
+
+class Operations:
+    def __init__(self, schema: GraphQLSchema) -> None:
+        assert_valid_schema(schema)
+        self._schema = schema
+        self._documents = Documents(schema)
+
+    async def prepare(self, request: GraphQLRequest, context: RequestContext) -> Operation:
+        """Raises a RequestError or a Refusal if the operation cannot begin."""
+        try:
+            document = await self._documents.get(request)
+            if request.size > LARGE_REQUEST_BYTES:
+                return await asyncio.to_thread(self._prepare, document, request, context)
+            return self._prepare(document, request, context)
+        except RecursionError:
+            raise nested_too_deeply() from None
+
+    def _prepare(
+        self, document: Document, request: GraphQLRequest, context: RequestContext
+    ) -> Operation:
+        built = SelectingExecutor.build(
+            self._schema,
+            document.tree,
+            context_value=context,
+            raw_variable_values=storable_json(request.variables),
+            operation_name=request.operation_name,
+            max_coercion_errors=20,
+        )
+        if isinstance(built, list):
+            raise RequestError(built, Code.VALIDATION_FAILED)
+        executor = cast(SelectingExecutor, built)
+        variables = executor.variable_values.coerced
+        numbers = [item for item in variables.items() if isinstance(item[1], int)]
+        switches = (request.operation_name, *(item for item in numbers if type(item[1]) is bool))
+        sizes = (
+            request.operation_name,
+            *((name, min(n, MAX_PAGE_SIZE + 1)) for name, n in numbers),
+        )
+        if sizes not in document.within_limits:
+            check_size(self._schema, document.tree, executor.operation, variables)
+        if len(document.within_limits) + len(document.selections) > MAX_VARIANTS:
+            document.within_limits.clear()
+            document.selections.clear()
+        document.within_limits.add(sizes)
+        executor.selections = document.selections.setdefault(switches, Selections())
+        return Operation(executor)

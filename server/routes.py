@@ -1,0 +1,37 @@
+"""Every path that the server answers."""
+
+from graphql import GraphQLSchema
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route, WebSocketRoute
+
+from server.assets import static_files
+from server.gate import Gate
+from server.http import HttpEndpoint
+from server.operations import Operations
+from server.origins import Origins
+from server.websocket import SocketEndpoint
+from services.authentication import Authenticator
+from services.context import Context
+from services.lease import Lease
+
+
+def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Origins) -> Starlette:
+    gate = Gate(Authenticator(ctx), ctx.settings.rate_limit)
+    operations = Operations(schema)
+
+    async def health(_: Request) -> Response:
+        """A lease that is being renewed shows that Postgres answers."""
+        if lease.is_held():
+            return JSONResponse({"status": "ok"})
+        return JSONResponse({"status": "database unavailable"}, 503)
+
+    routes = [
+        Route("/graphql", HttpEndpoint(ctx, gate, operations), methods=["GET", "POST"]),
+        WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
+        Route("/health", health),
+        Route("/", RedirectResponse("graphql")),
+        Mount("/static", static_files()),
+    ]
+    return Starlette(routes=routes, middleware=[origins.middleware()])

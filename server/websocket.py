@@ -1,0 +1,178 @@
+"""GraphQL over a WebSocket, by the graphql-transport-ws protocol."""
+
+import asyncio
+from contextlib import aclosing, suppress
+from typing import Any
+
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
+
+from infra.database import DatabaseUnavailable
+from infra.tasks import Tasks
+from infra.text import storable
+from models.base import now
+from schema.context import RequestContext
+from server.errors import format_errors
+from server.gate import Gate
+from server.operations import Operations, encode
+from server.origins import Origins
+from server.requests import decode, read_request
+from services.context import Context
+from services.errors import Code, Refusal
+
+PROTOCOL = "graphql-transport-ws"
+INIT_SECONDS = 10
+MAX_INIT_CHARACTERS = 65_536
+MAX_OPERATIONS = 200
+# Clients reconnect by themselves after these closes, and send their operations again.
+_CLOSES = {Code.UNAUTHENTICATED: 4403, Code.TOKEN_EXPIRED: 4403, Code.SHUTTING_DOWN: 1012}
+
+
+class _Close(Exception):
+    def __init__(self, code: int, reason: str) -> None:
+        self.code = code
+        self.reason = reason
+
+
+class SocketEndpoint:
+    def __init__(self, ctx: Context, gate: Gate, operations: Operations, origins: Origins) -> None:
+        self.ctx = ctx
+        self.gate = gate
+        self.operations = operations
+        self._origins = origins
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        socket = WebSocket(scope, receive, send)
+        if not self._origins.allow_socket(socket.headers):
+            await socket.close()
+        elif PROTOCOL not in scope["subprotocols"]:
+            await socket.accept()
+            await socket.close(4406, f"Use the {PROTOCOL} subprotocol")
+        else:
+            await socket.accept(PROTOCOL)
+            await _Connection(self, socket).serve()
+
+
+class _Connection:
+    def __init__(self, endpoint: SocketEndpoint, socket: WebSocket) -> None:
+        self._endpoint = endpoint
+        self._socket = socket
+        self._authorization: str | None = None  # set once acknowledged
+        self._tasks = Tasks()
+        self._operations: dict[str, asyncio.Task[object]] = {}
+
+    async def serve(self) -> None:
+        with suppress(WebSocketDisconnect):
+            try:
+                async with self._tasks, asyncio.timeout(INIT_SECONDS) as self._deadline:
+                    while self._is_open():
+                        await self._handle(await self._receive())
+            except _Close as close:
+                await self._close(close.code, close.reason)
+            except TimeoutError:
+                if self._authorization is None:
+                    await self._close(4408, "Connection initialisation timeout")
+                else:
+                    await self._close(4403, Code.TOKEN_EXPIRED)
+
+    async def _receive(self) -> str:
+        received = await self._socket.receive()
+        if received["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect
+        text: str | None = received.get("text")
+        if text is None or (self._authorization is None and len(text) > MAX_INIT_CHARACTERS):
+            raise _Close(4400, "Send JSON as text, starting with connection_init")
+        return text
+
+    async def _handle(self, text: str) -> None:
+        try:
+            message = decode(text)
+        except Refusal as refusal:
+            raise _Close(4400, refusal.message) from None
+        match message:
+            case {"type": "subscribe", "id": str(operation_id), "payload": dict(payload)}:
+                await self._subscribe(storable(operation_id), payload, len(text))
+            case {"type": "complete", "id": str(operation_id)}:
+                if task := self._operations.pop(storable(operation_id), None):
+                    task.cancel()
+            case {"type": "connection_init"}:
+                await self._initialise(message.get("payload"))
+            case {"type": "ping"}:
+                await self._send('{"type":"pong"}')
+            case {"type": "pong"}:
+                pass
+            case _:
+                raise _Close(4400, "Not a message of this protocol")
+
+    async def _initialise(self, payload: object) -> None:
+        if self._authorization is not None:
+            raise _Close(4429, "Too many initialisation requests")
+        fields = payload if isinstance(payload, dict) else {}
+        authorization = storable(str(fields.get("authorization") or fields.get("Authorization")))
+        try:
+            caller = await self._endpoint.gate.identify(authorization)
+        except Refusal as refusal:
+            raise _Close(4403, refusal.code) from None
+        except DatabaseUnavailable:
+            raise _Close(1013, Code.UNAVAILABLE) from None
+        self._authorization, deadline = authorization, None
+        if caller.expires_at:
+            lasts = (caller.expires_at - now()).total_seconds()
+            deadline = asyncio.get_running_loop().time() + lasts
+        self._deadline.reschedule(deadline)
+        await self._send('{"type":"connection_ack"}')
+
+    async def _subscribe(self, operation_id: str, payload: dict[str, Any], size: int) -> None:
+        if self._authorization is None:
+            raise _Close(4401, "Unauthorized")
+        if operation_id in self._operations:
+            raise _Close(4409, "A subscriber with this id already exists")
+        if len(self._operations) >= MAX_OPERATIONS:
+            message = f"A socket can run {MAX_OPERATIONS} operations at once. End one first."
+            await self._fail(operation_id, Refusal(Code.LIMIT_EXCEEDED, message))
+        else:
+            self._operations[operation_id] = self._tasks.spawn(
+                self._run(operation_id, payload, size)
+            )
+
+    async def _run(self, operation_id: str, payload: dict[str, Any], size: int) -> None:
+        endpoint, opening = self._endpoint, _opening(operation_id)
+        try:
+            caller = await endpoint.gate.admit(self._authorization)
+            context = RequestContext(endpoint.ctx, caller, on_socket=True)
+            operation = await endpoint.operations.prepare(read_request(payload, size), context)
+            async with aclosing(operation.frames()) as batches:
+                async for batch in batches:
+                    for body, _ in batch:
+                        await self._send(f'{opening}"next","payload":{body.decode()}}}')
+        except Exception as error:
+            self._operations.pop(operation_id, None)
+            await self._fail(operation_id, error)
+        else:
+            self._operations.pop(operation_id, None)
+            await self._send(f'{opening}"complete"}}')
+
+    async def _fail(self, operation_id: str, error: Exception) -> None:
+        if isinstance(error, Refusal) and error.code in _CLOSES:
+            await self._close(_CLOSES[error.code], error.code)
+        else:
+            errors = encode(format_errors(error)).decode()
+            await self._send(f'{_opening(operation_id)}"error","payload":{errors}}}')
+
+    def _is_open(self) -> bool:
+        return self._socket.application_state is WebSocketState.CONNECTED
+
+    async def _send(self, text: str) -> None:
+        """To a client that has left, nothing: `serve` hears of that, and ends its operations."""
+        if self._is_open():
+            with suppress(WebSocketDisconnect):
+                await self._socket.send({"type": "websocket.send", "text": text})
+
+    async def _close(self, code: int, reason: str) -> None:
+        if self._is_open():
+            with suppress(WebSocketDisconnect):
+                await self._socket.close(code, reason)
+
+
+def _opening(operation_id: str) -> str:
+    return f'{{"id":{encode(operation_id).decode()},"type":'

@@ -1,0 +1,123 @@
+"""This process's subscribers: joins them to feeds, and ends those who may no longer follow."""
+
+import asyncio
+
+from infra.bus import Bus, Reconnected
+from infra.database import Queries
+from infra.tasks import Tasks
+from models.base import now
+from models.drafts import Draft
+from models.events import Changes, UpToDate, stored_after
+from models.sessions import Session
+from services.access import Caller
+from services.drafts import Drafts
+from services.errors import Code, Refusal, not_found
+from services.events import heads, live_key_ids, read_log
+from services.ports import EventBatches
+from subscriptions.feed import Feed
+from subscriptions.watcher import Watcher
+
+CHECK_SECONDS = 1
+
+
+class Hub:
+    def __init__(self, db: Queries, bus: Bus, tasks: Tasks, drafts: Drafts) -> None:
+        self._db = db
+        self._tasks = tasks
+        self._drafts = drafts
+        self._feeds: dict[str, Feed] = {}
+        # Heads heard in the last second or two: a commit can fall between a read and its join.
+        self._heard: dict[str, int] = {}
+        self._heard_before: dict[str, int] = {}
+        self._closed = False
+        bus.on(Changes, self._on_changes)
+        bus.on(Draft, self._on_draft)
+        bus.on(Reconnected, self._on_reconnected)
+        tasks.every(CHECK_SECONDS, self._check)
+
+    async def follow(
+        self, caller: Caller, session: Session, after_seq: int, *, announce: bool
+    ) -> EventBatches:
+        if self._closed:
+            raise _shutting_down()
+        feed = self._feeds.get(session.id)
+        if feed is None:
+            feed = self._feeds[session.id] = Feed(self._db, self._tasks, self._drafts, session)
+        elif feed.session.revision > session.revision:
+            session = feed.session
+        watcher = Watcher(caller, joined_at=session.seq)
+        feed.attach(watcher, session)
+        feed.expect(max(self._heard.get(session.id, 0), self._heard_before.get(session.id, 0)))
+        expiry = _end_at_expiry(watcher)
+        try:
+            while after_seq < session.seq:
+                page = await read_log(self._db, session, after_seq)
+                if watcher.ending:
+                    raise watcher.ending
+                yield stored_after(page, after_seq)
+                after_seq = page.events[-1].seq
+            if announce:
+                yield [UpToDate(session)]
+            feed.go_live(watcher)
+            while True:
+                yield await watcher.take()
+        finally:
+            if expiry:
+                expiry.cancel()
+            feed.detach(watcher)
+            if not feed.watchers:
+                del self._feeds[session.id]
+
+    def close(self) -> None:
+        """Tell every subscriber to come back, here or to another server."""
+        self._closed = True
+        for feed in self._feeds.values():
+            feed.end(_shutting_down())
+
+    def _on_changes(self, changes: Changes) -> None:
+        session = changes.session
+        self._heard[session.id] = max(session.seq, self._heard.get(session.id, 0))
+        if feed := self._feeds.get(session.id):
+            feed.on_changes(changes)
+
+    def _on_draft(self, news: Draft) -> None:
+        if feed := self._feeds.get(news.session_id):
+            feed.on_draft(news)
+
+    def _on_reconnected(self, _: Reconnected) -> None:
+        self._tasks.spawn(self._check())
+        for feed in self._feeds.values():
+            feed.want_draft(anyway=True)
+
+    async def _check(self) -> None:
+        """Asks Postgres, so that it holds with the bus down: what is new, and who may see it."""
+        self._heard_before, self._heard = self._heard, {}
+        watching = [(feed, each) for feed in self._feeds.values() for each in feed.watchers]
+        if not watching:
+            return
+        seqs = await heads(self._db, {(f.session.id, w.caller.member_id) for f, w in watching})
+        keys = await live_key_ids(self._db, {each.caller.credential_id for _, each in watching})
+        for feed, watcher in watching:
+            head = seqs.get((feed.session.id, watcher.caller.member_id))
+            if watcher.caller.credential_id not in keys:
+                watcher.end(Refusal(Code.UNAUTHENTICATED, "The credential has been revoked."))
+            elif head is None:
+                watcher.end(not_found("session"))
+            else:
+                feed.expect(head)
+        for feed in self._feeds.values():
+            feed.want_draft()
+
+
+def _end_at_expiry(watcher: Watcher) -> asyncio.TimerHandle | None:
+    if watcher.caller.expires_at is None:
+        return None
+    message = "The access token has expired. Subscribe again at your last seq, with a new one."
+    seconds = (watcher.caller.expires_at - now()).total_seconds()
+    return asyncio.get_running_loop().call_later(
+        seconds, watcher.end, Refusal(Code.TOKEN_EXPIRED, message)
+    )
+
+
+def _shutting_down() -> Refusal:
+    return Refusal(Code.SHUTTING_DOWN, "The server is stopping. Subscribe again at your last seq.")

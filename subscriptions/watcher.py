@@ -1,0 +1,75 @@
+"""One subscriber's bounded queue of events."""
+
+import asyncio
+from dataclasses import replace
+
+from models.events import Delta, LiveEvent
+from services.access import Caller
+from services.errors import Code, Refusal
+
+MAX_WAITING_EVENTS = 1000
+
+
+class Watcher:
+    __slots__ = ("_loop", "_waiter", "_waiting", "caller", "ending", "joined_at")
+
+    def __init__(self, caller: Caller, joined_at: int) -> None:
+        self.caller = caller
+        self.joined_at = joined_at  # events up to this seq come from its own replay
+        self.ending: Refusal | None = None
+        self._loop = asyncio.get_running_loop()
+        self._waiting: list[LiveEvent] = []
+        self._waiter: asyncio.Future[None] | None = None
+
+    def push(self, events: list[LiveEvent]) -> None:
+        if self.ending:
+            return
+        self._waiting += events
+        if len(self._waiting) > 2 * MAX_WAITING_EVENTS:
+            self._waiting = _merge_deltas(self._waiting)
+            if len(self._waiting) > MAX_WAITING_EVENTS:
+                message = "Events came faster than you read them. Subscribe again at your last seq."
+                self.end(Refusal(Code.TOO_SLOW, message))
+        self._wake()
+
+    def end(self, reason: Refusal) -> None:
+        self.ending = self.ending or reason
+        self._waiting = []
+        self._wake()
+
+    async def take(self) -> list[LiveEvent]:
+        """All that is waiting. Raises the reason once the stream has ended."""
+        while not self._waiting:
+            if self.ending:
+                raise self.ending
+            self._waiter = self._loop.create_future()
+            await self._waiter
+        batch, self._waiting = self._waiting, []
+        return batch if len(batch) == 1 else _merge_deltas(batch)
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+
+def _merge_deltas(events: list[LiveEvent]) -> list[LiveEvent]:
+    merged: list[LiveEvent] = []
+    run: list[Delta] = []
+
+    def close_run() -> None:
+        if len(run) > 1:
+            merged.append(replace(run[0], text="".join(delta.text for delta in run), view=None))
+        else:
+            merged.extend(run)
+        run.clear()
+
+    for event in events:
+        if not isinstance(event, Delta):
+            close_run()
+            merged.append(event)
+            continue
+        if run and (event.reset or event.channel != run[0].channel):
+            close_run()
+        run.append(event)
+    close_run()
+    return merged
