@@ -1,0 +1,125 @@
+"""Each test gets a database of its own, a scripted model, and servers on demand."""
+
+import asyncio
+import itertools
+import os
+from contextlib import AsyncExitStack
+from urllib.parse import urlsplit
+
+import aiohttp
+import asyncpg
+import pytest
+
+from infra.database import open_database
+from models.migrations import migrate
+from tests.support.model_server import ModelServer
+from tests.support.servers import OWNER_KEY, SECRET_KEY, Process, serving
+from tests.support.stores import RedisServer, postgres_server
+
+_numbers = itertools.count()
+
+
+def pytest_configure():
+    """Settings are read from the environment, and a developer's own must not reach the tests."""
+    providers = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "OPENROUTER_", "OLLAMA_")
+    for name in list(os.environ):
+        if name.startswith(("ANTIPHON_", *providers)) and not name.startswith("ANTIPHON_TEST_"):
+            del os.environ[name]
+
+
+async def _create_database(cluster, name, template):
+    connection = await asyncpg.connect(cluster)
+    await connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    await connection.close()
+    parts = urlsplit(cluster)
+    return cluster.replace(f"{parts.path}?", f"/{name}?")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    async def make_template(url):
+        async with open_database(await _create_database(url, "migrated", "template0"), 2) as db:
+            await migrate(db)
+
+    with postgres_server() as url:
+        asyncio.run(make_template(url))
+        yield url
+
+
+@pytest.fixture
+async def database_url(cluster):
+    return await _create_database(cluster, f"test_{next(_numbers)}", "migrated")
+
+
+@pytest.fixture
+async def empty_database_url(cluster):
+    return await _create_database(cluster, f"test_{next(_numbers)}", "template0")
+
+
+@pytest.fixture
+def redis():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+async def model():
+    async with ModelServer() as server:
+        yield server
+        assert server.refusals == [], "a real provider would have refused a request"
+
+
+@pytest.fixture
+async def http():
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), read_bufsize=2**22
+    ) as session:
+        yield session
+
+
+@pytest.fixture
+async def start(http, database_url, model):
+    """Starts a server in this process. `models` overrides model settings."""
+    async with AsyncExitStack() as stack:
+
+        async def start_server(models=None, **settings):
+            model_settings = model.settings(**{"model_retry_seconds": 0.01} | (models or {}))
+            server = serving(http, database_url, model_settings, **settings)
+            return await stack.enter_async_context(server)
+
+        yield start_server
+
+
+@pytest.fixture
+async def spawn(http, database_url, model, tmp_path):
+    """Starts a server as a process of its own. Keywords are environment variables."""
+    processes = []
+
+    async def spawn_server(*arguments, **environment):
+        shared = {
+            "ANTIPHON_DATABASE_URL": database_url,
+            "ANTIPHON_BOOTSTRAP_KEY": OWNER_KEY,
+            "ANTIPHON_SECRET_KEY": SECRET_KEY,
+        }
+        processes.append(Process(http, tmp_path, model.env() | shared | environment, arguments))
+        return await processes[-1].start()
+
+    yield spawn_server
+    for process in processes:
+        await process.end()
+
+
+@pytest.fixture
+async def server(start):
+    return await start()
+
+
+@pytest.fixture
+def owner(server):
+    return server.owner
+
+
+@pytest.fixture(params=["sse", "ws"])
+def subscriber(owner, request):
+    """The owner, once on each transport."""
+    return owner.using(transport=request.param)
