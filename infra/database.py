@@ -21,6 +21,9 @@ Record = Mapping[str, Any]
 CONNECT_TIMEOUT_SECONDS = 10
 # Frees the row locks of a process that froze inside a transaction.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'"
+# Our statements follow indexes to a few rows. Planning each anew costs more than running it, and
+# until a young table has statistics, the planner would rather sort it all than walk an index.
+_PLANNER = "SET plan_cache_mode = force_generic_plan; SET enable_bitmapscan = off; SET jit = off"
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
 _CONNECTION_ERRORS = (
     OSError,
@@ -132,7 +135,7 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
             url,
             min_size=1,
             max_size=pool_size,
-            init=_use_json_codecs,
+            init=_set_up,
             reset=_keep_session_state,
             timeout=CONNECT_TIMEOUT_SECONDS,
             statement_cache_size=500,
@@ -154,7 +157,8 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
         pool.terminate()
 
 
-async def _use_json_codecs(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+async def _set_up(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    await connection.execute(_PLANNER)
     encode, decode = msgspec.json.encode, msgspec.json.decode
     await connection.set_type_codec(
         "json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode
@@ -169,4 +173,4 @@ async def _use_json_codecs(connection: "asyncpg.Connection[asyncpg.Record]") -> 
 
 
 async def _keep_session_state(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    """Pooled connections set nothing, so asyncpg's reset would only cost a round trip."""
+    """asyncpg's own reset would undo `_set_up`, and cost a round trip."""

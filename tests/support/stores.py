@@ -7,6 +7,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from redis import Redis
+
 from infra.embedded_postgres import embedded_postgres
 
 FAST_AND_ROOMY = {
@@ -70,6 +72,10 @@ class RedisServer:
             said += line
         self.stop()
         raise RuntimeError(f"Redis did not start:\n{said}")
+
+    def bytes_received(self):
+        with Redis.from_url(self.url) as client:
+            return client.info("stats")["total_net_input_bytes"]
 
     def stop(self):
         """Kill it, as a crash would."""
