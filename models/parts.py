@@ -24,7 +24,18 @@ class ReasoningPart:
     type: Literal["reasoning"] = "reasoning"
 
 
-Part = Annotated[TextPart | ReasoningPart, Field(discriminator="type")]
+@dataclass(frozen=True, slots=True)
+class ToolCallPart:
+    """A call as the model wrote it. What became of it is in the `tool_calls` row."""
+
+    call_id: str  # ours, never the provider's
+    name: str
+    arguments: str  # not always valid JSON
+    opaque: Opaque | None = None
+    type: Literal["tool_call"] = "tool_call"
+
+
+Part = Annotated[TextPart | ReasoningPart | ToolCallPart, Field(discriminator="type")]
 Channel = Literal["text", "reasoning"]
 
 
