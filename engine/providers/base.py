@@ -1,11 +1,12 @@
 """What goes into one call of a model and what comes out, the same for every provider."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from infra.text import storable, storable_json
-from models.parts import Channel, Opaque, Part, ReasoningPart, TextPart, text_of
+from models.base import new_id
+from models.parts import Channel, Opaque, Part, ReasoningPart, TextPart, ToolCallPart, text_of
 from models.tokens import Usage
 
 Effort = Literal["none", "low", "medium", "high"]
@@ -13,6 +14,22 @@ Finish = Literal["stop", "length", "refused"]
 
 MAX_REPLY_CHARACTERS = 1_000_000
 _TOKENS_AROUND_A_MESSAGE = 4
+_SIZE_OF_AN_EMPTY_CALL = 100  # so that the size limit also bounds the number of calls
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """Sent as it is: the name must be valid and unique, and the schema that of an object."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    text: str
+    is_error: bool = False  # only Anthropic has such a flag, so the text must say it too
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +37,7 @@ class Entry:
     role: Literal["user", "assistant", "system"]
     parts: Sequence[Part]
     model: str | None = None  # the `provider:name` that wrote an assistant entry
+    results: Mapping[str, ToolResult] = field(default_factory=dict)  # of its calls, by `call_id`
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +47,7 @@ class Prompt:
     cache_key: str  # the same for calls that share a prefix, so that they reach the same cache
     reasoning_effort: Effort | None = None
     max_output_tokens: int | None = None
+    tools: Sequence[ToolSpec] = ()
 
 
 class ProviderError(Exception):
@@ -53,11 +72,27 @@ class Block:
     pieces: list[str] = field(default_factory=list)
     altered: bool = False
 
-    def part(self) -> Part:
+    def part(self) -> TextPart | ReasoningPart:
         # A signature covers the exact text, so a provider would refuse what we had to repair.
         intact = not self.altered and storable_json(self.opaque) == self.opaque
         kind = TextPart if self.channel == "text" else ReasoningPart
         return kind("".join(self.pieces), self.opaque if intact else None)
+
+
+@dataclass(slots=True)
+class CallBlock:
+    """A tool call while it is being written."""
+
+    call_id: str
+    name: str = ""
+    opaque: Opaque | None = None
+    pieces: list[str] = field(default_factory=list)
+
+    def part(self) -> ToolCallPart:
+        arguments = storable(_join_pairs("".join(self.pieces)))
+        intact = storable_json(self.opaque) == self.opaque
+        opaque = self.opaque if intact else None
+        return ToolCallPart(self.call_id, storable(self.name), arguments, opaque)
 
 
 class Reply:
@@ -69,15 +104,22 @@ class Reply:
         self.reported: Usage | None = None
         self.size = 0
         self._on_text = on_text
-        self._blocks: list[Block] = []
-        self._channel: Channel | None = None
+        self._blocks: list[Block | CallBlock] = []
+        self._open: Block | None = None
         self._unsent: list[str] = []
         self._half_pair = ""
 
     def parts(self) -> list[Part]:
-        """Exactly the text that has gone to `on_text`. Reasoning can be opaque data alone."""
-        parts = [block.part() for block in self._blocks]
-        return [part for part in parts if part.text or (part.opaque and part.type == "reasoning")]
+        """Exactly the text that has gone to `on_text`, and the calls of a finished reply.
+
+        Reasoning can be opaque data alone.
+        """
+        parts = [block.part() for block in self._blocks if self.finish or isinstance(block, Block)]
+        return [
+            part
+            for part in parts
+            if part.type == "tool_call" or part.text or (part.opaque and part.type == "reasoning")
+        ]
 
     def usage(self, prompt: Prompt) -> Usage:
         """The provider's counts, with estimates for those that it did not get to report."""
@@ -88,7 +130,10 @@ class Reply:
             return known
         written = {"text": 0, "reasoning": 0}
         for block in self._blocks:
-            written[block.channel] += estimate_tokens("".join(block.pieces))
+            if isinstance(block, Block):
+                written[block.channel] += estimate_tokens("".join(block.pieces))
+            else:
+                written["text"] += estimate_tokens("".join([block.name, *block.pieces]))
         return replace(
             known,
             input_tokens=known.input_tokens or _estimate_input(prompt),
@@ -100,21 +145,31 @@ class Reply:
     def begin(self, channel: Channel) -> Block:
         """Start a new part."""
         self.end_part()
-        self._channel = channel
-        self._blocks.append(Block(channel))
-        return self._blocks[-1]
+        self._open = block = Block(channel)
+        self._blocks.append(block)
+        return block
 
     def write(self, channel: Channel, text: str) -> Block:
         """Add to the open part, or to a new one if the channel differs. `flush` passes it on."""
-        if channel != self._channel:
-            self.begin(channel)
-        self.size += len(text)
-        if self.size > MAX_REPLY_CHARACTERS:
-            raise ProviderError(
-                "REPLY_TOO_LARGE", f"The model wrote over {MAX_REPLY_CHARACTERS:,} characters."
-            )
+        block = self._open
+        if block is None or block.channel != channel:
+            block = self.begin(channel)
+        self._grow(len(text))
         self._unsent.append(text)
-        return self._blocks[-1]
+        return block
+
+    def begin_call(self) -> CallBlock:
+        self.end_part()
+        self._grow(_SIZE_OF_AN_EMPTY_CALL)
+        self._blocks.append(call := CallBlock(new_id("call")))
+        return call
+
+    def write_call(self, call: CallBlock, arguments: str, name: str = "") -> None:
+        """Add to any call of this reply: the fragments of several can come mixed."""
+        self._grow(len(name) + len(arguments))
+        call.name += name
+        if arguments:
+            call.pieces.append(arguments)
 
     def flush(self) -> None:
         """Hand all that was written since the last flush to `on_text`, as one piece."""
@@ -128,7 +183,7 @@ class Reply:
             # Servers that count in UTF-16 can split a character between two deltas.
             if "\ud800" <= text[-1] <= "\udbff":
                 text, self._half_pair = text[:-1], text[-1]
-            text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+            text = _join_pairs(text)
             clean = storable(text)
         self._send(clean, altered=clean != text)
 
@@ -137,11 +192,17 @@ class Reply:
         if self._half_pair:
             self._half_pair = ""
             self._send("\ufffd", altered=True)
-        self._channel = None
+        self._open = None
+
+    def _grow(self, characters: int) -> None:
+        self.size += characters
+        if self.size > MAX_REPLY_CHARACTERS:
+            raise ProviderError(
+                "REPLY_TOO_LARGE", f"The model wrote over {MAX_REPLY_CHARACTERS:,} characters."
+            )
 
     def _send(self, text: str, altered: bool) -> None:
-        if text:
-            block = self._blocks[-1]
+        if text and (block := self._open):
             block.altered |= altered
             block.pieces.append(text)
             self._on_text(block.channel, text)
@@ -154,5 +215,14 @@ def estimate_tokens(text: str) -> int:
 
 
 def _estimate_input(prompt: Prompt) -> int:
-    texts = [prompt.instructions, *[text_of(entry.parts) for entry in prompt.entries]]
+    texts = [prompt.instructions]
+    texts += [f"{tool.name}{tool.description}{tool.parameters}" for tool in prompt.tools]
+    for entry in prompt.entries:
+        texts.append(text_of(entry.parts))
+        texts += [part.name + part.arguments for part in entry.parts if part.type == "tool_call"]
+        texts += [result.text for result in entry.results.values()]
     return sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
+
+
+def _join_pairs(text: str) -> str:
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

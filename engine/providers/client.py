@@ -23,7 +23,7 @@ from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
 from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
 
-_WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic}
+WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic}
 _HEADERS = {
     "Content-Type": "application/json",
     "Accept": "text/event-stream",
@@ -140,7 +140,7 @@ class Providers:
         except UnusableModel as error:
             raise ProviderError("MODEL_UNAVAILABLE", str(error)) from None
         profile = profile_of(endpoint)
-        wire = _WIRES[profile.wire]
+        wire = WIRES[profile.wire]
         base = URL(endpoint.base_url)
         url = (base / wire.path).with_query(base.query)
         key = endpoint.key.get_secret_value() if endpoint.key else ""

@@ -1,8 +1,9 @@
 """A scripted stand-in for the OpenAI and Anthropic APIs, which refuses what they refuse."""
 
-from tests.support.model_server.server import API_KEY, DEFAULT_MODEL, ModelServer, Request
+from tests.support.model_server.server import API_KEY, DEFAULT_MODEL, ModelServer, Request, check
 from tests.support.model_server.steps import (
     DEFAULT_ANSWER,
+    Call,
     Cut,
     Finish,
     Gate,
@@ -19,6 +20,7 @@ __all__ = [
     "API_KEY",
     "DEFAULT_ANSWER",
     "DEFAULT_MODEL",
+    "Call",
     "Cut",
     "Finish",
     "Gate",
@@ -31,4 +33,5 @@ __all__ = [
     "StreamError",
     "Think",
     "Tokens",
+    "check",
 ]

@@ -3,7 +3,16 @@
 import json
 import re
 
-from tests.support.model_server.rules import event, only, require, require_text, sign
+from tests.support.model_server.rules import (
+    Ledger,
+    event,
+    id_of,
+    only,
+    require,
+    require_text,
+    require_tools,
+    sign,
+)
 
 _REASONS = {"stop": "end_turn", "length": "max_tokens", "refused": "refusal"}
 _ERRORS = {
@@ -27,21 +36,32 @@ class Anthropic:
         self.recent = re.match("claude-[a-z]+-5", self.model)
         self.index = -1
         self.open = None
+        self.called = False
+        self.ledger = Ledger()
 
     def messages(self):
         messages = [("system", block["text"]) for block in self.body.get("system", ())]
         for message in self.body["messages"]:
             texts = [block["text"] for block in message["content"] if block["type"] == "text"]
-            if message["role"] == "assistant":
+            if message["role"] == "assistant" and texts:
                 texts = ["".join(texts)]
             messages += [(message["role"], text) for text in texts]
         return messages
+
+    def tools(self):
+        return self.body.get("tools", [])
 
     def check(self):
         body = self.body
         require(self.headers.get("x-api-key"), "x-api-key header is required", 401)
         require(self.headers.get("anthropic-version"), "anthropic-version header is required")
-        only(body, "model messages max_tokens system stream thinking output_config cache_control")
+        only(
+            body,
+            "model messages max_tokens system stream thinking output_config cache_control tools",
+        )
+        require_tools(self.tools(), "input_schema")
+        for tool in self.tools():
+            only(tool, "name description input_schema cache_control")
         require(body["max_tokens"] >= 1, "max_tokens must be positive.")
         require(json.dumps(body).count('"cache_control": {') <= 4, "Too many cache breakpoints.")
         self._check_thinking(body.get("thinking", {}))
@@ -53,9 +73,22 @@ class Anthropic:
         for position, message in enumerate(body["messages"]):
             only(message, "role content")
             require(message["content"], "A message must not be empty.")
-            require(message["content"][-1]["type"] == "text", "A message cannot end in thinking.")
+            last = message["content"][-1]["type"]
+            require("thinking" not in last, "A message cannot end in thinking.")
             for block in message["content"]:
+                if message["role"] == "user" and block["type"] != "tool_result":
+                    self.ledger.require_settled()
                 self._check_block(block, position)
+            if message["role"] == "user":
+                self.ledger.require_settled()
+        if body.get("thinking", {}).get("type") == "enabled":
+            self._check_turn_opens_with_thinking()
+
+    def _check_turn_opens_with_thinking(self):
+        firsts = [message["content"][0]["type"] for message in self.body["messages"]]
+        asked = max(at for at in range(0, len(firsts), 2) if firsts[at] != "tool_result")
+        for first in firsts[asked + 1 : asked + 2]:
+            require("thinking" in first, f"Expected `thinking`, but found `{first}`.")
 
     def _check_thinking(self, thinking):
         only(thinking, "type budget_tokens display block_binding")
@@ -75,6 +108,15 @@ class Anthropic:
             only(block, "type text cache_control")
             require_text(block["text"])
             return
+        if block["type"] == "tool_use":
+            only(block, "type id name input")
+            require(self.tools(), "A request with tool_use blocks must define tools.")
+            self.ledger.call(block["id"], block["name"], block["input"])
+            return
+        if block["type"] == "tool_result":
+            only(block, "type tool_use_id content is_error")
+            self.ledger.result(block["tool_use_id"], block["content"])
+            return
         if block["type"] == "redacted_thinking":
             only(block, "type data")
             text, signature = "", block["data"]
@@ -88,7 +130,7 @@ class Anthropic:
             require(prefix == self._prefix(position), "The block is bound to another conversation.")
 
     def _prefix(self, position):
-        return sign(self.body.get("system"), self.body["messages"][:position])
+        return sign(self.tools(), self.body.get("system"), self.body["messages"][:position])
 
     def refusal(self, status, message, code):
         error = {"type": _ERRORS.get(status, "api_error"), "message": message}
@@ -121,6 +163,13 @@ class Anthropic:
             events += self._delta(type="signature_delta", signature=signature) + self._close()
         return events
 
+    def call(self, step):
+        self.called = True
+        events = self._add(type="tool_use", id=id_of(step, "toolu"), name=step.name, input={})
+        for text in ["", *step.fragments()]:
+            events += self._delta(type="input_json_delta", partial_json=text)
+        return events
+
     def error(self, step):
         error = {"type": step.code or "overloaded_error", "message": step.message}
         return event("error", error=error)
@@ -130,7 +179,8 @@ class Anthropic:
             "output_tokens": tokens.output,
             "output_tokens_details": {"thinking_tokens": tokens.reasoning},
         }
-        delta = event("message_delta", delta={"stop_reason": _REASONS[reason]}, usage=usage)
+        reason = "tool_use" if self.called and reason == "stop" else _REASONS[reason]
+        delta = event("message_delta", delta={"stop_reason": reason}, usage=usage)
         return self._close() + delta + event("message_stop")
 
     def _add(self, **block):

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import uuid
 
 
 class Invalid(Exception):
@@ -23,6 +25,60 @@ def only(value, names):
 def require_text(text):
     require(isinstance(text, str) and text.strip(), "Text must not be empty or blank.")
     return text
+
+
+def require_name(name):
+    require(re.fullmatch("[a-zA-Z0-9_-]{1,64}", name), f"Invalid tool name: {name!r}")
+
+
+def require_tools(tools, schema_field):
+    require(len({tool["name"] for tool in tools}) == len(tools), "Tool names must be unique.")
+    for tool in tools:
+        require_name(tool["name"])
+        schema = tool[schema_field]
+        is_object = isinstance(schema, dict) and schema.get("type") == "object"
+        require(is_object, f"The schema of {tool['name']} must be of type object.")
+        combined = schema.keys() & {"oneOf", "anyOf", "allOf"}
+        require(not combined, f"The schema of {tool['name']} has {combined} at the top level.")
+
+
+def parsed(arguments):
+    def refuse(constant):
+        raise ValueError(constant)
+
+    try:
+        return json.loads(arguments, parse_constant=refuse)
+    except (ValueError, RecursionError):
+        raise Invalid("A call's arguments are not valid JSON.") from None
+
+
+class Ledger:
+    """Pairs calls with their results, as a format reads its conversation from the top."""
+
+    def __init__(self, id_pattern="[a-zA-Z0-9_-]{1,40}"):
+        self.results = []
+        self.open = {}
+        self._ids = set()
+        self._id_pattern = id_pattern
+
+    def call(self, id, name, arguments):
+        require(re.fullmatch(self._id_pattern, id), f"Tool call id was {id}: {self._id_pattern}")
+        require(id not in self._ids, f"Tool call ids must be unique: {id}")
+        require_name(name)
+        require(isinstance(arguments, dict), "A call's arguments must be an object.")
+        self._ids.add(id)
+        self.open[id] = name
+
+    def result(self, id, text):
+        require(id in self.open, f"The result for {id} follows no such call.")
+        self.results.append((self.open.pop(id), require_text(text)))
+
+    def require_settled(self):
+        require(not self.open, f"Calls lack a result right after them: {list(self.open)}")
+
+
+def id_of(call, prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:24]}" if call.id is None else call.id
 
 
 def sign(*values):

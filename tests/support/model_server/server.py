@@ -4,10 +4,15 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 
+import msgspec
 from aiohttp import web
 
+from engine.providers.client import WIRES
+from engine.providers.profiles import profile_of
+from engine.providers.wire import Target
 from infra.model_settings import ModelSettings
 from tests.support.model_server import steps
 from tests.support.model_server.anthropic import Anthropic
@@ -26,16 +31,49 @@ class Request:
     body: dict
     headers: Mapping[str, str]
     model: str  # without the provider
-    messages: list[tuple[str, str]]  # (role, text); instructions come first, as "system"
-    client_port: int
+    client_port: int | None = None
+    # (role, text) of those that have text; instructions come first, as "system"
+    messages: list[tuple[str, str]] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)  # the names on offer
+    results: list[tuple[str, str]] = field(default_factory=list)  # (tool name, text)
+
+
+def check(model, prompt):
+    """The `Request` that `prompt` makes for `provider:name`, or `Invalid` if it would be refused.
+
+    Chat Completions reasoning is not verified: only the server that wrote it knows it.
+    """
+    endpoint = _settings_for_checks().endpoint(model)
+    profile = profile_of(endpoint)
+    writer = WIRES[profile.wire]
+    body = msgspec.json.encode(writer.request(Target(model, endpoint.name, profile), prompt))
+    path = "/v1/" + writer.path.removeprefix("v1/")
+    record = Request(path, json.loads(body), writer.headers(API_KEY, profile), endpoint.name)
+    _read(FORMATS[path](record.body, record.headers, None), record)
+    return record
+
+
+@cache
+def _settings_for_checks():
+    return ModelServer().settings(gemini_api_key=API_KEY, openrouter_api_key=API_KEY)
+
+
+def _read(wire, record):
+    record.messages = wire.messages()
+    record.tools = [tool["name"] for tool in wire.tools()]
+    record.results = wire.ledger.results  # filled by the check
+    require(record.body.get("stream") is True, "Only streaming is served.")
+    wire.check()
 
 
 class ModelServer:
     def __init__(self):
+        self.url = "http://model-server.invalid"  # until it listens
         self.requests = []
         self.refusals = []  # why each invalid request was refused; scripted refusals are not here
         self.aborted = 0
         self._answers = deque()
+        self._unscripted = lambda request: list(steps.DEFAULT_DELTAS)
         self._thoughts = set()
         self._changed = asyncio.Event()
 
@@ -73,7 +111,11 @@ class ModelServer:
 
     def script(self, *answers):
         """Queue answers for the next valid requests. An answer is a list of steps, or one step."""
-        self._answers.extend(each if isinstance(each, list) else [each] for each in answers)
+        self._answers.extend(answers)
+
+    def answer_with(self, function):
+        """Whenever the script is empty, answer with `function(request)`."""
+        self._unscripted = function
 
     async def wait_for_requests(self, count):
         await self._until(lambda: len(self.requests) >= count)
@@ -90,19 +132,17 @@ class ModelServer:
         body = json.loads(await request.read())
         wire = FORMATS[request.path](body, request.headers, self._thoughts)
         port = request.transport.get_extra_info("peername")[1]
-        record = Request(request.path, body, request.headers, wire.model, [], port)
+        record = Request(request.path, body, request.headers, wire.model, port)
         self.requests.append(record)
         self._changed.set()
         try:
-            record.messages = wire.messages()
-            require(body.get("stream") is True, "Only streaming is served.")
-            wire.check()
+            _read(wire, record)
         except (Invalid, KeyError, TypeError) as error:
             self.refusals.append(repr(error))
             return _refuse(wire, steps.Refuse(getattr(error, "status", 400), str(error)))
-        answer = self._answers.popleft() if self._answers else steps.DEFAULT_DELTAS
+        answer = self._answers.popleft() if self._answers else self._unscripted(record)
         try:
-            return await _play(request, wire, answer)
+            return await _play(request, wire, answer if isinstance(answer, list) else [answer])
         except (asyncio.CancelledError, ConnectionError):
             self.aborted += 1
             self._changed.set()
@@ -124,6 +164,8 @@ async def _play(request, wire, answer):
                 await response.write(wire.text(step).encode())
             case steps.Think():
                 await response.write(wire.think(step).encode())
+            case steps.Call():
+                await response.write(wire.call(step).encode())
             case steps.Raw():
                 await response.write(step.data)
             case steps.Gate():

@@ -1,6 +1,7 @@
 """The steps that a scripted answer is made of. A plain string is a text delta."""
 
 import asyncio
+import json
 from dataclasses import dataclass
 
 DEFAULT_DELTAS = ("Hello ", "from the ", "test model.")
@@ -13,6 +14,20 @@ class Think:
 
     text: str
     signed: bool = True
+
+
+@dataclass
+class Call:
+    """A tool call. Arguments that are a string are sent as they are; `id` is the provider's."""
+
+    name: str
+    arguments: dict | str
+    id: str | None = None
+
+    def fragments(self):
+        text = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+        size = len(text) // 3 + 1
+        return [text[start : start + size] for start in range(0, len(text), size)]
 
 
 class Gate:
