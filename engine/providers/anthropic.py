@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from engine.providers.base import Finish, Prompt, Reply
+from engine.providers.base import CallBlock, Finish, Prompt, Reply
 from engine.providers.failures import failure
-from engine.providers.history import alternating, conversation
+from engine.providers.history import Message, Said, conversation
+from engine.providers.past_calls import PastCall
 from engine.providers.profiles import Profile
-from engine.providers.wire import Json, Target, Wire, decode, instructions_of
-from models.parts import Part
+from engine.providers.wire import Json, Target, Wire, declaration, decode, instructions_of
 from models.tokens import Usage
 
 _CACHE = {"type": "ephemeral"}
@@ -31,6 +31,8 @@ class _Content(Struct, gc=False):
     thinking: str | None = None
     signature: str | None = None
     data: Any = None
+    name: str | None = None
+    partial_json: str | None = None
     stop_reason: str | None = None
 
 
@@ -56,6 +58,7 @@ class Anthropic(Wire):
     def __init__(self, reply: Reply) -> None:
         super().__init__(reply)
         self._signature = ""
+        self._call: CallBlock | None = None
         self._stop_reason: str | None = None
         self._counts: dict[str, int] = {}
 
@@ -69,20 +72,22 @@ class Anthropic(Wire):
     @staticmethod
     def request(target: Target, prompt: Prompt) -> Json:
         max_tokens = prompt.max_output_tokens or target.profile.max_tokens
+        messages = _messages(conversation(prompt, target))
         body: Json = {
             "model": target.name,
             "stream": True,
             "max_tokens": max_tokens,
             "cache_control": _CACHE,  # a breakpoint that follows the end of the conversation
-            **_thinking(target.profile, prompt, max_tokens),
+            **_thinking(target.profile, prompt, max_tokens, messages),
         }
+        if prompt.tools:
+            # Tools come first in the cache, so agents that differ in all else can share them.
+            body["tools"] = [declaration(tool, "input_schema") for tool in prompt.tools]
+            body["tools"][-1]["cache_control"] = _CACHE
         if instructions := instructions_of(prompt):
             # A breakpoint of their own lets all the sessions of an agent share them.
             body["system"] = [{"type": "text", "text": instructions, "cache_control": _CACHE}]
-        body["messages"] = [
-            {"role": message.role, "content": list(filter(None, map(_block, message.parts)))}
-            for message in alternating(conversation(prompt.entries, target.model))
-        ]
+        body["messages"] = messages
         return body
 
     def on_event(self, data: bytearray) -> None:
@@ -94,6 +99,7 @@ class Anthropic(Wire):
                 if self._signature:
                     self.reply.write("reasoning", "").opaque = {"signature": self._signature}
                     self._signature = ""
+                self._call = None
                 self.reply.end_part()
             case "message_start" if event.message:
                 self._count(event.message.usage or {})
@@ -110,6 +116,11 @@ class Anthropic(Wire):
             self.reply.write("text", content.text)
         elif content.thinking:
             self.reply.write("reasoning", content.thinking)
+        elif content.partial_json and self._call:
+            self.reply.write_call(self._call, content.partial_json)
+        elif content.type == "tool_use":
+            self._call = self.reply.begin_call()
+            self.reply.write_call(self._call, "", content.name or "")
         elif content.type == "redacted_thinking":
             self.reply.begin("reasoning").opaque = {"redacted": content.data}
         if content.signature:
@@ -134,25 +145,58 @@ class Anthropic(Wire):
         )
 
 
-def _thinking(profile: Profile, prompt: Prompt, max_tokens: int) -> Json:
+def _thinking(profile: Profile, prompt: Prompt, max_tokens: int, messages: list[Json]) -> Json:
     effort = profile.effort(prompt.reasoning_effort)
     if profile.thinking != "bound" and effort in (None, "none"):
         return {}
     if profile.thinking == "budget":
         budget = min(_BUDGETS[str(effort)], max_tokens // 2)  # leave room for the answer
         enabled = {"thinking": {"type": "enabled", "budget_tokens": budget}}
-        return enabled if budget >= _LEAST_BUDGET else {}
+        return enabled if budget >= _LEAST_BUDGET and _may_think(messages) else {}
     thinking: Json = {"type": "adaptive", "display": "summarized"}
     if profile.thinking == "bound":
         # These models refuse old thinking once anything before it has changed, as it does with
-        # an edit or a history window, unless they are told to drop it.
+        # an edit, a history window or other tools, unless they are told to drop it.
         thinking["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
     return {"thinking": thinking} | ({"output_config": {"effort": effort}} if effort else {})
 
 
-def _block(part: Part) -> Json | None:
+def _may_think(messages: list[Json]) -> bool:
+    """With a budget, a run of tool steps that began without thinking must also end without."""
+    opening = "thinking"
+    for message in reversed(messages):
+        first = message["content"][0]["type"]
+        if message["role"] == "assistant":
+            opening = first
+        elif first != "tool_result":
+            break
+    return opening in ("thinking", "redacted_thinking")
+
+
+def _messages(messages: list[Message]) -> list[Json]:
+    """Results open a user message, and all that comes before the next answer joins it."""
+    merged: list[Json] = []
+    for message in messages:
+        role = "assistant" if message.role == "assistant" else "user"
+        if not merged or merged[-1]["role"] != role:
+            merged.append({"role": role, "content": []})
+        if message.role == "tool":
+            merged[-1]["content"] += map(_result, message.calls())
+        else:
+            merged[-1]["content"] += filter(None, map(_block, message.parts))
+    return merged
+
+
+def _result(call: PastCall) -> Json:
+    block = {"type": "tool_result", "tool_use_id": call.id, "content": call.result.text}
+    return {**block, "is_error": True} if call.result.is_error else block
+
+
+def _block(part: Said) -> Json | None:
     if part.type == "text":
         return {"type": "text", "text": part.text}
+    if part.type == "tool_call":
+        return {"type": "tool_use", "id": part.id, "name": part.name, "input": Raw(part.arguments)}
     match part.opaque:
         case {"signature": signature}:
             return {"type": "thinking", "thinking": part.text, "signature": signature}

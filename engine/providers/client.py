@@ -10,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
+import structlog
 from yarl import URL
 
 from engine.providers import demo
@@ -18,10 +19,12 @@ from engine.providers.base import Prompt, ProviderError, Reply
 from engine.providers.failures import failure, fit_to_show, retry_after
 from engine.providers.openai_chat import Chat
 from engine.providers.openai_responses import Responses
-from engine.providers.profiles import profile_of
+from engine.providers.profiles import corrected, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
 from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
+
+log = structlog.get_logger()
 
 WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic}
 _HEADERS = {
@@ -56,28 +59,43 @@ class Providers:
 
     async def complete(self, model: str, prompt: Prompt, reply: Reply) -> None:
         """Stream one answer into `reply`, or raise `ProviderError`. Cancelling hangs up."""
-        if model == DEMO_MODEL:
-            await demo.answer(prompt, reply)
-            return
-        route = self._routes.get(model) or self._add_route(model)
-        target = route.target
         try:
-            await self._attempt(route, prompt, reply)
-        except ProviderError as error:
-            reply.end_part()
-            if "must alternate" in error.message and not target.profile.alternates:
-                # A self-hosted model can have any name, so only its refusal reveals this quirk.
-                route.target = replace(target, profile=replace(target.profile, alternates=True))
-                error.retryable = True
-            raise fit_to_show(error, route.key) from None
-        reply.end_part()
+            if model == DEMO_MODEL:
+                await demo.answer(prompt, reply)
+            else:
+                await self._learn_and_attempt(model, prompt, reply)
+        except BaseException:
+            reply.finish = None  # even if only the token counts were still to come: no calls
+            raise
 
     async def close(self) -> None:
         if self._http:
             await self._http.close()
 
-    async def _attempt(self, route: _Route, prompt: Prompt, reply: Reply) -> None:
-        body = msgspec.json.encode(route.wire.request(route.target, prompt))
+    async def _learn_and_attempt(self, model: str, prompt: Prompt, reply: Reply) -> None:
+        """A refusal that reveals a quirk is no failure: the request goes again, corrected."""
+        route = self._routes.get(model) or self._add_route(model)
+        target = route.target
+        while True:
+            if not target.profile.takes_tools:
+                prompt = replace(prompt, tools=())
+            body = msgspec.json.encode(route.wire.request(target, prompt))
+            try:
+                await self._attempt(route, body, reply)
+            except ProviderError as error:
+                reply.end_part()
+                shown = fit_to_show(error, route.key)
+                better = corrected(target.profile, shown.message, bool(prompt.tools))
+                if better is None or reply.size:
+                    raise shown from None
+                if route.target.profile.takes_tools and not better.takes_tools:
+                    log.warning("The model refuses tools, and goes on without any", model=model)
+                route.target = target = replace(target, profile=better)
+            else:
+                reply.end_part()
+                return
+
+    async def _attempt(self, route: _Route, body: bytes, reply: Reply) -> None:
         seconds = self._settings.model_idle_seconds
         try:
             async with asyncio.timeout(None) as timeout:

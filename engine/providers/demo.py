@@ -3,12 +3,15 @@
 import re
 from asyncio import sleep
 
+from engine.providers import demo_tools
 from engine.providers.base import Prompt, ProviderError, Reply, estimate_tokens
+from engine.providers.past_calls import NO_RESULT
 from models.parts import Channel, text_of
 
 _WORD_SECONDS = 0.005
 _SLOW_WORD_SECONDS = 0.2
 _STEERING = re.compile(r"\b(long|slow|reasoning|markdown|fail|midway)(?:ly|ure)?\b", re.IGNORECASE)
+_SITUATION = re.compile(r"\A\s*<situation>.*?</situation>\s*", re.DOTALL)
 
 _INTRODUCTION = """\
 I am `offline:demo`, a scripted stand-in that runs inside Antiphon. I cannot understand you.
@@ -24,6 +27,11 @@ To try out a front end, put any of these words in a message:
 - **markdown**: headings, lists, a table and code
 - **fail**: a failure before the first word
 - **midway**: a failure in the middle of the answer
+- **plan**: a plan with three steps
+- **question**: a question for you to answer
+- **artifact**: a published document
+- **approval**: a tool call that waits for your approval
+- **call** `NAME {json}`: a call of any tool that I have
 """
 _REASONING = (
     "The message asks for reasoning. A real model would weigh the question here, before it "
@@ -62,12 +70,17 @@ _PARAGRAPH = (
 
 
 async def answer(prompt: Prompt, reply: Reply) -> None:
-    asked = next((entry for entry in reversed(prompt.entries) if entry.role == "user"), None)
-    words = {word.lower() for word in _STEERING.findall(text_of(asked.parts) if asked else "")}
+    message, results = _latest(prompt)
+    message, calls = demo_tools.calls_in(message, {tool.name for tool in prompt.tools})
+    words = {word.lower() for word in _STEERING.findall(message)}
     if "fail" in words and "midway" not in words:
         raise ProviderError("PROVIDER_UNAVAILABLE", "The demo model failed, as you asked.")
     reply.accepted = True
     text = _MARKDOWN if "markdown" in words else _INTRODUCTION
+    if results:
+        text = demo_tools.report(results)
+    elif calls and "markdown" not in words:
+        text = demo_tools.announcement(calls)
     if "long" in words:
         text += "\n" + "".join(map(_PARAGRAPH.format, range(1, 41)))
     if "midway" in words:
@@ -84,7 +97,20 @@ async def answer(prompt: Prompt, reply: Reply) -> None:
         await sleep(_SLOW_WORD_SECONDS if "slow" in words else _WORD_SECONDS)
     if "midway" in words:
         raise ProviderError("PROVIDER_UNAVAILABLE", "The demo model failed midway, as you asked.")
+    for name, arguments in calls:
+        reply.write_call(reply.begin_call(), arguments, name)
     reply.finish = "stop"
+
+
+def _latest(prompt: Prompt) -> tuple[str, list[str]]:
+    """The message that is to be answered, or else the results that are."""
+    for entry in reversed(prompt.entries):
+        if entry.role == "user":
+            text = _SITUATION.sub("", text_of(entry.parts))
+            return ("", [text]) if text.startswith("<tool_result") else (text, [])
+        if ids := [part.call_id for part in entry.parts if part.type == "tool_call"]:
+            return "", [entry.results.get(call_id, NO_RESULT).text for call_id in ids]
+    return "", []
 
 
 def _deltas(channel: Channel, text: str) -> list[tuple[Channel, str]]:

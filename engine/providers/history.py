@@ -8,31 +8,49 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.providers.base import Entry
+from engine.providers.base import Entry, Prompt
+from engine.providers.past_calls import PastCall, PastCalls
+from engine.providers.wire import Target
 from infra.text import storable
-from models.parts import Part, TextPart, text_of
+from models.parts import ReasoningPart, TextPart, text_of
 
 OPENING = "(The conversation begins.)"
 CONTINUE = "(Continue.)"
+NOTED = "(Noted.)"
+
+Said = TextPart | ReasoningPart | PastCall
 
 
 @dataclass(slots=True)
 class Message:
-    """Ends in text, holds no blank text, and no reasoning or opaque data of another model."""
+    """Ends in text or a call. Holds no blank text, nor another model's reasoning or opaque data.
 
-    role: Literal["user", "assistant"]
-    parts: Sequence[Part]
+    A "tool" message follows each assistant message that has calls, and its parts are those calls.
+    """
+
+    role: Literal["user", "assistant", "tool"]
+    parts: Sequence[Said]
+
+    def texts(self) -> list[str]:
+        return [part.text for part in self.parts if part.type == "text"]
+
+    def calls(self) -> list[PastCall]:
+        return [part for part in self.parts if part.type == "tool_call"]
 
 
-def conversation(entries: Sequence[Entry], model: str) -> list[Message]:
-    """Starts and ends with the user, and never has two assistant messages in a row."""
+def conversation(prompt: Prompt, target: Target) -> list[Message]:
+    """Starts with the user. The user or results follow each assistant message."""
     messages: list[Message] = []
-    for entry in entries:
+    past = PastCalls(target.profile.short_call_ids)
+    for entry in prompt.entries:
         if entry.role == "assistant":
-            if parts := _replayable(entry, model):
-                _prompt_assistant(messages)
-                messages.append(Message("assistant", parts))
-        elif texts := [part.text for part in entry.parts if _says_something(part)]:
+            if step := _step(entry, entry.model == target.model, past, bool(prompt.tools)):
+                if step[0].role == "assistant":
+                    _prompt_assistant(messages)
+                messages += step
+            continue
+        texts = [part.text for part in entry.parts if part.type == "text" and not _blank(part)]
+        if texts:
             text = storable("\n\n".join(texts))
             if entry.role == "system":
                 # Many servers take one system message only, and an imported transcript should
@@ -44,13 +62,16 @@ def conversation(entries: Sequence[Entry], model: str) -> list[Message]:
 
 
 def alternating(messages: list[Message]) -> list[Message]:
-    """Merge each run of user messages into one."""
+    """Merge each run of user messages into one, and let the assistant speak after results."""
     merged: list[Message] = []
     for message in messages:
-        if merged and merged[-1].role == message.role:
-            merged[-1] = Message(message.role, [*merged[-1].parts, *message.parts])
-        else:
-            merged.append(message)
+        before = merged[-1].role if merged and message.role == "user" else None
+        if before == "user":
+            merged[-1] = Message("user", [*merged[-1].parts, *message.parts])
+            continue
+        if before == "tool":
+            merged.append(Message("assistant", [TextPart(NOTED)]))
+        merged.append(message)
     return merged
 
 
@@ -59,15 +80,24 @@ def _prompt_assistant(messages: list[Message]) -> None:
         messages.append(Message("user", [TextPart(CONTINUE if messages else OPENING)]))
 
 
-def _says_something(part: Part) -> bool:
-    return part.type == "text" and part.text != "" and not part.text.isspace()
+def _blank(part: TextPart) -> bool:
+    return part.text == "" or part.text.isspace()
 
 
-def _replayable(entry: Entry, model: str) -> list[Part]:
-    if entry.model != model:
-        plain = TextPart(storable(text_of(entry.parts)))
-        return [plain] if _says_something(plain) else []
-    parts = [part for part in entry.parts if part.type != "text" or _says_something(part)]
-    while parts and parts[-1].type == "reasoning":  # it led to nothing, which providers refuse
-        parts.pop()
-    return parts
+def _step(entry: Entry, own: bool, past: PastCalls, has_tools: bool) -> list[Message]:
+    said = [
+        past.add(part, entry.results.get(part.call_id), own) if part.type == "tool_call" else part
+        for part in entry.parts
+    ]
+    calls = [part for part in said if part.type == "tool_call"]
+    results = [Message("tool", calls)] if calls else []
+    if calls and not has_tools:
+        # Some servers refuse calls in a request without tools, and some models know none at all.
+        results = [Message("user", [TextPart("\n\n".join([call.as_text() for call in calls]))])]
+        own, calls = False, []
+    if not own:
+        said = [TextPart(storable(text_of(entry.parts))), *calls]
+    said = [part for part in said if part.type != "text" or not _blank(part)]
+    while said and said[-1].type == "reasoning":  # it led to nothing, which providers refuse
+        said.pop()
+    return [Message("assistant", said), *results] if said else results

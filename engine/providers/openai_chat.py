@@ -1,17 +1,32 @@
 """OpenAI Chat Completions, and the many servers that speak it."""
 
+import json
 from typing import Any
 
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from engine.providers.base import Block, Finish, Prompt, Reply
+from engine.providers.base import Block, CallBlock, Finish, Prompt, Reply
 from engine.providers.failures import failure
 from engine.providers.history import Message, alternating, conversation
 from engine.providers.openai_usage import Counts
-from engine.providers.wire import Json, Target, Wire, decode, instructions_of
+from engine.providers.past_calls import PastCall
+from engine.providers.wire import Json, Target, Wire, declaration, decode, instructions_of
 
 _FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "refused"}
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+class _Function(Struct, gc=False):
+    name: str | None = None
+    arguments: Any = None
+
+
+class _CallFragment(Struct, gc=False):
+    index: int | None = None
+    id: Any = None
+    function: _Function | None = None
+    extra_content: Json | None = None  # Gemini's thought signature
 
 
 class _Delta(Struct, gc=False):
@@ -20,6 +35,7 @@ class _Delta(Struct, gc=False):
     reasoning_content: str | None = None  # DeepSeek, llama.cpp
     reasoning: str | None = None  # Ollama, vLLM, OpenRouter
     reasoning_details: list[Json] | None = None  # OpenRouter
+    tool_calls: list[_CallFragment] | None = None
 
 
 class _Choice(Struct, gc=False):
@@ -45,6 +61,8 @@ class Chat(Wire):
         self._refused = False
         self._thought: Block | None = None
         self._details: list[Json] = []
+        self._calls: list[tuple[Any, CallBlock]] = []  # each with the provider's id
+        self._latest: dict[int | None, tuple[Any, CallBlock]] = {}  # by index
 
     @staticmethod
     def request(target: Target, prompt: Prompt) -> Json:
@@ -65,12 +83,26 @@ class Chat(Wire):
             body["prompt_cache_key"] = prompt.cache_key[:64]
         if profile.cache_control:
             body["cache_control"] = {"type": "ephemeral"}
-        messages = conversation(prompt.entries, target.model)
+        if prompt.tools:
+            body["tools"] = [
+                {"type": "function", "function": declaration(tool)} for tool in prompt.tools
+            ]
+        messages = conversation(prompt, target)
         if profile.alternates:
             messages = alternating(messages)
         instructions = instructions_of(prompt)
         body["messages"] = [{"role": "system", "content": instructions}] if instructions else []
-        body["messages"] += map(_message, messages)
+        for message in messages:
+            if message.role == "user":
+                body["messages"].append({"role": "user", "content": "\n\n".join(message.texts())})
+            elif message.role == "tool":
+                body["messages"] += map(_result, message.calls())
+            else:
+                body["messages"].append(answer := _answer(message))
+                if profile.signed_calls and "tool_calls" in answer:
+                    answer["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
+                if profile.reasoned_steps and prompt.tools and "reasoning" not in answer:
+                    answer.setdefault("reasoning_content", " ")  # an empty one can be refused
         return body
 
     def on_event(self, data: bytearray) -> None:
@@ -108,6 +140,23 @@ class Chat(Wire):
         if delta.refusal:
             self._refused = True
             self.reply.write("text", delta.refusal)
+        for fragment in delta.tool_calls or ():
+            self._add_to_call(fragment)
+
+    def _add_to_call(self, fragment: _CallFragment) -> None:
+        """Servers leave out or reuse indexes and ids, and some repeat the name in each fragment."""
+        function = fragment.function or _Function()
+        name, arguments = function.name or "", function.arguments
+        known_id, call = self._latest.get(fragment.index, (None, None))
+        if call is None or (name and _begins_another(fragment, name, known_id, call)):
+            call = self.reply.begin_call()
+            self._calls.append((fragment.id, call))
+            self._latest[fragment.index] = self._latest[None] = self._calls[-1]
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+        self.reply.write_call(call, arguments, "" if name == call.name else name)
+        if fragment.extra_content:
+            call.opaque = {"extra_content": fragment.extra_content}
 
     def _add_details(self, fragments: list[Json]) -> None:
         """Put details together again: the upstream provider signed them whole."""
@@ -127,20 +176,55 @@ class Chat(Wire):
         # Usage follows, so the stream goes on; but the reply is whole even if that is lost.
         self.reply.finish = "refused" if self._refused else _FINISHES.get(reason, "stop")
         if self._details:
-            block = self._thought or self.reply.write("text", "")
-            block.opaque = {"details": self._details}
+            self._keep_details()
+
+    def _keep_details(self) -> None:
+        for theirs, call in self._calls:
+            # A detail can name the call that it signs, which will go back under our id.
+            if theirs and any(detail.get("id") == theirs for detail in self._details):
+                call.opaque = {**(call.opaque or {}), "signed_as": theirs}
+        if self._calls:
+            first = self._calls[0][1]
+            first.opaque = {**(first.opaque or {}), "details": self._details}
+            if self._thought:
+                self._thought.opaque = None
+        else:
+            (self._thought or self.reply.write("text", "")).opaque = {"details": self._details}
 
 
-def _message(message: Message) -> Json:
-    if message.role == "user":
-        return {"role": "user", "content": "\n\n".join([part.text for part in message.parts])}
-    result: Json = {"role": "assistant", "content": ""}
+def _begins_another(fragment: _CallFragment, name: str, known_id: Any, call: CallBlock) -> bool:
+    if fragment.index is None or (fragment.id and known_id and fragment.id != known_id):
+        return True
+    return bool(call.name and call.pieces) and name != call.name
+
+
+def _answer(message: Message) -> Json:
+    answer: Json = {"role": "assistant", "content": "".join(message.texts()) or None}
+    calls = message.calls()
     for part in message.parts:
-        if part.type == "text":
-            result["content"] += part.text
-        if opaque := part.opaque:
-            if "details" in opaque:
-                result["reasoning_details"] = opaque["details"]
-            elif field := opaque.get("field"):
-                result[field] = result.get(field, "") + part.text
-    return result
+        opaque = part.opaque or {}
+        if "details" in opaque:
+            answer["reasoning_details"] = [_detail(each, calls) for each in opaque["details"]]
+        elif part.type == "reasoning" and (field := opaque.get("field")):
+            answer[field] = answer.get(field, "") + part.text
+    if calls:
+        answer["tool_calls"] = list(map(_call, calls))
+    return answer
+
+
+def _detail(detail: Json, calls: list[PastCall]) -> Json:
+    for call in calls:
+        if detail.get("id") and detail["id"] == (call.opaque or {}).get("signed_as"):
+            return detail | {"id": call.id}
+    return detail
+
+
+def _call(call: PastCall) -> Json:
+    function = {"name": call.name, "arguments": call.arguments}
+    written = {"id": call.id, "type": "function", "function": function}
+    extra = (call.opaque or {}).get("extra_content")
+    return {**written, "extra_content": extra} if extra else written
+
+
+def _result(call: PastCall) -> Json:
+    return {"role": "tool", "tool_call_id": call.id, "content": call.result.text}

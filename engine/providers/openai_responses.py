@@ -5,12 +5,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from engine.providers.base import Prompt, Reply
+from engine.providers.base import CallBlock, Prompt, Reply
 from engine.providers.failures import failure
-from engine.providers.history import Message, conversation
+from engine.providers.history import Message, Said, conversation
 from engine.providers.openai_usage import Counts
-from engine.providers.wire import Json, Target, Wire, decode, instructions_of
-from models.parts import Channel, Part, text_of
+from engine.providers.wire import Json, Target, Wire, declaration, decode, instructions_of
+from models.parts import Channel
 
 _LEAST_OUTPUT_TOKENS = 16
 _CHANNELS: dict[str, Channel] = {
@@ -27,6 +27,8 @@ class _Item(Struct, gc=False):
     phase: str | None = None
     summary: Any = None
     encrypted_content: str | None = None
+    name: str | None = None
+    arguments: Any = None
 
 
 class _Response(Struct, gc=False):
@@ -38,6 +40,7 @@ class _Response(Struct, gc=False):
 class _Event(Struct, gc=False):
     type: str = ""
     delta: Any = None
+    output_index: int | None = None
     summary_index: int | None = None
     item: _Item | None = None
     response: _Response | None = None
@@ -55,6 +58,7 @@ class Responses(Wire):
     def __init__(self, reply: Reply) -> None:
         super().__init__(reply)
         self._refused = False
+        self._calls: dict[int | None, CallBlock] = {}  # unfinished, by their place in the output
 
     @staticmethod
     def request(target: Target, prompt: Prompt) -> Json:
@@ -73,7 +77,11 @@ class Responses(Wire):
             body["prompt_cache_key"] = prompt.cache_key[:64]
         if instructions := instructions_of(prompt):
             body["instructions"] = instructions
-        messages = conversation(prompt.entries, target.model)
+        if prompt.tools:
+            # Strict, the default here, would make the model fill in every optional argument.
+            function = {"type": "function", "strict": False}
+            body["tools"] = [function | declaration(tool) for tool in prompt.tools]
+        messages = conversation(prompt, target)
         body["input"] = [item for message in messages for item in _items(message)]
         return body
 
@@ -85,12 +93,31 @@ class Responses(Wire):
             self.reply.write(channel, event.delta)
         elif kind == "response.reasoning_summary_part.added" and event.summary_index:
             self.reply.write("reasoning", "\n\n")
+        elif kind == "response.function_call_arguments.delta" and isinstance(event.delta, str):
+            self.reply.write_call(self._call_at(event.output_index), event.delta)
+        elif event.item and event.item.type == "function_call":
+            self._on_call(event.item, event.output_index, kind == "response.output_item.done")
         elif kind == "response.output_item.done" and event.item:
             self._on_item(event.item)
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
             self._on_end(kind, event.response or _Response())
         elif kind == "error" or event.error:
             raise failure(event.error or {"code": event.code, "message": event.message})
+
+    def _call_at(self, index: int | None) -> CallBlock:
+        if index not in self._calls:
+            self._calls[index] = self.reply.begin_call()
+        return self._calls[index]
+
+    def _on_call(self, item: _Item, index: int | None, done: bool) -> None:
+        call = self._call_at(index)
+        if item.name and not call.name:
+            self.reply.write_call(call, "", item.name)
+        if done:
+            if not call.pieces and isinstance(item.arguments, str):  # some servers send no deltas
+                self.reply.write_call(call, item.arguments)
+            call.opaque = {"id": item.id} if item.id else None
+            del self._calls[index]
 
     def _on_item(self, item: _Item) -> None:
         if item.type == "reasoning":
@@ -118,16 +145,25 @@ class Responses(Wire):
 
 
 def _items(message: Message) -> list[Json]:
-    # A reasoning item and the message after it are refused without each other, so an answer
-    # that lacks any of its items goes back as plain text.
+    if message.role == "tool":
+        return [
+            {"type": "function_call_output", "call_id": call.id, "output": call.result.text}
+            for call in message.calls()
+        ]
+    # A reasoning item and the item after it are refused without each other, so an answer that
+    # lacks any of its items goes back as plain text and calls.
     if all(part.opaque and "id" in part.opaque for part in message.parts):
-        return [_item(part) for part in message.parts]
-    return [{"type": "message", "role": message.role, "content": text_of(message.parts)}]
+        return [_item(part) | (part.opaque or {}) for part in message.parts]
+    text = "".join(message.texts())
+    said = [{"type": "message", "role": message.role, "content": text}] if text else []
+    return [*said, *map(_item, message.calls())]
 
 
-def _item(part: Part) -> Json:
-    item: Json = {"type": "reasoning"}
+def _item(part: Said) -> Json:
+    if part.type == "tool_call":
+        function = {"name": part.name, "arguments": part.arguments}
+        return {"type": "function_call", "call_id": part.id, **function}
     if part.type == "text":
         content = [{"type": "output_text", "text": part.text, "annotations": []}]
-        item = {"type": "message", "role": "assistant", "status": "completed", "content": content}
-    return item | (part.opaque or {})
+        return {"type": "message", "role": "assistant", "status": "completed", "content": content}
+    return {"type": "reasoning"}

@@ -1,7 +1,7 @@
 """The quirks of providers and model families, as data."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -16,11 +16,15 @@ class Profile:
     least_effort: Effort = "none"  # what "none" becomes
     cache_key: bool = False  # takes `prompt_cache_key`
     cache_control: bool = False  # caches only when asked to
+    takes_tools: bool = True
+    short_call_ids: bool = False  # exactly nine letters and digits
 
     # Chat Completions
     max_tokens_field: str = "max_tokens"
     nested_effort: bool = False  # `reasoning.effort` in place of `reasoning_effort`
     alternates: bool = False  # its chat template refuses two user messages in a row
+    signed_calls: bool = False  # a step's first call needs a thought signature
+    reasoned_steps: bool = False  # with tools, each assistant message needs `reasoning_content`
 
     # Anthropic
     thinking: Literal["budget", "adaptive", "bound"] = "budget"
@@ -44,12 +48,40 @@ _QUIRKS: list[tuple[str, dict[str, Any]]] = [
     ("openrouter:", {"nested_effort": True}),
     ("openrouter:~?anthropic/", {"cache_control": True}),
     (r"openai:.*(gemma|stral|mixtral|llama-?2)", {"alternates": True}),
+    (r"openai:.*(stral|mixtral)", {"short_call_ids": True}),
+    ("(gemini|openai):(models/|google/)?gemini-", {"signed_calls": True}),
+    ("openai:(deepseek|kimi)-", {"reasoned_steps": True}),
     ("anthropic:", {"wire": "anthropic"}),
     ("anthropic:claude-", {"thinking": "bound", "least_effort": "low"}),
     (r"anthropic:claude-[a-z]+-4", {"thinking": "budget", "least_effort": "none"}),
     (r"anthropic:claude-[a-z]+-4-[6-9]", {"thinking": "adaptive"}),
     ("anthropic:claude-3", {"thinking": "budget", "reasons": False, "max_tokens": 4096}),
 ]
+
+# A self-hosted model can have any name, so only a refusal reveals its quirks.
+_NO_TOOLS = (
+    "does not support tools"  # Ollama
+    "|tool choice requires --enable-auto-tool-choice"  # vLLM
+    "|requires --jinja flag"  # llama.cpp
+    "|no endpoints found that support tool use"  # OpenRouter
+    "|function calling is not enabled"  # Gemini
+    "|must alternate"  # though they do: the template has no place for results
+)
+_LESSONS: list[tuple[str, dict[str, Any]]] = [
+    ("must alternate|role 'user' after role 'tool'", {"alternates": True}),
+    ("tool call id.*length (of )?9", {"short_call_ids": True}),
+    (_NO_TOOLS, {"takes_tools": False}),
+]
+
+
+def corrected(profile: Profile, refusal: str, sent_tools: bool) -> Profile | None:
+    """The profile that a refusal calls for, if it teaches anything new."""
+    for pattern, row in _LESSONS:
+        better = replace(profile, **row)
+        applies = sent_tools or "takes_tools" not in row
+        if applies and better != profile and re.search(pattern, refusal, re.IGNORECASE):
+            return better
+    return None
 
 
 def profile_of(endpoint: Endpoint) -> Profile:

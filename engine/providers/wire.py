@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
-from engine.providers.base import Finish, Prompt, ProviderError, Reply
+from engine.providers.base import Finish, Prompt, ProviderError, Reply, ToolSpec
 from engine.providers.profiles import Profile
 from infra.text import storable
 
@@ -91,6 +91,11 @@ def decode(decoder: "msgspec.json.Decoder[T]", data: bytearray) -> T:
             "PROVIDER_BAD_RESPONSE", "The provider sent an event that cannot be read.", True
         ) from None
     return event
+
+
+def declaration(tool: ToolSpec, schema_field: str = "parameters") -> Json:
+    description = storable(tool.description)
+    return {"name": tool.name, "description": description, schema_field: tool.parameters}
 
 
 def instructions_of(prompt: Prompt) -> str:

@@ -5,13 +5,15 @@ import json
 
 import pytest
 
-from engine.providers.base import Entry, Prompt, ProviderError, Reply
+from engine.providers.base import Entry, Prompt, ProviderError, Reply, ToolResult, ToolSpec
 from models.parts import TextPart, text_of
 from tests.support.model_server import Raw
 
 CHAT = "openai:test-model"
 RESPONSES = "openai-responses:gpt-6.2-sol"
 ANTHROPIC = "anthropic:claude-sonnet-5-6"
+SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+TOOLS = [ToolSpec("weather", "The weather in a city.", SCHEMA), ToolSpec("time", "", SCHEMA)]
 each_format = pytest.mark.parametrize("model", [CHAT, RESPONSES, ANTHROPIC])
 
 
@@ -31,15 +33,28 @@ class Heard(Reply):
     def text(self):
         return text_of(self.parts())
 
+    @property
+    def calls(self):
+        return [(part.name, part.arguments) for part in self.parts() if part.type == "tool_call"]
+
     def matches_its_deltas(self):
         def spelt(pieces):
             return [(channel, letter) for channel, text in pieces for letter in text]
 
-        return spelt(self.deltas) == spelt((part.type, part.text) for part in self.parts())
+        said = [(part.type, part.text) for part in self.parts() if part.type != "tool_call"]
+        return spelt(self.deltas) == spelt(said)
 
 
 def user(text):
     return Entry("user", [TextPart(text)])
+
+
+def step(reply, model, *results):
+    """The reply as an entry, with results for its first calls."""
+    ids = [part.call_id for part in reply.parts() if part.type == "tool_call"]
+    return Entry(
+        "assistant", reply.parts(), model, dict(zip(ids, map(ToolResult, results), strict=False))
+    )
 
 
 def prompt(*entries, instructions="Be brief.", **options):
@@ -61,9 +76,9 @@ async def ask(providers, model, *entries, **options):
     return reply
 
 
-async def fail(providers, model, *entries):
+async def fail(providers, model, *entries, **options):
     reply = Heard()
     with pytest.raises(ProviderError) as caught:
-        await providers.complete(model, prompt(*entries), reply)
+        await providers.complete(model, prompt(*entries, **options), reply)
     assert reply.matches_its_deltas()
     return caught.value, reply

@@ -10,7 +10,7 @@ from engine.providers.history import CONTINUE, OPENING
 from engine.providers.profiles import profile_of
 from infra.model_settings import ModelSettings
 from models.parts import TextPart
-from tests.providers.calls import ANTHROPIC, CHAT, RESPONSES, ask, each_format, fail, user
+from tests.providers.calls import ANTHROPIC, CHAT, RESPONSES, ask, each_format, user
 from tests.support.model_server import API_KEY, DEFAULT_ANSWER, Think
 
 BOUND = {
@@ -112,8 +112,6 @@ async def test_an_irregular_history_is_repaired(server, providers, model):
 
 
 async def test_a_template_that_needs_alternating_roles_is_learnt(server, providers):
-    error, _ = await fail(providers, "openai:strict", user("A"), user("B"))
-    assert error.retryable
     assert (await ask(providers, "openai:strict", user("A"), user("B"))).text == DEFAULT_ANSWER
     assert server.requests[1].messages[-1] == ("user", "A\n\nB")
 
