@@ -58,6 +58,7 @@ class Responses(Wire):
     def __init__(self, reply: Reply) -> None:
         super().__init__(reply)
         self._refused = False
+        self._keep_ids = True  # until reasoning comes that cannot go back with its items
         self._calls: dict[int | None, CallBlock] = {}  # unfinished, by their place in the output
 
     @staticmethod
@@ -116,7 +117,7 @@ class Responses(Wire):
         if done:
             if not call.pieces and isinstance(item.arguments, str):  # some servers send no deltas
                 self.reply.write_call(call, item.arguments)
-            call.opaque = {"id": item.id} if item.id else None
+            call.opaque = {"id": item.id} if item.id and self._keep_ids else None
             del self._calls[index]
 
     def _on_item(self, item: _Item) -> None:
@@ -128,7 +129,9 @@ class Responses(Wire):
                     "summary": item.summary or [],
                     "encrypted_content": item.encrypted_content,
                 }
-        elif item.type == "message" and item.id:
+            else:
+                self._keep_ids = False
+        elif item.type == "message" and item.id and self._keep_ids:
             phase = {"phase": item.phase} if item.phase else {}
             self.reply.write("text", "").opaque = {"id": item.id, **phase}
         self.reply.end_part()

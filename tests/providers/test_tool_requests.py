@@ -76,6 +76,13 @@ def test_without_tools_calls_are_told_as_text(model):
     assert text.endswith("\nRain")
 
 
+@pytest.mark.parametrize("following", ["Yes.", CALL])
+async def test_an_item_goes_back_plain_if_its_reasoning_cannot(server, providers, following):
+    server.script([Think("", signed=False), following])
+    own = step(await ask(providers, RESPONSES, tools=TOOLS), RESPONSES, "Rain")
+    assert "id" not in check(RESPONSES, prompt(HI, own, tools=TOOLS)).body["input"][1]
+
+
 async def test_gemini_gets_its_own_signature_or_the_placeholder(server, providers):
     server.script([CALL, CALL])
     own = step(await ask(providers, GEMINI, tools=TOOLS), GEMINI, "Rain", "Sun")
