@@ -201,11 +201,12 @@ def _begins_another(fragment: _CallFragment, name: str, known_id: Any, call: Cal
 def _answer(message: Message) -> Json:
     answer: Json = {"role": "assistant", "content": "".join(message.texts()) or None}
     calls = message.calls()
+    whole = all(part.opaque for part in message.parts if part.type == "reasoning")
     for part in message.parts:
         opaque = part.opaque or {}
         if "details" in opaque:
             answer["reasoning_details"] = [_detail(each, calls) for each in opaque["details"]]
-        elif part.type == "reasoning" and (field := opaque.get("field")):
+        elif whole and part.type == "reasoning" and (field := opaque.get("field")):
             answer[field] = answer.get(field, "") + part.text
     if calls:
         answer["tool_calls"] = list(map(_call, calls))

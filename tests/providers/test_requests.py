@@ -94,6 +94,13 @@ async def test_reasoning_with_no_text_returns_too(server, providers, model):
     assert secret in json.dumps(server.requests[1].body)
 
 
+async def test_reasoning_goes_back_whole_or_not_at_all(server, providers):
+    server.script([Think("\x00"), "Yes", Think("Private."), "."])
+    answer = Entry("assistant", (await ask(providers, CHAT)).parts(), CHAT)
+    await ask(providers, CHAT, user("Hi"), answer, user("On"))
+    assert server.requests[1].body["messages"][2] == {"role": "assistant", "content": "Yes."}
+
+
 @each_format
 async def test_an_irregular_history_is_repaired(server, providers, model):
     def said(role, text):
