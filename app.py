@@ -13,11 +13,16 @@ from strawberry.schema.config import StrawberryConfig
 from engine.providers.client import Providers
 from engine.runner import TurnRunner
 from engine.steps import Steps
+from engine.tools.core import CoreTools
+from engine.tools.host import HostTools
+from engine.tools.running import ToolRunner
 from engine.turn_loop import TurnLoop
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
+from infra.errors import StartupError
 from infra.model_settings import ModelSettings
+from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
@@ -35,9 +40,19 @@ from services.drafts import Drafts
 from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
+from services.slots import Slots
+from services.tools.descriptors import Group
 from services.turns.setup import Setups
 from subscriptions.hub import Hub
 from subscriptions.sessions import Subscription
+
+
+@dataclass(frozen=True)
+class Worker:
+    ctx: Context
+    lease: Lease
+    hub: Hub
+    runner: TurnRunner
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,44 @@ def build_schema() -> strawberry.Schema:
 
 
 @asynccontextmanager
+async def open_worker(
+    settings: Settings, model_settings: ModelSettings, database_url: str, data_dir: Path
+) -> AsyncIterator[Worker]:
+    """All but the API. Leaving hands its turns over."""
+    catalog = ModelCatalog(model_settings)
+    if not settings.max_turns and not settings.redis_url:
+        raise StartupError(
+            "A server that runs no turns needs workers beside it, so set ANTIPHON_REDIS_URL."
+        )
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        db = await enter(open_database(database_url, settings.database_pool_size))
+        await migrate(db)
+        bus = Bus(new_id("wrk"))
+        lease = await enter(Lease(db, bus.process_id, alone=settings.redis_url is None))
+        keyring = await open_keyring(db, key_wrapper(settings, data_dir))
+        if settings.redis_url:
+            url, namespace = settings.redis_url.get_secret_value(), keyring.installation_id
+            await enter(bus.connected(url, f"antiphon:{namespace}", TypeAdapter(list[Signal])))
+        providers, outbound = Providers(model_settings), Outbound(settings.outbound_allow)
+        stack.push_async_callback(providers.close)
+        stack.push_async_callback(outbound.close)
+        tasks = await enter(Tasks())
+
+        drafts = Drafts(bus, db)
+        hub = Hub(db, bus, tasks, drafts)
+        slots = Slots(settings.max_turns)
+        ctx = Context(settings, db, bus, tasks, keyring, catalog, hub, slots, outbound)
+        steps = Steps(providers, model_settings.model_retry_seconds)
+        tools = ToolRunner({Group.CORE: CoreTools(db), Group.HOST: HostTools(ctx)})
+        runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
+        runner.start()
+        stack.push_async_callback(runner.drain)
+        housekeeping.start(ctx)
+        yield Worker(ctx, lease, hub, runner)
+
+
+@asynccontextmanager
 async def open_app(
     settings: Settings,
     model_settings: ModelSettings,
@@ -60,33 +113,14 @@ async def open_app(
     data_dir: Path,
     listener: socket.socket,
 ) -> AsyncIterator[App]:
-    catalog = ModelCatalog(model_settings)
-    async with AsyncExitStack() as stack:
-        db = await stack.enter_async_context(
-            open_database(database_url, settings.database_pool_size)
-        )
-        await migrate(db)
-        bus = Bus(new_id("wrk"))
-        lease = Lease(db, bus.process_id, alone=settings.redis_url is None)
-        await stack.enter_async_context(lease)
-        keyring = await open_keyring(db, key_wrapper(settings, data_dir))
-        if settings.redis_url:
-            url, namespace = settings.redis_url.get_secret_value(), keyring.installation_id
-            await stack.enter_async_context(
-                bus.connected(url, f"antiphon:{namespace}", TypeAdapter(list[Signal]))
-            )
-        providers = Providers(model_settings)
-        stack.push_async_callback(providers.close)
-        tasks = await stack.enter_async_context(Tasks())
+    async with open_worker(settings, model_settings, database_url, data_dir) as worker:
 
-        drafts = Drafts(bus, db)
-        hub = Hub(db, bus, tasks, drafts)
-        ctx = Context(settings, db, bus, tasks, keyring, catalog, hub)
-        loop = TurnLoop(Setups(db), Steps(providers, model_settings.model_retry_seconds))
-        TurnRunner(ctx, lease, drafts, loop).start()
-        housekeeping.start(ctx)
+        def before_closing() -> None:
+            worker.runner.leave()
+            worker.hub.close()
 
         origins = Origins(settings, on_loopback=is_loopback(listener))
-        web = WebServer(build_routes(ctx, build_schema()._schema, lease, origins), hub.close)
+        routes = build_routes(worker.ctx, build_schema()._schema, worker.lease, origins)
         configured = settings.bootstrap_key.get_secret_value() if settings.bootstrap_key else None
-        yield App(ctx, web, await keys.bootstrap(db, configured))
+        first_key = await keys.bootstrap(worker.ctx.db, configured)
+        yield App(worker.ctx, WebServer(routes, before_closing), first_key)

@@ -1,17 +1,23 @@
 """Keeps the turns running in this process equal to those that the database says are its own."""
 
 import asyncio
+from functools import partial
 
 from engine.claim import Claim
 from engine.turn_loop import TurnLoop
+from infra.jobs import Handler, work
 from models.events import Changes
+from models.jobs import ExpireWaits, RunTurn
 from services.context import Context
-from services.drafts import SAVE_SECONDS, Drafts, DraftWriter
+from services.drafts import SAVE_SECONDS, Drafts
 from services.lease import RENEW_SECONDS, Lease, OpenTurn
-from services.recovery import recover
+from services.recovery import recover, take_from_queue
 from services.turns.edit import Edit, State
+from services.waits import expire
 
 SWEEP_SECONDS = 1
+WRITES_GRACE_SECONDS = 8  # within the 10 that Docker gives before it kills
+HAND_OVER_SECONDS = 1.5
 
 
 class TurnRunner:
@@ -23,6 +29,7 @@ class TurnRunner:
         self._loop = loop
         self._running: dict[str, tuple[Claim, asyncio.Task[object]]] = {}  # by session
         self._unattended: set[OpenTurn] = set()
+        self._leaving = False
 
     def start(self) -> None:
         self._ctx.bus.on(Edit, self._on_own_commit)
@@ -30,6 +37,24 @@ class TurnRunner:
         self._tasks.every(RENEW_SECONDS, self._renew)
         self._tasks.every(SWEEP_SECONDS, self._sweep)
         self._tasks.every(SAVE_SECONDS, self._drafts.save)
+        handlers = [
+            Handler(RunTurn, partial(take_from_queue, self._ctx), self._ctx.slots.has_room),
+            Handler(ExpireWaits, partial(expire, self._ctx)),
+        ]
+        self._tasks.spawn(work(self._ctx.db, handlers))
+
+    def leave(self, *, at_once: bool = False) -> None:
+        """Take no more turns, and hand over those that are running, once their writes are done."""
+        self._leaving, self._ctx.slots.limit = True, 0
+        for claim, _ in self._running.values():
+            claim.leave(at_once=at_once)
+
+    async def drain(self) -> None:
+        """What is left after this, because Postgres is down, is recovered as after a crash."""
+        for at_once, seconds in ((False, WRITES_GRACE_SECONDS), (True, HAND_OVER_SECONDS)):
+            self.leave(at_once=at_once)
+            if self._running:
+                await asyncio.wait([task for _, task in self._running.values()], timeout=seconds)
 
     def _on_own_commit(self, edit: Edit) -> None:
         claimed = edit.session.epoch != edit.before.session.epoch
@@ -50,9 +75,11 @@ class TurnRunner:
             if earlier[0].epoch >= state.session.epoch:
                 return
             self._drop(earlier[0])
-        writer = DraftWriter(self._ctx.bus, self._lease.is_held)
-        claim = Claim(self._ctx, state, writer)
-        self._drafts.writers[session_id] = writer
+        claim = Claim(self._ctx, state, self._lease.is_held)
+        if self._leaving:
+            claim.leave(at_once=False)
+        self._ctx.slots.taken += 1
+        self._drafts.writers[session_id] = claim.writer
         self._running[session_id] = claim, self._tasks.spawn(self._run(claim))
 
     async def _run(self, claim: Claim) -> None:
@@ -69,6 +96,7 @@ class TurnRunner:
         session_id = claim.turn.session_id
         if session_id not in self._running or self._running[session_id][0] is not claim:
             return None
+        self._ctx.slots.taken -= 1
         del self._drafts.writers[session_id]
         return self._running.pop(session_id)[1]
 

@@ -5,15 +5,15 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from engine.claim import Claim, Stopped
+from engine.claim import Claim, Interrupted
 from engine.providers.base import Prompt, ProviderError, Reply
 from engine.providers.client import Providers
 from models.base import new_id
-from models.messages import FinishReason
+from models.messages import FinishReason, Message
 from models.parts import Part
 from models.tokens import Usage
-from services.turns.advance import record_call, restart_step, store_step
 from services.turns.edit import Edit
+from services.turns.steps import record_call, restart_step, store_step
 
 RETRIES = 3
 MAX_RETRY_AFTER_SECONDS = 60
@@ -36,11 +36,12 @@ class Attempt:
         if self.usage:
             record_call(edit, self.model, self.usage, self.duration_ms)
 
-    def store(self, edit: Edit) -> None:
+    def store(self, edit: Edit) -> Message | None:
         """Text that people have seen is kept, even if the call did not finish."""
         self.record(edit)
-        if self.parts:
-            store_step(edit, self.message_id, self.parts, self.model, self.finish)
+        if not self.parts:
+            return None
+        return store_step(edit, self.message_id, self.parts, self.model, self.finish)
 
 
 class Steps:
@@ -76,22 +77,24 @@ class Steps:
     ) -> Attempt:
         reply, began = Reply(claim.writer.add), None
         try:
-            async with claim.stoppable():
+            async with claim.interruptible():
                 if wait:
                     await asyncio.sleep(wait)
                 if problem := claim.ctx.catalog.problem(attempt.model):
                     raise ProviderError("MODEL_UNAVAILABLE", problem)
                 began = time.monotonic()
                 await self._providers.complete(attempt.model, prompt, reply)
-            attempt.finish = FinishReason(reply.finish or FinishReason.STOP)
-        except Stopped:
+        except Interrupted:
             pass
         except ProviderError as error:
             attempt.error = error
+        if reply.finish and not attempt.error:  # even if a stop came while usage was awaited
+            attempt.finish = FinishReason(reply.finish)
         if began is not None:
             attempt.duration_ms = round((time.monotonic() - began) * 1000)
-            attempt.parts, usage = reply.parts(), reply.usage(prompt)
-            if usage.input_tokens or usage.output_tokens:
+            whole, usage = attempt.finish != FinishReason.INTERRUPTED, reply.usage(prompt)
+            attempt.parts = [part for part in reply.parts() if whole or part.type != "tool_call"]
+            if reply.accepted:
                 usage = await claim.ctx.catalog.priced(attempt.model, usage)
             attempt.usage = usage
         return attempt

@@ -1,4 +1,4 @@
-"""Runs one attempt of a turn to its end."""
+"""Runs one attempt of a turn: calls in hand first, then a step, until a commit ends it."""
 
 from contextlib import suppress
 
@@ -6,24 +6,35 @@ import structlog
 
 from engine.claim import Claim, Fenced, patiently
 from engine.history import build_prompt
-from engine.steps import Steps
+from engine.limits import limit_reached
+from engine.steps import Attempt, Steps
+from engine.tools.dispatch import check_calls, dispatch, start_approved
+from engine.tools.running import ToolRunner
+from models.messages import FinishReason
+from models.tools import ToolCall, ToolCallState
 from models.turns import Failure, TurnOutcome
-from services.turns.advance import end_turn
+from services.turns.advance import end_turn, hand_over
+from services.turns.calls import calls_in_hand
 from services.turns.edit import Edit
 from services.turns.setup import Setup, Setups
+from services.turns.steps import after_answer, after_calls, count_step
 
 log = structlog.get_logger()
 
 
 class TurnLoop:
-    def __init__(self, setups: Setups, steps: Steps) -> None:
+    def __init__(self, setups: Setups, steps: Steps, tools: ToolRunner) -> None:
         self._setups = setups
         self._steps = steps
+        self._tools = tools
 
     async def run(self, claim: Claim) -> None:
         with suppress(Fenced):
             try:
-                await self._answer(claim)
+                if claim.state.waits:  # an earlier attempt may have been about to park
+                    await claim.commit(after_calls)
+                while True:
+                    await self._go_on(claim)
             except Fenced:
                 raise
             except Exception:
@@ -31,35 +42,83 @@ class TurnLoop:
                 reason = f"Something went wrong. The server's log has it under {claim.turn.id}."
                 await _fail(claim, Failure("INTERNAL", reason, retryable=True))
 
-    async def _answer(self, claim: Claim) -> None:
+    async def _go_on(self, claim: Claim) -> None:
+        if claim.stopping:
+            await claim.commit(lambda edit: end_turn(edit, TurnOutcome.CANCELLED))
+        elif claim.leaving:
+            await claim.commit(hand_over)
+        elif calls_in_hand(claim.state):
+            await self._resume_calls(claim)
+        else:
+            await self._step(claim)
+
+    async def _resume_calls(self, claim: Claim) -> None:
+        """Those that have been approved, and reads that an earlier attempt left unfinished."""
+        setup = await self._setup(claim, transcript=False)
+
+        def start(edit: Edit) -> None:
+            if setup.denial or (edit.turn and edit.turn.stop_requested_at):
+                end_turn(edit, TurnOutcome.FAILED, setup.denial)
+            else:
+                start_approved(edit, setup)
+                after_calls(edit)
+
+        await claim.commit(start)
+        await self._tools.run(claim, _running(claim), setup)
+
+    async def _step(self, claim: Claim) -> None:
+        setup = await self._setup(claim, transcript=True)
+        if failure := setup.denial or await limit_reached(claim.ctx.catalog, setup, claim.turn):
+            await _fail(claim, failure)
+        prompt = build_prompt(claim.turn.session_id, setup)
+        attempt = await self._steps.run(claim, setup.models, prompt)
+        if any(part.type == "tool_call" for part in attempt.parts):
+            await self._call_tools(claim, attempt)
+        else:
+            await claim.commit(lambda edit: _conclude(edit, attempt))
+
+    async def _call_tools(self, claim: Claim, attempt: Attempt) -> None:
+        setup = await self._setup(claim, transcript=False)  # the model may have taken minutes
+        checked = await check_calls(attempt.parts, attempt.finish, setup)
+
+        def store(edit: Edit) -> None:
+            message = attempt.store(edit)
+            assert message is not None and edit.turn is not None
+            count_step(edit)
+            dispatch(edit, message, checked, setup)
+            if setup.denial or edit.turn.stop_requested_at:
+                end_turn(edit, TurnOutcome.FAILED, setup.denial)
+            else:
+                after_calls(edit)
+
+        await claim.commit(store)
+        await self._tools.run(claim, _running(claim), setup)
+
+    async def _setup(self, claim: Claim, *, transcript: bool) -> Setup:
         session = claim.state.session
-        setup = await patiently(lambda: self._setups.read(session, claim.turn))
-        if setup.denial:
-            await _fail(claim, setup.denial)
-            return
-        attempt = await self._steps.run(
-            claim, _models(claim, setup), build_prompt(session.id, setup)
+        return await patiently(
+            lambda: self._setups.read(session, claim.turn, transcript=transcript)
         )
 
-        def finish(edit: Edit) -> None:
-            attempt.store(edit)
-            if error := attempt.error:
-                failure = Failure(error.code, error.message, error.retryable)
-                end_turn(edit, TurnOutcome.FAILED, failure)
-            else:
-                end_turn(edit, TurnOutcome.COMPLETED)
 
-        await claim.commit(finish)
+def _running(claim: Claim) -> list[ToolCall]:
+    return [call for call in claim.state.calls.values() if call.state == ToolCallState.RUNNING]
+
+
+def _conclude(edit: Edit, attempt: Attempt) -> None:
+    """For a step that made no calls."""
+    assert edit.turn is not None
+    if error := attempt.error:
+        attempt.store(edit)
+        end_turn(edit, TurnOutcome.FAILED, Failure(error.code, error.message, error.retryable))
+    elif attempt.finish == FinishReason.INTERRUPTED and edit.turn.stop_requested_at is None:
+        attempt.record(edit)  # this process is leaving, and the next owner writes the step again
+        hand_over(edit)
+    else:
+        attempt.store(edit)
+        count_step(edit)
+        after_answer(edit)
 
 
 async def _fail(claim: Claim, failure: Failure) -> None:
     await claim.commit(lambda edit: end_turn(edit, TurnOutcome.FAILED, failure))
-
-
-def _models(claim: Claim, setup: Setup) -> list[str]:
-    """The chosen model, then its fallbacks. A preference that is no longer usable reads as Auto."""
-    catalog, preferred = claim.ctx.catalog, setup.preferred_model
-    if preferred and catalog.problem(catalog.current(preferred)):
-        preferred = None
-    chosen = claim.turn.model or setup.config.model or preferred or catalog.default
-    return list(dict.fromkeys(map(catalog.current, [chosen, *setup.config.fallback_models])))

@@ -167,7 +167,7 @@ async def _set_up(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
         "jsonb",
         schema="pg_catalog",
         format="binary",
-        encoder=lambda value: b"\x01" + encode(value),
+        encoder=lambda text: b"\x01" + text.encode(),  # as asyncpg takes it, and PGQueuer gives it
         decoder=lambda data: decode(data[1:]),
     )
 

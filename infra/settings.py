@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     public_url: str | None = None
     allowed_origins: CommaList | None = None
     rate_limit: int = Field(6000, ge=0)
+    outbound_allow: CommaList = []
+    max_turns: int = Field(1000, ge=0)
     event_retention_seconds: float = Field(3600, gt=0)
 
 

@@ -1,8 +1,11 @@
 """Making text fit for Postgres and UTF-8."""
 
+import json
+import math
 import re
 from typing import Any
 
+MAX_JSON_DEPTH = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -22,3 +25,29 @@ def storable_json(value: Any) -> Any:
     if isinstance(value, list):
         return [storable_json(item) for item in value]
     return value
+
+
+class NestedTooDeeply(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"JSON can nest at most {MAX_JSON_DEPTH} deep.")
+
+
+def check_json(value: Any, depth: int = 0) -> None:
+    """Raises ValueError for a decoded value that is too deep, or that JSON cannot hold."""
+    if isinstance(value, dict | list):
+        if depth >= MAX_JSON_DEPTH:
+            raise NestedTooDeeply
+        for item in value.values() if isinstance(value, dict) else value:
+            check_json(item, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("JSON numbers must be finite.")
+
+
+def parse_storable_json(text: str) -> Any:
+    """For JSON from a model or a tool. Raises ValueError."""
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise NestedTooDeeply from None
+    check_json(value)
+    return storable_json(value)

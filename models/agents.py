@@ -42,6 +42,7 @@ class Appearance(BaseModel):
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
 Starter = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+ToolNames = Annotated[list[Name], Field(max_length=200)]
 
 
 class Config(BaseModel):
@@ -55,6 +56,14 @@ class Config(BaseModel):
     reasoning_effort: ReasoningEffort | None = None
     max_output_tokens: int | None = Field(default=None, ge=1)
     tool_groups: list[str] = Field(default=[], max_length=100)
+    only_tools: dict[str, ToolNames] = {}  # by group
+    ask_tools: ToolNames = []
+    automatic_tools: ToolNames = []
+    decline_approvals_on_message: bool = False
+    approval_timeout: int = Field(default=86_400, ge=1, le=30 * 86_400)  # seconds
+    max_steps: int = Field(default=25, ge=1, le=200)
+    token_budget: int | None = Field(default=None, ge=1)
+    cost_budget: float | None = Field(default=None, gt=0)
     requires_purpose: bool = False
     appearance: Appearance | None = None
     starters: list[Starter] = Field(default=[], max_length=4)

@@ -11,7 +11,9 @@ from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 from models.messages import Message
 from models.parts import Channel
 from models.sessions import Session
+from models.tools import ToolCall
 from models.turns import Turn
+from models.waits import Wait
 
 
 class EventType(StrEnum):
@@ -20,6 +22,9 @@ class EventType(StrEnum):
     TURN_ENDED = "TURN_ENDED"
     SESSION = "SESSION"
     NOTICE = "NOTICE"
+    TOOL_CALL = "TOOL_CALL"
+    WAIT = "WAIT"
+    PLAN = "PLAN"
 
 
 class Event(Row):
@@ -44,6 +49,8 @@ class Changes:
     events: list[Event] = field(default_factory=list)
     messages: dict[str, Message] = field(default_factory=dict)
     turns: dict[str, Turn] = field(default_factory=dict)
+    calls: dict[str, ToolCall] = field(default_factory=dict)  # those of the waits too
+    waits: dict[str, Wait] = field(default_factory=dict)
     signal: Literal["changes"] = "changes"
 
 

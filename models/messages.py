@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index, Text, text
+from sqlalchemy import Index, Text, case, func, literal_column, select, text
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 from models.parts import Part
-
-CLIENT_ID_INDEX = "messages_client_id"
+from models.tools import BrowserTool, ToolCall, tool_calls
 
 
 class MessageRole(StrEnum):
@@ -34,7 +34,7 @@ class Situation:
     purpose: str | None
 
 
-class Message(Row):
+class MessageColumns(Row):
     id: str = column(ID, primary_key=True)
     workspace_id: str = column(ID)
     session_id: str = column(ID, foreign_key="sessions.id")
@@ -45,6 +45,8 @@ class Message(Row):
     author_id: str | None = column(ID, None)
     client_message_id: str | None = column(Text, None)
     parts: list[Part] = column(DOCUMENT)
+    has_calls: bool = False
+    browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # until a turn reads it
     model: str | None = column(Text, None)  # the one asked for, or the one that wrote it
     finish_reason: FinishReason | None = column(Text, None)
     context: dict[str, str] = column(DOCUMENT, dict)
@@ -53,16 +55,28 @@ class Message(Row):
     removed_at: datetime | None = column(INSTANT, None)
 
 
+class Message(MessageColumns):
+    calls: list[ToolCall] = column(DOCUMENT, list)  # read along with it, by `CALLS`
+
+
 messages = table_of(
-    Message,
+    MessageColumns,
     "messages",
     Index("messages_position", "session_id", "position", unique=True),
     Index("messages_by_turn", "turn_id", postgresql_where=text("turn_id IS NOT NULL")),
     Index(
-        CLIENT_ID_INDEX,
+        "messages_client_id",
         "author_id",
         "client_message_id",
         unique=True,
         postgresql_where=text("client_message_id IS NOT NULL"),
     ),
 )
+
+_its_calls = select(
+    func.json_agg(aggregate_order_by(tool_calls.table_valued(), tool_calls.c.id))
+).where(tool_calls.c.session_id == messages.c.session_id, tool_calls.c.message_id == messages.c.id)
+CALLS = func.coalesce(
+    case((messages.c.has_calls, _its_calls.correlate(messages).scalar_subquery())),
+    literal_column("'[]'"),
+).label("calls")

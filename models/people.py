@@ -20,6 +20,7 @@ class Workspace(Row):
     id: str = column(ID, primary_key=True)
     name: str = column(Text)
     default_agent_id: str | None = column(ID, None)
+    tools_version: int = 0  # raised by every change to its host tools
     created_at: datetime = column(INSTANT, now)
 
 

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 from models.tokens import Usage
+from models.tools import ApprovalMode, BrowserTool, PlanItem
 from models.turns import TurnOutcome
 
 
@@ -16,6 +17,11 @@ class SessionPhase(StrEnum):
     IDLE = "IDLE"
     RUNNING = "RUNNING"
     PARKED = "PARKED"
+
+
+class ParkedOn(StrEnum):
+    APPROVALS = "APPROVALS"
+    BROWSER_TOOL = "BROWSER_TOOL"
 
 
 class Session(Row):
@@ -37,11 +43,19 @@ class Session(Row):
     preview: str | None = column(Text, None)
     usage: Usage = column(DOCUMENT, Usage)
 
+    approval_mode: ApprovalMode = column(Text, ApprovalMode.ASK)
+    declines_approvals: bool = False  # its version's `decline_approvals_on_message`
+    browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # of the last message read
+    loaded_groups: list[str] = column(DOCUMENT, list)  # in a general chat
+    plan: list[PlanItem] = column(DOCUMENT, list)
+
     phase: SessionPhase = column(Text, SessionPhase.IDLE)
+    parked_on: list[ParkedOn] = column(DOCUMENT, list)
     current_turn_id: str | None = column(ID, None)
     last_turn_id: str | None = column(ID, None)
     last_outcome: TurnOutcome | None = column(Text, None)
-    pending_count: int = 0  # inputs that no turn has read
+    pending_count: int = 0  # queued messages
+    open_call_count: int = 0
     next_position: int = 0
 
     revision: int = 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index, Text, text
+from sqlalchemy import BigInteger, Index, Text, text
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 from models.tokens import Usage
@@ -34,6 +34,8 @@ class Turn(Row):
     worker_id: str | None = column(ID, None)
     attempt: int = 1
     lost_attempts: int = 0  # owners that died since the turn last made progress
+    steps: int = 0
+    reads_queue: bool = False  # at its next step, even if it was about to finish
     stop_requested_at: datetime | None = column(INSTANT, None)
     outcome: TurnOutcome | None = column(Text, None)
     error: Failure | None = column(DOCUMENT, None)
@@ -59,11 +61,11 @@ class Call(Row):
     member_id: str | None = column(ID, None)
     definition_id: str | None = column(ID, None)
     model: str = column(Text)
-    input_tokens: int
-    output_tokens: int
-    cached_tokens: int
-    cache_write_tokens: int
-    reasoning_tokens: int
+    input_tokens: int = column(BigInteger)
+    output_tokens: int = column(BigInteger)
+    cached_tokens: int = column(BigInteger)
+    cache_write_tokens: int = column(BigInteger)
+    reasoning_tokens: int = column(BigInteger)
     cost_usd: float | None
     estimated: bool
     duration_ms: int

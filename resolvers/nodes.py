@@ -12,13 +12,22 @@ from schema.fields import Id
 from schema.messages import Message, Turn
 from schema.people import ApiKey, Member, Workspace
 from schema.sessions import Session
-from services import agents, keys, messages, people, session_lists
+from schema.tools import Artifact, HostTool, ToolCall
+from schema.waits import present_wait
+from services import agents, keys, messages, people, session_lists, waits
+from services.tools import artifacts, host
 
 _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     "agt": (agents.agents_by_id, Agent.of),
+    "apr": (waits.waits_by_id, present_wait),
+    "art": (artifacts.artifacts_by_id, Artifact.of),
+    "brw": (waits.waits_by_id, present_wait),
+    "call": (waits.calls_by_id, ToolCall.of),
+    "htl": (host.host_tools_by_id, HostTool.of),
     "key": (keys.keys_by_id, ApiKey.of),
     "mem": (people.members_by_id, Member.of),
     "msg": (messages.messages_by_id, Message.of),
+    "qst": (waits.waits_by_id, present_wait),
     "ses": (session_lists.sessions_by_id, Session.of),
     "trn": (messages.turns_by_id, Turn.of),
     "wsp": (people.workspaces_by_id, Workspace.of),

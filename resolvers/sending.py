@@ -1,4 +1,4 @@
-"""Fields that send a message or stop a turn."""
+"""Fields that send a message, or stop or steer a turn."""
 
 import strawberry
 
@@ -10,10 +10,11 @@ from schema.sending import (
     SendMessagePayload,
     StopSessionInput,
     StopSessionPayload,
+    TurnIdInput,
     TurnPayload,
 )
-from schema.sessions import Session
-from services import sending, stopping
+from schema.sessions import Session, SessionIdInput, SessionPayload
+from services import sending, steering, stopping
 
 
 @strawberry.type
@@ -43,3 +44,18 @@ class SendingMutations:
             or_none(input.client_message_id),
         )
         return StopSessionPayload(outcome=outcome, session=Session.of(session))
+
+    @strawberry.mutation(description="Starts a new turn where a failed one left off.")
+    async def retry_turn(self, info: Info, input: Input[TurnIdInput]) -> TurnPayload:
+        turn, session = await steering.retry_turn(*acting(info), input.turn_id)
+        return TurnPayload(turn=Turn.of(turn), session=Session.of(session))
+
+    @strawberry.mutation(
+        description="Has the running turn read the caller's queued messages at its next step, "
+        "even if it was about to finish."
+    )
+    async def read_queued_messages(
+        self, info: Info, input: Input[SessionIdInput]
+    ) -> SessionPayload:
+        session = await steering.read_queued_messages(*acting(info), input.session_id)
+        return SessionPayload(session=Session.of(session))

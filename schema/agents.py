@@ -32,6 +32,17 @@ class AppearanceInput(Appearance):
     pass
 
 
+@strawberry.type(description="Some of a group's tools.")
+class ToolSelection:
+    group: str = described("The group's name.")
+    tools: list[str] = described("The names of the only tools of it that are on offer.")
+
+
+@strawberry.input(description="Narrows a group to some of its tools.")
+class ToolSelectionInput(ToolSelection):
+    pass
+
+
 @strawberry.interface(description="Instructions and grants that a model runs under.")
 class Definition(Node):
     config: strawberry.Private[rows.Config]
@@ -69,6 +80,38 @@ class _Content:
     @strawberry.field(description="The most that one step may write. Null leaves it to the model.")
     def max_output_tokens(self) -> int | None:
         return self.config.max_output_tokens
+
+    @strawberry.field(description="Groups that are narrowed to some of their tools.")
+    def only_tools(self) -> list[ToolSelection]:
+        return [ToolSelection(group=g, tools=t) for g, t in self.config.only_tools.items()]
+
+    @strawberry.field(description="Tools that always ask first.")
+    def ask_tools(self) -> list[str]:
+        return self.config.ask_tools
+
+    @strawberry.field(description="Write tools that run without asking.")
+    def automatic_tools(self) -> list[str]:
+        return self.config.automatic_tools
+
+    @strawberry.field(description="Seconds after which an approval or a browser call expires.")
+    def approval_timeout(self) -> int:
+        return self.config.approval_timeout
+
+    @strawberry.field(description="Whether a new message rejects its sender's open approvals.")
+    def decline_approvals_on_message(self) -> bool:
+        return self.config.decline_approvals_on_message
+
+    @strawberry.field(description="The most model calls that a turn may make.")
+    def max_steps(self) -> int:
+        return self.config.max_steps
+
+    @strawberry.field(description="A turn takes no further step once it has used these tokens.")
+    def token_budget(self) -> int | None:
+        return self.config.token_budget
+
+    @strawberry.field(description="A turn takes no further step once it has cost these dollars.")
+    def cost_budget(self) -> float | None:
+        return self.config.cost_budget
 
     @strawberry.field(description="Whether a session needs a `purpose` before its first turn.")
     def requires_purpose(self) -> bool:
@@ -146,7 +189,19 @@ class _ContentInput:
     fallback_models: list[str] | None = optional("Up to 5 models, tried in order.")
     reasoning_effort: rows.ReasoningEffort | None = optional("For models that can reason.")
     max_output_tokens: int | None = optional("The most that one step may write.")
-    tool_groups: list[str] | None = optional("The groups of tools to grant.")
+    tool_groups: list[str] | None = optional(
+        "`[]` is core tools only. A new agent has every group."
+    )
+    only_tools: list[ToolSelectionInput] | None = optional("Narrows groups to named tools.")
+    ask_tools: list[str] | None = optional("Tools that always ask first, reads too.")
+    automatic_tools: list[str] | None = optional("Write tools that run without asking.")
+    approval_timeout: int | None = optional("In seconds, up to 30 days. The default is 24 hours.")
+    decline_approvals_on_message: bool | None = optional(
+        "Whether a message rejects open approvals."
+    )
+    max_steps: int | None = optional("The most model calls in a turn, 1 to 200. The default is 25.")
+    token_budget: int | None = optional("The tokens after which a turn takes no further step.")
+    cost_budget: float | None = optional("The dollars after which a turn takes no further step.")
     requires_purpose: bool | None = optional("Whether sessions must state a purpose.")
     appearance: AppearanceInput | None = optional("Without one, it is derived from the id.")
     starters: list[str] | None = optional("Up to 4 prompts of 1 to 200 characters.")
@@ -154,6 +209,8 @@ class _ContentInput:
 
     def content(self) -> dict[str, Any]:
         content = given(self, without=("agent_id", "expected_version", "status"))
+        if self.only_tools is not None and "only_tools" in content:
+            content["only_tools"] = {each.group: each.tools for each in self.only_tools}
         return content | ({"appearance": given(self.appearance)} if self.appearance else {})
 
 

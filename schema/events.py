@@ -11,6 +11,9 @@ from models.events import EventType
 from schema.fields import described
 from schema.messages import Message, Turn
 from schema.sessions import Session
+from schema.tools import PlanItem, ToolCall
+from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
+from services.waits import Waiting
 
 
 @strawberry.interface(description="Something that happened in a session. More kinds will be added.")
@@ -58,6 +61,31 @@ class Notice(StoredEvent):
     text: str = described("The same in words.")
 
 
+@strawberry.type(description="A tool call is new or has changed. Its message was stored before.")
+class ToolCallChanged(StoredEvent):
+    tool_call: ToolCall = described("The call. In a replay, as it is now.")
+
+
+@strawberry.type(description="An approval has been opened or settled.")
+class ApprovalChanged(StoredEvent):
+    approval: Approval = described("The approval. In a replay, as it is now.")
+
+
+@strawberry.type(description="Questions have been asked, answered or dismissed.")
+class QuestionSetChanged(StoredEvent):
+    question_set: QuestionSet = described("The questions. In a replay, as they are now.")
+
+
+@strawberry.type(description="A call of a browser tool has been opened or settled.")
+class BrowserCallChanged(StoredEvent):
+    browser_call: BrowserCall = described("The call. In a replay, as it is now.")
+
+
+@strawberry.type(description="The agent has changed its to-do list.")
+class PlanChanged(StoredEvent):
+    plan: list[PlanItem] = described("The whole list. In a replay, as it is now.")
+
+
 @strawberry.type
 class _Delta:
     message_id: strawberry.ID = described("The id that the message will be stored under.")
@@ -87,6 +115,11 @@ EVENT_TYPES = (
     TurnEnded,
     SessionChanged,
     Notice,
+    ToolCallChanged,
+    ApprovalChanged,
+    QuestionSetChanged,
+    BrowserCallChanged,
+    PlanChanged,
     TextDelta,
     ReasoningDelta,
     UpToDate,
@@ -143,3 +176,15 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
         case EventType.NOTICE:
             assert event.detail is not None
             return Notice(**common, code=event.detail["code"], text=event.detail["text"])
+        case EventType.TOOL_CALL:
+            return ToolCallChanged(**common, tool_call=ToolCall.of(changes.calls[subject]))
+        case EventType.PLAN:
+            return PlanChanged(**common, plan=PlanItem.of(changes.session.plan))
+        case EventType.WAIT:
+            wait = changes.waits[subject]
+            shown = present_wait(Waiting(wait, changes.calls[wait.call_id]))
+            if isinstance(shown, Approval):
+                return ApprovalChanged(**common, approval=shown)
+            if isinstance(shown, QuestionSet):
+                return QuestionSetChanged(**common, question_set=shown)
+            return BrowserCallChanged(**common, browser_call=shown)

@@ -12,6 +12,7 @@ from schema.common import Connection, ContextPair, Node, Usage
 from schema.context import Info
 from schema.fields import described
 from schema.people import Member
+from schema.tools import ToolCall
 from services import messages, people
 
 strawberry.enum(rows.MessageRole, description="Who wrote a message.")
@@ -34,12 +35,12 @@ class ReasoningPart:
 
 
 MessagePart = Annotated[
-    TextPart | ReasoningPart,
+    TextPart | ReasoningPart | ToolCall,
     strawberry.union("MessagePart", description="A piece of a message. More kinds will be added."),
 ]
 
 
-@strawberry.type(description="One message from a person, or one step of the agent's.")
+@strawberry.type(description="A person's message, or one step of the agent's with its calls.")
 class Message(Node):
     row: strawberry.Private[rows.Message]
     seq: int = described("The event that last changed it. Of two copies, keep the higher.")
@@ -57,11 +58,14 @@ class Message(Node):
 
     @strawberry.field(description="Its parts, in the order in which they were written.")
     def parts(self) -> list[MessagePart]:
-        return [
-            TextPart(text=part.text) if part.type == "text" else ReasoningPart(text=part.text)
-            for part in self.row.parts
-            if part.text
-        ]
+        calls = {call.id: call for call in self.row.calls}
+        parts: list[MessagePart] = []
+        for part in self.row.parts:
+            if part.type == "tool_call":
+                parts.append(ToolCall.of(calls[part.call_id]))
+            elif part.text:
+                parts.append((TextPart if part.type == "text" else ReasoningPart)(text=part.text))
+        return parts
 
     @strawberry.field(description="The context that was sent with it.")
     def context(self) -> list[ContextPair]:
@@ -82,7 +86,7 @@ class Message(Node):
         return Message(
             row=row,
             id=strawberry.ID(row.id),
-            seq=row.seq,
+            seq=max([row.seq, *(call.seq for call in row.calls)]) if row.calls else row.seq,
             position=row.position,
             role=row.role,
             client_message_id=row.client_message_id,

@@ -1,6 +1,5 @@
 """Custom scalars."""
 
-import math
 from datetime import UTC, datetime
 from typing import Any, NewType
 
@@ -8,9 +7,8 @@ import strawberry
 from strawberry.scalars import JSON
 from strawberry.types.scalar import ScalarDefinition
 
+from infra.text import MAX_JSON_DEPTH, NestedTooDeeply, check_json
 from services.errors import Code, Refusal
-
-MAX_JSON_DEPTH = 64
 
 Long = NewType("Long", int)
 
@@ -26,14 +24,12 @@ def _parse_instant(value: object) -> datetime:
     )
 
 
-def _parse_json(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, dict | list):
-        if depth >= MAX_JSON_DEPTH:
-            raise Refusal(Code.LIMIT_EXCEEDED, f"JSON can nest at most {MAX_JSON_DEPTH} deep.")
-        for item in value.values() if isinstance(value, dict) else value:
-            _parse_json(item, depth + 1)
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise Refusal(Code.VALIDATION_FAILED, "JSON numbers must be finite.")
+def _parse_json(value: Any) -> Any:
+    try:
+        check_json(value)
+    except ValueError as error:
+        code = Code.LIMIT_EXCEEDED if isinstance(error, NestedTooDeeply) else Code.VALIDATION_FAILED
+        raise Refusal(code, str(error)) from None
     return value
 
 

@@ -2,16 +2,19 @@
 
 import strawberry
 
+from models.tools import BrowserTool
 from schema.common import ContextPairInput, pairs_of
 from schema.fields import described, given, optional
 from schema.messages import Message, Turn
 from schema.sessions import Session
+from schema.tools import BrowserToolInput
 from services.sending import Outgoing, WhenBusy
 from services.stopping import StopOutcome
 
 strawberry.enum(
     WhenBusy,
-    description="What a message does while a turn runs: waits for the next turn (QUEUE), is "
+    description="What a message does while a turn runs: waits for its next step or the next "
+    "turn (QUEUE), is "
     "refused with TURN_IN_PROGRESS (REJECT), or stops that turn and is answered next (INTERRUPT).",
 )
 strawberry.enum(
@@ -36,10 +39,18 @@ class SendMessageInput:
     context: list[ContextPairInput] | None = optional(
         "Up to 20 pairs, which override the session's for this message."
     )
+    browser_tools: list[BrowserToolInput] | None = optional(
+        "Up to 20 tools that this client runs. They are on offer until the next message is read."
+    )
+    client_id: str | None = optional("Names this client, such as a tab. Required with its tools.")
 
     def outgoing(self) -> Outgoing:
         fields = {name: value for name, value in given(self).items() if value is not None}
         fields["context"] = pairs_of(self.context)
+        client_id = fields.pop("client_id", "")
+        fields["browser_tools"] = [
+            BrowserTool(**vars(tool), client_id=client_id) for tool in self.browser_tools or ()
+        ]
         return Outgoing(**fields)
 
 
@@ -54,6 +65,11 @@ class SendMessagePayload:
 class TurnPayload:
     turn: Turn = described("The turn. Check its `outcome`: a failed turn is not a GraphQL error.")
     session: Session = described("Its session.")
+
+
+@strawberry.input(description="Names a turn.")
+class TurnIdInput:
+    turn_id: strawberry.ID = described("The turn to act on.")
 
 
 @strawberry.input(description="What to stop. With neither id, it is the latest turn.")

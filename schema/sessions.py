@@ -8,17 +8,33 @@ from strawberry.scalars import JSON
 
 from models import sessions as rows
 from models.messages import MessageRole
+from models.tools import ApprovalMode
 from models.turns import TurnOutcome
+from models.waits import WaitKind
 from schema.agents import Agent
-from schema.common import ContextPair, ContextPairInput, Node, Usage, pairs_of
+from schema.common import Connection, ContextPair, ContextPairInput, Node, Usage, pairs_of
 from schema.context import Info, acting
-from schema.fields import DEFAULT_PAGE_SIZE, about, described, given, optional, page_size
+from schema.fields import (
+    DEFAULT_PAGE_SIZE,
+    After,
+    First,
+    about,
+    described,
+    given,
+    optional,
+    page_size,
+)
 from schema.messages import Message, MessageConnection, Turn
-from services import agents, messages
+from schema.tools import Artifact, PlanItem
+from schema.waits import Approval, BrowserCall, QuestionSet
+from services import agents, messages, waits
 from services.errors import not_found
+from services.paging import Page
 from services.session_lists import SessionOrder
+from services.tools.artifacts import Revision, artifact_pages
 
 strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
+strawberry.enum(rows.ParkedOn, description="What a parked session waits for.")
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
 
 
@@ -31,7 +47,9 @@ class Session(Node):
     title: str | None = described("Given by its owner, or else the start of its first message.")
     purpose: str | None = described("What its owner says that it is for. The model is told.")
     archived: bool = described("An archived session is read-only.")
-    phase: rows.SessionPhase = described("Whether a turn is running.")
+    phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
+    parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
+    approval_mode: ApprovalMode = described("Whether its writes ask first.")
     preview: str | None = described("The first 200 characters of its last message, on one line.")
     agent_version: int | None = described("The version of the agent that it opened with and keeps.")
     timezone: str | None = described("The last IANA zone sent with a message.")
@@ -74,6 +92,39 @@ class Session(Node):
         found = await info.context.many(messages.queued_messages, "session_id", self.id)
         return [Message.of(row) for row in found]
 
+    @strawberry.field(description="Calls that wait for a decision, oldest first.")
+    async def open_approvals(self, info: Info) -> list[Approval]:
+        return [Approval.of(each) for each in await self._open(info, WaitKind.APPROVAL)]
+
+    @strawberry.field(description="Questions that wait for an answer, oldest first.")
+    async def open_questions(self, info: Info) -> list[QuestionSet]:
+        return [QuestionSet.of(each) for each in await self._open(info, WaitKind.QUESTIONS)]
+
+    @strawberry.field(description="Calls that wait for a client to run them, oldest first.")
+    async def open_browser_calls(self, info: Info) -> list[BrowserCall]:
+        return [BrowserCall.of(each) for each in await self._open(info, WaitKind.BROWSER)]
+
+    async def _open(self, info: Info, kind: WaitKind) -> list[waits.Waiting]:
+        if not self.row.open_call_count:
+            return []
+        found = await info.context.many(waits.open_waits_of, "session_id", self.id)
+        return [each for each in found if each.wait.kind == kind]
+
+    @strawberry.field(description="The agent's to-do list.")
+    def plan(self) -> list[PlanItem]:
+        return PlanItem.of(self.row.plan)
+
+    @strawberry.field(description="Every revision of the documents published here, newest first.")
+    async def artifacts(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = None
+    ) -> Connection[Artifact]:
+        async def fetch(ids: list[str]) -> dict[str, Page[Revision]]:
+            return await artifact_pages(*acting(info), ids, page_size(first), after)
+
+        page = await info.context.load(("artifacts", first, after), fetch, self.id)
+        assert page is not None
+        return Connection(page=page, present=Artifact.of)
+
     @strawberry.field(description="The transcript, paged backwards from its end.")
     async def messages(
         self,
@@ -99,6 +150,8 @@ class Session(Node):
             purpose=row.purpose,
             archived=row.archived_at is not None,
             phase=row.phase,
+            parked_on=row.parked_on,
+            approval_mode=row.approval_mode,
             preview=row.preview,
             agent_version=row.version,
             timezone=row.timezone,
@@ -131,6 +184,9 @@ class _DetailsInput:
     title: str | None = optional("Up to 500 characters. Without one, the next message gives it.")
     purpose: str | None = optional("What the session is for, in up to 2,000 characters.")
     model: str | None = optional("A model for its turns, in place of the agent's.")
+    approval_mode: ApprovalMode | None = optional(
+        "AUTO lets writes run unasked. The default is ASK."
+    )
     context: list[ContextPairInput] | None = optional("Up to 20 pairs, which replace any before.")
     metadata: JSON | None = optional("The client's own JSON, up to 16 KB. It replaces any before.")
 

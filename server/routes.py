@@ -27,10 +27,14 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
             return JSONResponse({"status": "ok"})
         return JSONResponse({"status": "database unavailable"}, 503)
 
+    async def public_keys(_: Request) -> Response:
+        return JSONResponse(ctx.keyring.public_keys())
+
     routes = [
         Route("/graphql", HttpEndpoint(ctx, gate, operations), methods=["GET", "POST"]),
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/health", health),
+        Route("/.well-known/jwks.json", public_keys),
         Route("/", RedirectResponse("graphql")),
         Mount("/static", static_files()),
     ]

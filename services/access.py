@@ -6,14 +6,14 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ARRAY, Boolean, ColumnElement, Select, any_, bindparam, select
+from sqlalchemy import ARRAY, Boolean, ColumnElement, Select, Table, any_, bindparam, select
 
 from models.agents import AgentStatus, definitions
 from models.base import ID
-from models.messages import messages
+from models.messages import CALLS, messages
 from models.people import Member, Role, credentials, members
 from models.sessions import participants, sessions
-from models.turns import turns
+from models.tools import host_tools
 from services.errors import Code, Refusal
 
 
@@ -23,6 +23,7 @@ class Permission(StrEnum):
     READ_DEFINITIONS = "definitions:read"
     CREATE_DEFINITIONS = "definitions:create"
     EDIT_ANY_DEFINITION = "definitions:edit"
+    MANAGE_AGENTS = "agents:manage"
     PERSONAL_KEYS = "keys:personal"
     WORKSPACE_KEYS = "keys:workspace"
     MINT_TOKENS = "tokens:mint"
@@ -33,6 +34,7 @@ _VIEWER = frozenset({Permission.READ_MEMBERS, Permission.READ_DEFINITIONS})
 _MEMBER = _GUEST | _VIEWER | {Permission.CREATE_DEFINITIONS, Permission.PERSONAL_KEYS}
 _ADMIN = _MEMBER | {
     Permission.EDIT_ANY_DEFINITION,
+    Permission.MANAGE_AGENTS,
     Permission.WORKSPACE_KEYS,
     Permission.MINT_TOKENS,
 }
@@ -67,6 +69,7 @@ class Caller:
             "workspace": self.workspace_id,
             "reads_definitions": self.may(Permission.READ_DEFINITIONS),
             "reads_members": self.may(Permission.READ_MEMBERS),
+            "manages_agents": self.may(Permission.MANAGE_AGENTS),
             "manages_keys": self.may(Permission.WORKSPACE_KEYS),
             "has_keys": self.may(Permission.PERSONAL_KEYS),
         }
@@ -108,17 +111,19 @@ def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
     )
 
 
+def within_visible_sessions(table: Table) -> Select[Any]:
+    """The rows of a table that belong to sessions."""
+    joined = visible_sessions().join(table, table.c.session_id == sessions.c.id)
+    return joined.with_only_columns(table)
+
+
 def visible_messages() -> Select[Any]:
-    return (
-        visible_sessions()
-        .join(messages, messages.c.session_id == sessions.c.id)
-        .with_only_columns(messages)
-    )
+    return within_visible_sessions(messages).add_columns(CALLS)
 
 
-def visible_turns() -> Select[Any]:
-    return (
-        visible_sessions().join(turns, turns.c.session_id == sessions.c.id).with_only_columns(turns)
+def visible_host_tools() -> Select[Any]:
+    return select(host_tools).where(
+        host_tools.c.workspace_id == WORKSPACE, bindparam("manages_agents", type_=Boolean)
     )
 
 

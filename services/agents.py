@@ -34,6 +34,7 @@ from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
 from services.model_choice import check_model
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.tools.descriptors import GRANTABLE
 
 AgentCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^agt_\w+$")]
 VersionCursor: Any = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
@@ -145,6 +146,8 @@ async def create_agent(
     ctx: Context, caller: Caller, content: Mapping[str, Any], status: AgentStatus
 ) -> Definition:
     caller.require(Permission.CREATE_DEFINITIONS)
+    if content.get("tool_groups") is None:
+        content = {**content, "tool_groups": list(GRANTABLE)}
     config = _checked_config(ctx, caller, {}, content)
     agent = Definition(
         id=new_id("agt"),
@@ -215,8 +218,13 @@ def _checked_config(
     check_model(ctx, caller, "model", content.get("model"))
     for name in content.get("fallback_models") or ():
         check_model(ctx, caller, "fallbackModels", name)
-    if config.tool_groups:
-        raise invalid("toolGroups", "names a group that this server does not have")
+    for field, groups in (("toolGroups", config.tool_groups), ("onlyTools", config.only_tools)):
+        if unknown := set(groups) - GRANTABLE.keys():
+            message = f"There is no tool group `{min(unknown)[:64]}`. `toolCatalog` lists them."
+            raise Refusal(Code.UNKNOWN_GRANT, message, field=field)
+    if set(config.ask_tools) & set(config.automatic_tools):
+        raise invalid("askTools", "must not name a tool that is in `automaticTools`")
+    config.tool_groups = sorted(set(config.tool_groups))
     return config
 
 

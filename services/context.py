@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from infra.bus import Bus
 from infra.database import Database
+from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
 from services.ports import Follower
+from services.slots import Slots
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,5 @@ class Context:
     keyring: Keyring
     catalog: ModelCatalog
     follower: Follower
+    slots: Slots
+    outbound: Outbound

@@ -1,16 +1,19 @@
 """Reading a session's event log."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import ARRAY, Integer, bindparam, func, select, true
 
 from infra.database import Queries, Statement, as_row
 from models.base import ID
 from models.events import Changes, Event, EventType, events
-from models.messages import Message, messages
+from models.messages import CALLS, Message, messages
 from models.people import credentials
 from models.sessions import Session, sessions
+from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
+from models.waits import Wait, waits
 from services.access import ANY_ID, IDS, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
@@ -31,8 +34,10 @@ _EVENTS = Statement(
     .order_by(events.c.seq),
     as_row(Event),
 )
-_MESSAGES = Statement(select(messages).where(messages.c.id == ANY_ID), as_row(Message))
+_MESSAGES = Statement(select(messages, CALLS).where(messages.c.id == ANY_ID), as_row(Message))
 _TURNS = Statement(select(turns).where(turns.c.id == ANY_ID), as_row(Turn))
+_CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall))
+_WAITS = Statement(select(waits).where(waits.c.id == ANY_ID), as_row(Wait))
 
 _watching = (
     func.unnest(IDS, bindparam("members", type_=ARRAY(ID)))
@@ -90,19 +95,27 @@ async def read_log(db: Queries, session: Session, after_seq: int) -> Changes:
     """The next page of the events up to `session.seq`, with their subjects as they are now."""
     through = min(session.seq, after_seq + PAGE_EVENTS)
     found = await db.all(_EVENTS, wanted=session.id, after=after_seq, through=through)
+    wanted: dict[EventType, set[str | None]] = {kind: set() for kind in EventType}
+    for event in found:
+        wanted[event.type].add(event.subject_id)
     changes = Changes(session, found)
-    message_ids = {event.subject_id for event in found if event.type == EventType.MESSAGE}
-    turn_ids = {event.subject_id for event in found} - message_ids - {None}
-    if message_ids:
-        changes.messages = {row.id: row for row in await db.all(_MESSAGES, ids=list(message_ids))}
-    if turn_ids:
-        changes.turns = {row.id: row for row in await db.all(_TURNS, ids=list(turn_ids))}
-    if len(changes.messages) + len(changes.turns) < len(message_ids) + len(turn_ids):
-        raise not_found("session")  # it is being purged
+    changes.messages = await _subjects(db, _MESSAGES, wanted[EventType.MESSAGE])
+    turn_ids = wanted[EventType.TURN_STARTED] | wanted[EventType.TURN_ENDED]
+    changes.turns = await _subjects(db, _TURNS, turn_ids)
+    changes.waits = await _subjects(db, _WAITS, wanted[EventType.WAIT])
+    call_ids = wanted[EventType.TOOL_CALL] | {wait.call_id for wait in changes.waits.values()}
+    changes.calls = await _subjects(db, _CALLS, call_ids)
     if len(found) < through - after_seq:
         await current_session(db, session.id)
         raise cursor_expired()
     return changes
+
+
+async def _subjects(db: Queries, by_ids: Statement[Any], ids: set[str | None]) -> dict[str, Any]:
+    rows = await db.all(by_ids, ids=list(ids)) if ids else []
+    if len(rows) < len(ids):
+        raise not_found("session")  # it is being purged
+    return {row.id: row for row in rows}
 
 
 async def heads(db: Queries, watching: Iterable[Watching]) -> dict[Watching, int]:

@@ -5,12 +5,15 @@ from datetime import timedelta
 from sqlalchemy import delete, exists, func, select, update
 
 from infra.database import Database, Statement, as_record
+from infra.jobs import prune_log
 from models.base import now
 from models.drafts import drafts
 from models.events import events
 from models.messages import messages
 from models.sessions import participants, sessions
+from models.tools import artifacts, tool_calls
 from models.turns import turns, workers
+from models.waits import waits
 from services.access import ONE_ID
 from services.context import Context
 
@@ -37,7 +40,7 @@ _PURGE_THE_REST = Statement(
     .add_cte(
         *(
             delete(table).where(table.c.session_id == ONE_ID).cte()
-            for table in (events, drafts, turns, participants)
+            for table in (events, drafts, waits, tool_calls, artifacts, turns, participants)
         )
     ),
     as_record,
@@ -65,6 +68,7 @@ async def prune(db: Database, retention_seconds: float) -> None:
         sessions.c.id == drafts.c.session_id, sessions.c.step_seq == drafts.c.step_seq
     )
     await db.run(delete(drafts).where(~in_flight))
+    await prune_log(db)
     await db.run(delete(workers).where(workers.c.expires_at < func.now() - timedelta(hours=1)))
 
 

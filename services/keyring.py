@@ -3,8 +3,11 @@
 import hashlib
 import secrets
 from dataclasses import dataclass, field
+from typing import Any
 
 from cryptography.fernet import InvalidToken, MultiFernet
+from cryptography.hazmat.primitives.asymmetric import ec
+from jwt.algorithms import ECAlgorithm
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -16,15 +19,27 @@ from models.people import keyring
 @dataclass(frozen=True)
 class Keyring:
     access_tokens: bytes = field(repr=False)
+    webhooks: bytes = field(repr=False)
+    signing: ec.EllipticCurvePrivateKey  # for the tokens that tools are sent
 
     @property
     def installation_id(self) -> str:
         """The same on every server of one database, and on no other."""
         return hashlib.sha256(b"installation" + self.access_tokens).hexdigest()[:12]
 
+    def public_keys(self) -> dict[str, Any]:
+        """As a JSON Web Key Set."""
+        key = ECAlgorithm.to_jwk(self.signing.public_key(), as_dict=True)
+        return {"keys": [key | {"kid": self.installation_id, "use": "sig", "alg": "ES256"}]}
+
 
 async def open_keyring(db: Database, wrapper: MultiFernet) -> Keyring:
-    return Keyring(access_tokens=await _key(db, wrapper, "access_tokens"))
+    access_tokens, webhooks, seed = [
+        await _key(db, wrapper, purpose) for purpose in ("access_tokens", "webhooks", "signing")
+    ]
+    curve = ec.SECP256R1()
+    signing = ec.derive_private_key(int.from_bytes(seed) % (curve.group_order - 1) + 1, curve)
+    return Keyring(access_tokens, webhooks, signing)
 
 
 async def _key(db: Database, wrapper: MultiFernet, purpose: str) -> bytes:

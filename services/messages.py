@@ -6,17 +6,18 @@ from typing import Annotated, Any
 import msgspec
 from sqlalchemy import Integer, Text, bindparam, select, true
 
-from infra.database import Statement, as_record, as_row
-from models.messages import Message, messages
-from models.sessions import sessions
+from infra.database import Queries, Statement, as_record, as_row
+from models.messages import CALLS, Message, MessageRole, messages
+from models.sessions import Session, sessions
 from models.turns import Turn, turns
 from services.access import (
     ANY_ID,
     CALLER,
+    ONE_ID,
     Caller,
     visible_messages,
     visible_sessions,
-    visible_turns,
+    within_visible_sessions,
 )
 from services.context import Context
 from services.paging import LIMIT, Page, read_cursor, rows_to_fetch
@@ -41,9 +42,9 @@ _BY_CLIENT_ID = Statement(
     ),
     _read_message,
 )
-_TURNS = Statement(visible_turns().where(turns.c.id == ANY_ID), as_row(Turn))
+_TURNS = Statement(within_visible_sessions(turns).where(turns.c.id == ANY_ID), as_row(Turn))
 _NEWEST = (
-    select(messages)
+    select(messages, CALLS)
     .where(
         messages.c.session_id == sessions.c.id,
         messages.c.position < bindparam("before", type_=Integer),
@@ -60,6 +61,17 @@ _PAGES = Statement(
     .where(sessions.c.id == ANY_ID)
     .with_only_columns(sessions.c.id.label("page_of"), sessions.c.seq.label("head"), _NEWEST),
     as_record,
+)
+_LAST_CONTEXT = Statement(
+    select(messages.c.context)
+    .where(
+        messages.c.session_id == ONE_ID,
+        messages.c.position.is_not(None),
+        messages.c.role == MessageRole.USER,
+    )
+    .order_by(messages.c.position.desc())
+    .limit(1),
+    lambda record: record["context"],
 )
 
 
@@ -87,6 +99,11 @@ async def turns_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Turn
 
 async def own_message(ctx: Context, caller: Caller, client_message_id: str) -> Message | None:
     return await ctx.db.first(_BY_CLIENT_ID, client_id=client_message_id, **caller.scope)
+
+
+async def latest_context(db: Queries, session: Session) -> dict[str, str]:
+    """For the session's own turn: its pairs, overridden by those of the last message read."""
+    return session.context | (await db.first(_LAST_CONTEXT, wanted=session.id) or {})
 
 
 async def message_pages(

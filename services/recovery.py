@@ -1,12 +1,14 @@
-"""What becomes of a turn whose owner is gone."""
+"""Gives an owner to a turn that has none: its own is gone, or it has waited in the queue."""
 
 from contextlib import suppress
 
+from infra.jobs import NotNow
+from models.jobs import RunTurn
 from services.context import Context
 from services.errors import Refusal
 from services.lease import OpenTurn
 from services.stopping import end_without_owner
-from services.turns.advance import take_over
+from services.turns.advance import claim, take_over
 from services.turns.commit import commit
 from services.turns.edit import Edit
 
@@ -27,3 +29,14 @@ async def recover(ctx: Context, lost: OpenTurn) -> None:
         edit = await commit(ctx, None, lost.session_id, resume)
         if edit.turn and edit.turn.id == lost.id and edit.turn.stop_requested_at:
             await end_without_owner(ctx, edit.session)
+
+
+async def take_from_queue(ctx: Context, job: RunTurn) -> None:
+    def take(edit: Edit) -> None:
+        if edit.turn and edit.turn.id == job.turn_id and edit.turn.worker_id is None:
+            if (worker_id := edit.find_worker()) is None:
+                raise NotNow
+            claim(edit, worker_id)
+
+    with suppress(Refusal):
+        await commit(ctx, None, job.session_id, take)

@@ -1,8 +1,9 @@
 """Sending a message, and following it to the end of the turn that reads it."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import asyncpg
@@ -12,12 +13,13 @@ from models.events import Changes, EventType, LiveEvent, Stored, stored_after
 from models.messages import Message, MessageRole
 from models.parts import TextPart, text_of
 from models.sessions import Session
+from models.tools import BrowserTool
 from models.turns import Turn
 from services.access import Caller
 from services.agents import agent_not_active
 from services.calendar import is_known_zone
 from services.context import Context
-from services.errors import Code, Refusal, check_length, invalid, not_found
+from services.errors import Code, Refusal, check_length, invalid, not_found, too_large
 from services.messages import own_message, turns_by_id
 from services.model_choice import check_model
 from services.ports import EventBatches
@@ -32,11 +34,13 @@ from services.sessions import (
     require_writable,
 )
 from services.stopping import stop_message
+from services.tools.schemas import check_declaration
 from services.turns.advance import accept, request_stop
 from services.turns.commit import commit
 from services.turns.edit import Edit
 
 MAX_QUEUED_MESSAGES = 100
+MAX_BROWSER_TOOLS = 20
 
 
 class WhenBusy(StrEnum):
@@ -55,6 +59,7 @@ class Outgoing:
     timezone: str | None = None
     model: str | None = None
     context: Pairs = ()
+    browser_tools: Sequence[BrowserTool] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +130,8 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     check_model(ctx, caller, "model", outgoing.model)
     context, message_id = checked_context(outgoing.context), new_id("msg")
 
+    browser_tools = await _checked_tools(outgoing.browser_tools)
+
     def take(edit: Edit) -> None:
         session = edit.session
         _check_open(edit, caller, outgoing)
@@ -143,6 +150,7 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
             parts=[TextPart(outgoing.text)],
             model=outgoing.model,
             context=context,
+            browser_tools=browser_tools,
             created_at=edit.now,
         )
         accept(edit, message)
@@ -151,6 +159,19 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     state = await new_session(ctx, caller, outgoing.agent_id) if target is None else target
     edit = await commit(ctx, caller, state, take)
     return Sent(edit.changes.messages[message_id], edit.session, edit.changes)
+
+
+async def _checked_tools(declared: Sequence[BrowserTool]) -> list[BrowserTool]:
+    if len(declared) > MAX_BROWSER_TOOLS:
+        raise too_large("browserTools", f"{MAX_BROWSER_TOOLS} tools")
+    if len({tool.name for tool in declared}) < len(declared):
+        raise invalid("browserTools", "must not repeat a name")
+    checked = []
+    for tool in declared:
+        check_length("clientId", tool.client_id, 256)
+        schema = await check_declaration(tool.name, tool.description, tool.input_schema)
+        checked.append(replace(tool, input_schema=schema))
+    return checked
 
 
 def _check_open(edit: Edit, caller: Caller, outgoing: Outgoing) -> None:

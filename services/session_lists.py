@@ -77,6 +77,8 @@ async def list_sessions(
     """Newest first. `filters` has the keys of `_FILTERS`; None leaves one out."""
     params = {name: value for name, value in filters.items() if value is not None}
     check_length("search", params.get("search"), 500)
+    if "metadata" in params:
+        params["metadata"] = msgspec.json.encode(params["metadata"]).decode()
     statement = _listing(order, after is not None, frozenset(params))
     by_creation = order == SessionOrder.CREATED
     if after is not None and by_creation:

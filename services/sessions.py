@@ -13,6 +13,7 @@ from models.base import new_id, now
 from models.messages import Message, MessageRole
 from models.parts import TextPart, text_of
 from models.sessions import Session
+from models.tools import ApprovalMode
 from services.access import Caller
 from services.agents import active_agent
 from services.context import Context
@@ -32,7 +33,7 @@ _CONTEXT_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 Pairs = Sequence[tuple[str, str]]
 Details = Mapping[str, Any]
-"""Any of `title`, `purpose`, `model`, `context` (as pairs) and `metadata`. None clears one."""
+"""Any of `title`, `purpose`, `model`, `approval_mode`, `context` (as pairs) and `metadata`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,7 @@ async def new_session(ctx: Context, caller: Caller, agent_id: str | None) -> Sta
         definition_id=agent_id,
         version=agent.version if agent else None,
         requires_purpose=agent.config.requires_purpose if agent else False,
+        declines_approvals=agent.config.decline_approvals_on_message if agent else False,
         created_at=instant,
         last_activity_at=instant,
     )
@@ -166,6 +168,8 @@ def _checked_columns(ctx: Context, caller: Caller, details: Details) -> dict[str
             columns[field] = (columns[field] or "").strip() or None
             check_length(field, columns[field], most)
     check_model(ctx, caller, "model", columns.get("model"))
+    if "approval_mode" in columns:
+        columns["approval_mode"] = columns["approval_mode"] or ApprovalMode.ASK
     if "context" in columns:
         columns["context"] = checked_context(columns["context"] or ())
     if "metadata" in columns:

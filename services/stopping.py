@@ -13,9 +13,10 @@ from services.drafts import saved_draft
 from services.errors import invalid, not_found
 from services.messages import messages_by_id, own_message
 from services.session_lists import find_session
-from services.turns.advance import end_turn, request_stop, store_step, withdraw
+from services.turns.advance import cancel_parked, end_turn, request_stop, withdraw
 from services.turns.commit import commit
 from services.turns.edit import Edit
+from services.turns.steps import store_step
 
 # Longer than a lease renewal, which brings a living owner the stop if the bus has lost it.
 OWNER_PATIENCE_SECONDS = 2.5
@@ -78,17 +79,22 @@ async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str
     def ask(edit: Edit) -> None:
         if edit.turn and turn_id in (None, edit.turn.id):
             request_stop(edit)
+        elif edit.before.last_turn and turn_id in (None, edit.before.last_turn.id):
+            cancel_parked(edit)
 
     edit = await commit(ctx, caller, session_id, ask)
-    if edit.turn is None or turn_id not in (None, edit.turn.id):
+    target = edit.before.turn or edit.before.last_turn
+    if target is None or turn_id not in (None, target.id):
         return StopOutcome.NO_ACTIVE_TURN, edit.session
+    if edit.session.current_turn_id != target.id:
+        return StopOutcome.STOPPED, edit.session
 
     deadline, pause = time.monotonic() + OWNER_PATIENCE_SECONDS, 0.004
     while True:
         await asyncio.sleep(pause)
         pause = min(pause * 2, 0.1)
         session = await _current(ctx, caller, session_id)
-        if session.current_turn_id != edit.turn.id:
+        if session.current_turn_id != target.id:
             return StopOutcome.STOPPED, session
         if time.monotonic() > deadline:
             await end_without_owner(ctx, session)

@@ -6,6 +6,8 @@ from sqlmodel import SQLModel
 from models import agents, drafts, events, people  # noqa: F401  (they declare every table)
 
 context.configure(
-    connection=context.config.attributes["connection"], target_metadata=SQLModel.metadata
+    connection=context.config.attributes["connection"],
+    target_metadata=SQLModel.metadata,
+    include_name=lambda name, *_: not str(name).startswith("pgqueuer"),
 )
 context.run_migrations()

@@ -1,26 +1,33 @@
 """The rules by which turns start and end. Pure: they read and change only an `Edit`."""
 
-from dataclasses import asdict
-
+from infra.jobs import Job
 from models.base import new_id
 from models.events import EventType
-from models.messages import FinishReason, Message, MessageRole, Situation
-from models.parts import Part
-from models.sessions import SessionPhase
-from models.tokens import Usage
-from models.turns import Call, Failure, Turn, TurnOutcome
+from models.jobs import RunTurn
+from models.messages import Message, Situation
+from models.sessions import ParkedOn, SessionPhase
+from models.turns import Failure, Turn, TurnOutcome
+from models.waits import WaitKind
 from services.calendar import describe_day
+from services.turns import calls
 from services.turns.edit import Edit
 
 MAX_LOST_ATTEMPTS = 3
+_PARKS = {WaitKind.APPROVAL: ParkedOn.APPROVALS, WaitKind.BROWSER: ParkedOn.BROWSER_TOOL}
 
 
 def advance(edit: Edit) -> None:
     """Start the next turn if one is due. It ends every commit, so no input is ever stranded."""
-    if edit.turn is None and edit.queued and edit.session.deleted_at is None:
-        _start_turn(edit)
-    if edit.session.pending_count != len(edit.queued):
-        edit.session.pending_count = len(edit.queued)
+    session = edit.session
+    if edit.turn is None and session.deleted_at is None:
+        _start_if_due(edit)
+    awaited = {wait.kind for wait in calls.open_waits(edit)}
+    session.parked_on = [] if edit.turn else [_PARKS[kind] for kind in _PARKS if kind in awaited]
+    resting = SessionPhase.PARKED if session.parked_on else SessionPhase.IDLE
+    session.phase = SessionPhase.RUNNING if edit.turn else resting
+    session.open_call_count = len(edit.calls)
+    if session.pending_count != len(edit.queued):
+        session.pending_count = len(edit.queued)
         edit.session_changed = True
     if edit.session_changed:
         edit.emit(EventType.SESSION)
@@ -37,63 +44,28 @@ def withdraw(edit: Edit, message: Message) -> None:
 
 
 def request_stop(edit: Edit) -> None:
-    """The owner ends the turn, since only it has the text so far."""
+    """An owner ends its turn itself, since only it has the text so far."""
     if edit.turn and edit.turn.stop_requested_at is None:
         edit.change_turn().stop_requested_at = edit.now
+        if edit.turn.worker_id is None:
+            end_turn(edit, TurnOutcome.CANCELLED)
 
 
-def store_step(
-    edit: Edit, message_id: str, parts: list[Part], model: str | None, reason: FinishReason
-) -> None:
-    assert edit.turn is not None
-    message = Message(
-        id=message_id,
-        workspace_id=edit.session.workspace_id,
-        session_id=edit.session.id,
-        turn_id=edit.turn.id,
-        role=MessageRole.ASSISTANT,
-        parts=parts,
-        model=model,
-        finish_reason=reason,
-        created_at=edit.now,
-    )
-    edit.append(edit.store(message))
-    edit.drop_draft()
-
-
-def record_call(edit: Edit, model: str, usage: Usage, duration_ms: int) -> None:
-    session, turn = edit.session, edit.change_turn()
-    session.usage += usage
-    turn.usage += usage
-    call = Call(
-        id=new_id("use"),
-        workspace_id=session.workspace_id,
-        session_id=session.id,
-        turn_id=turn.id,
-        member_id=turn.acts_for_id,
-        definition_id=session.definition_id,
-        model=model,
-        duration_ms=duration_ms,
-        created_at=edit.now,
-        **asdict(usage),
-    )
-    edit.calls.append(call)
-
-
-def restart_step(edit: Edit, code: str, text: str) -> None:
-    """Tell subscribers why the step in flight begins again."""
-    edit.emit(EventType.NOTICE, detail={"code": code, "text": text})
-    edit.drop_draft()
+def cancel_parked(edit: Edit) -> None:
+    edit.turn = edit.before.last_turn
+    end_turn(edit, TurnOutcome.CANCELLED)
 
 
 def end_turn(edit: Edit, outcome: TurnOutcome, error: Failure | None = None) -> None:
     """A stop that has been acknowledged wins over any other ending."""
     session, turn = edit.session, edit.change_turn()
-    if turn.stop_requested_at:
+    if turn.stop_requested_at or outcome == TurnOutcome.CANCELLED:
         outcome, error = TurnOutcome.CANCELLED, None
+        calls.close_waits(edit)
+    calls.abandon_calls(edit)
     turn.outcome, turn.error, turn.ended_at = outcome, error, edit.now
     edit.turn = session.current_turn_id = None
-    session.phase, session.last_outcome = SessionPhase.IDLE, outcome
+    session.last_outcome = outcome
     session.epoch += 1
     edit.emit(EventType.TURN_ENDED, turn.id)
     edit.drop_draft()
@@ -107,40 +79,79 @@ def take_over(edit: Edit) -> None:
         reason = f"Its server stopped {turn.lost_attempts} times in a row while running this turn."
         end_turn(edit, TurnOutcome.FAILED, Failure("ATTEMPTS_EXHAUSTED", reason, retryable=True))
     else:
+        hand_over(edit)
+
+
+def hand_over(edit: Edit) -> None:
+    """Begin another attempt, from the last stored step."""
+    turn = edit.change_turn()
+    if turn.stop_requested_at:
+        end_turn(edit, TurnOutcome.CANCELLED)
+    else:
         turn.attempt += 1
-        _claim(edit, turn)
+        calls.give_up_writes(edit)
+        _begin_attempt(edit, turn)
 
 
-def _start_turn(edit: Edit) -> None:
-    """A turn acts for one person: whoever has waited longest, with all their messages."""
-    session, author_id = edit.session, edit.queued[0].author_id
+def claim(edit: Edit, worker_id: str) -> None:
+    """Take a turn from the queue."""
+    edit.change_turn().worker_id = worker_id
+    edit.session.epoch += 1
+
+
+def start_turn(edit: Edit, member_id: str | None, model: str | None) -> None:
+    """A turn acts for one person, and reads all that is waiting from them."""
+    session = edit.session
     turn = Turn(
         id=new_id("trn"),
         workspace_id=session.workspace_id,
         session_id=session.id,
-        acts_for_id=author_id,
-        model=session.model,
+        acts_for_id=member_id,
+        model=model or session.model,
         first_seq=session.seq + 1,
         created_at=edit.now,
     )
     edit.turn = edit.changes.turns[turn.id] = turn
-    date = describe_day(edit.now, session.timezone)
-    for waiting in edit.queued:
-        if waiting.author_id == author_id:
-            message = edit.store(waiting)
-            message.turn_id = turn.id
-            message.situation = Situation(date, session.context | message.context, session.purpose)
-            turn.model = message.model or turn.model
-            edit.append(message)
-    edit.queued = [message for message in edit.queued if message.author_id != author_id]
+    read_inputs(edit)
     session.current_turn_id = session.last_turn_id = turn.id
-    session.phase, session.last_outcome = SessionPhase.RUNNING, None
+    session.last_outcome = None
     edit.session_changed = True
-    _claim(edit, turn)
+    _begin_attempt(edit, turn)
 
 
-def _claim(edit: Edit, turn: Turn) -> None:
-    turn.worker_id = edit.worker_id
+def read_inputs(edit: Edit) -> None:
+    """Give the open turn its person's decisions, then their messages."""
+    session, turn = edit.session, edit.change_turn()
+    theirs = [message for message in edit.queued if message.author_id == turn.acts_for_id]
+    edit.queued = [message for message in edit.queued if message.author_id != turn.acts_for_id]
+    if theirs:
+        calls.write_past(edit, turn.acts_for_id)
+    calls.read_settled(edit, turn.acts_for_id)
+    for waiting in theirs:
+        message = edit.store(waiting)
+        message.turn_id = turn.id
+        date = describe_day(edit.now, session.timezone)
+        message.situation = Situation(date, session.context | message.context, session.purpose)
+        turn.model = message.model or turn.model
+        session.browser_tools, message.browser_tools = message.browser_tools, []
+        edit.append(message)
+    turn.reads_queue = False
+
+
+def _start_if_due(edit: Edit) -> None:
+    """Whoever has waited longest goes first."""
+    due = [(w.settled_at or edit.now, w.decider_id, w.model) for w in calls.due_waits(edit)]
+    due += [(message.created_at, message.author_id, None) for message in edit.queued[:1]]
+    if due:
+        _, member_id, model = min(due, key=lambda waiting: waiting[0])
+        start_turn(edit, member_id, model)
+
+
+def _begin_attempt(edit: Edit, turn: Turn) -> None:
+    """Here if this process has room. Otherwise wherever the queue takes it."""
+    turn.worker_id = edit.find_worker()
+    if turn.worker_id is None:
+        edit.jobs.append(Job(RunTurn(turn.session_id, turn.id)))
     edit.session.epoch += 1
     edit.emit(EventType.TURN_STARTED, turn.id)
     edit.drop_draft()

@@ -7,11 +7,14 @@ from typing import Any
 
 from sqlalchemy import Select, select
 
-from infra.database import Queries, Record, Statement, as_row
+from infra.database import Database, Queries, Record, Statement, as_row
+from infra.jobs import enqueue
 from models.agents import AgentStatus, definitions
 from models.messages import Message, messages
 from models.sessions import Session, sessions
+from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
+from models.waits import Wait, waits
 from services.access import ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import not_found
@@ -52,6 +55,18 @@ _QUEUED = Statement(
     .order_by(messages.c.seq),
     as_row(Message),
 )
+_OPEN_CALLS = Statement(
+    select(tool_calls)
+    .where(tool_calls.c.session_id == ONE_ID, tool_calls.c.ended_at.is_(None))
+    .order_by(tool_calls.c.id),
+    as_row(ToolCall),
+)
+_UNREAD_WAITS = Statement(
+    select(waits)
+    .where(waits.c.session_id == ONE_ID, waits.c.read_at.is_(None))
+    .order_by(waits.c.id),
+    as_row(Wait),
+)
 
 
 async def commit(
@@ -68,35 +83,53 @@ async def commit(
 async def _commit(
     ctx: Context, caller: Caller | None, session: str | State, decide: Decision
 ) -> Edit:
-    reading, locking = _AS_CALLER if caller else _AS_SERVER
-    scope = caller.scope if caller else {}
-    if isinstance(session, State):
-        session_id, state, whole = session.session.id, session, True
-    else:
-        session_id = session
-        state = _found(await ctx.db.first(reading, wanted=session_id, **scope))
-        whole = state.session.current_turn_id is None and not state.session.pending_count
+    has_slot = False
 
-    edit = await _apply(ctx, ctx.db, state, decide) if whole else None
-    if edit is None:
-        async with ctx.db.transaction() as tx:
-            state = _found(await tx.first(locking, wanted=session_id, **scope))
-            edit = await _apply(ctx, tx, await _with_open_rows(tx, state), decide)
-            assert edit is not None  # the lock keeps the revision still
+    def find_worker() -> str | None:
+        nonlocal has_slot
+        if not has_slot and ctx.slots.has_room():
+            has_slot = True
+            ctx.slots.taken += 1
+        return ctx.bus.process_id if has_slot else None
+
+    def decided(state: State) -> Edit:
+        edit = Edit(state, find_worker)
+        decide(edit)
+        advance(edit)
+        return edit
+
+    try:
+        edit = await _decide_and_write(ctx.db, caller, session, decided)
+    finally:
+        ctx.slots.taken -= has_slot
     if edit.changes.events or edit.changes.turns:
         ctx.bus.deliver(edit)
         ctx.bus.publish(edit.changes)
     return edit
 
 
-async def _apply(ctx: Context, db: Queries, state: State, decide: Decision) -> Edit | None:
-    edit = Edit(state, ctx.bus.process_id)
-    decide(edit)
-    advance(edit)
-    if edit.is_empty:
-        edit.session.revision = state.session.revision
+async def _decide_and_write(
+    db: Database, caller: Caller | None, session: str | State, decided: Callable[[State], Edit]
+) -> Edit:
+    """First without a lock, if the whole state is at hand. A race, or a job, takes the lock."""
+    reading, locking = _AS_CALLER if caller else _AS_SERVER
+    scope = caller.scope if caller else {}
+    if isinstance(session, State):
+        session_id, state, whole = session.session.id, session, True
+    else:
+        session_id, state = session, _found(await db.first(reading, wanted=session, **scope))
+        row = state.session
+        whole = not (row.current_turn_id or row.pending_count or row.open_call_count)
+    if whole and not (edit := decided(state)).jobs and await write(db, edit):
         return edit
-    return edit if await write(db, edit) else None
+    async with db.transaction() as tx:
+        if not state.is_new:
+            state = _found(await tx.first(locking, wanted=session_id, **scope))
+        edit = decided(await _with_open_rows(tx, state))
+        await write(tx, edit)
+        if edit.jobs:
+            await enqueue(tx, edit.jobs)
+    return edit
 
 
 async def _with_open_rows(tx: Queries, state: State) -> State:
@@ -104,8 +137,14 @@ async def _with_open_rows(tx: Queries, state: State) -> State:
     session = state.session
     if session.current_turn_id:
         state = replace(state, turn=await tx.first(_TURN, wanted=session.current_turn_id))
+    elif session.parked_on:
+        state = replace(state, last_turn=await tx.first(_TURN, wanted=session.last_turn_id))
     if session.pending_count:
         state = replace(state, queued=await tx.all(_QUEUED, wanted=session.id))
+    if session.open_call_count:
+        calls = {row.id: row for row in await tx.all(_OPEN_CALLS, wanted=session.id)}
+        unread = {row.id: row for row in await tx.all(_UNREAD_WAITS, wanted=session.id)}
+        state = replace(state, calls=calls, waits=unread)
     return state
 
 

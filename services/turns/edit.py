@@ -1,13 +1,17 @@
 """A session's state as read, and the set of changes being made to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from infra.jobs import Job
 from models.base import now
 from models.events import Changes, Event, EventType
 from models.messages import Message
 from models.parts import text_of
 from models.sessions import Session
+from models.tools import Artifact, ToolCall
 from models.turns import Call, Turn
+from models.waits import Wait
 
 PREVIEW_CHARACTERS = 200
 
@@ -19,6 +23,9 @@ class State:
     session: Session
     turn: Turn | None = None  # the open one
     queued: list[Message] = field(default_factory=list)  # longest waiting first
+    calls: dict[str, ToolCall] = field(default_factory=dict)  # those without a result
+    waits: dict[str, Wait] = field(default_factory=dict)  # those that no turn has read
+    last_turn: Turn | None = None  # only while parked
     agent_active: bool = True
     is_new: bool = False
 
@@ -26,25 +33,30 @@ class State:
 class Edit:
     """Changes are made to copies, so an edit that loses a race is simply dropped."""
 
-    def __init__(self, state: State, worker_id: str | None) -> None:
+    def __init__(self, state: State, find_worker: Callable[[], str | None]) -> None:
         self.before = state
-        self.worker_id = worker_id  # who takes a turn that starts
+        self.find_worker = find_worker  # this process, if it has room for a turn
         self.now = now()
         self.session = state.session.model_copy()
         self.session.revision += 1
         self.turn = state.turn
         self.queued = list(state.queued)
+        self.calls = dict(state.calls)
+        self.waits = dict(state.waits)
         self.changes = Changes(self.session)
-        self.calls: list[Call] = []
+        self.usage: list[Call] = []
+        self.artifacts: list[Artifact] = []
+        self.jobs: list[Job] = []
+        self._reported: set[str] = set()
         self.session_changed = False  # in a way that no other event reports
 
     @property
     def is_empty(self) -> bool:
-        return not (self.before.is_new or self.changes.events or self.changes.turns)
+        return not (self.before.is_new or self.changes.events or self.changes.turns or self.jobs)
 
     @property
     def after(self) -> State:
-        return State(self.session, self.turn, self.queued, self.before.agent_active)
+        return State(self.session, self.turn, self.queued, self.calls, self.waits)
 
     def emit(
         self, kind: EventType, subject_id: str | None = None, detail: dict[str, str] | None = None
@@ -70,6 +82,29 @@ class Edit:
         if self.turn.id not in self.changes.turns:
             self.turn = self.changes.turns[self.turn.id] = self.turn.model_copy()
         return self.turn
+
+    def change_call(self, call: ToolCall) -> ToolCall:
+        """A new or open call, as a copy that will be written and is reported once."""
+        if call.id not in self._reported:
+            self._reported.add(call.id)
+            self.emit(EventType.TOOL_CALL, call.id)
+            self.calls[call.id] = self.changes.calls[call.id] = call.model_copy()
+            self.calls[call.id].seq = self.session.seq
+        return self.changes.calls[call.id]
+
+    def change_wait(self, wait: Wait) -> Wait:
+        """A new or unread wait, as a copy that will be written."""
+        if wait.id not in self.changes.waits:
+            self.waits[wait.id] = self.changes.waits[wait.id] = wait.model_copy()
+            self.changes.calls.setdefault(wait.call_id, self.calls[wait.call_id])
+        return self.changes.waits[wait.id]
+
+    def report_wait(self, wait: Wait) -> Wait:
+        self.emit(EventType.WAIT, wait.id)
+        self.session_changed = True
+        changed = self.change_wait(wait)
+        changed.seq = self.session.seq
+        return changed
 
     def store(self, message: Message) -> Message:
         """Write a new or changed message, and report it. Returns the copy that will be written."""

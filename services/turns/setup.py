@@ -1,39 +1,54 @@
-"""What a step needs to know: the rights that hold now, the agent's version and the transcript."""
+"""What a step needs to know: the rights that hold now, the agent, its tools and the transcript."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Integer, bindparam, select
+from sqlalchemy import Integer, Text, bindparam, cast, func, select
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from infra.database import Queries, Statement, as_record
+from infra.model_settings import DEMO_MODEL
 from models.agents import AgentStatus, Config, definitions, versions
 from models.base import ID
-from models.messages import MessageRole, Situation, messages
+from models.messages import CALLS, MessageRole, Situation, messages
 from models.parts import Part
-from models.people import members
+from models.people import Member, members, workspaces
 from models.sessions import Session
+from models.tools import ToolCall
 from models.turns import Failure, Turn
 from services.access import ONE_ID, ROLES, Permission
+from services.model_catalog import ModelCatalog
+from services.tools.descriptors import Tool, host_descriptor
+from services.tools.grants import Grants, general_chat, offered_tools
+from services.tools.host import workspace_host_tools
 
-GENERAL_CHAT = Config(name="General chat")
-MAX_CACHED_VERSIONS = 500
+MAX_CACHED = 500
 
-_member = members.c.id == bindparam("member", type_=ID)
-_agent = definitions.c.id == bindparam("agent", type_=ID)
-# The rights ride along with the transcript, which is never empty, to save a round trip.
-_SETUP = Statement(
+_rights = (
     select(
-        *messages.c["role", "parts", "model", "situation"],
-        select(members.c.role).where(_member).scalar_subquery().label("member_role"),
-        select(members.c.chat_model).where(_member).scalar_subquery().label("chat_model"),
-        select(definitions.c.status).where(_agent).scalar_subquery().label("agent_status"),
+        members,
+        workspaces.c.tools_version,
+        definitions.c.status.label("agent_status"),
+        definitions.c.version.label("agent_version"),
     )
+    .join_from(members, workspaces)
+    .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
+    .where(members.c.id == bindparam("member", type_=ID))
+)
+_said = (
+    select(*messages.c["position", "role", "parts", "model", "situation"], CALLS)
     .where(
         messages.c.session_id == ONE_ID,
         messages.c.position.is_not(None),
         messages.c.removed_at.is_(None),
     )
-    .order_by(messages.c.position),
+    .subquery()
+)
+_transcript: Any = func.json_agg(aggregate_order_by(_said.table_valued(), _said.c.position))
+_RIGHTS = Statement(_rights, as_record)
+_WITH_TRANSCRIPT = Statement(
+    _rights.add_columns(select(cast(_transcript, Text)).scalar_subquery().label("transcript")),
     as_record,
 )
 _VERSION = Statement(
@@ -48,10 +63,12 @@ _VERSION = Statement(
 class Said:
     """The little of a message that a model is sent."""
 
+    position: int
     role: MessageRole
     parts: list[Part]
     model: str | None
     situation: Situation | None
+    calls: list[ToolCall]
 
 
 _TRANSCRIPT = TypeAdapter(list[Said])
@@ -59,37 +76,71 @@ _TRANSCRIPT = TypeAdapter(list[Said])
 
 @dataclass(frozen=True, slots=True)
 class Setup:
+    member: Member
     config: Config
+    models: list[str]  # the chosen one, then its fallbacks
+    grants: Grants
+    tools: dict[str, Tool]
     transcript: list[Said]
-    preferred_model: str | None
     denial: Failure | None  # why the turn may not go on
 
 
 class Setups:
-    def __init__(self, db: Queries) -> None:
+    """Versions never change, and host tools only with their number, so both are remembered."""
+
+    def __init__(self, db: Queries, catalog: ModelCatalog) -> None:
         self._db = db
+        self._catalog = catalog
         self._versions: dict[tuple[str, int | None], Config] = {}
+        self._host_tools: dict[str, tuple[int, list[Tool]]] = {}
 
-    async def read(self, session: Session, turn: Turn) -> Setup:
-        records = await self._db.all(
-            _SETUP, wanted=session.id, member=turn.acts_for_id, agent=session.definition_id
+    async def read(self, session: Session, turn: Turn, *, transcript: bool) -> Setup:
+        (record,) = await self._db.all(
+            _WITH_TRANSCRIPT if transcript else _RIGHTS,
+            wanted=session.id,
+            member=turn.acts_for_id,
+            agent=session.definition_id,
         )
-        rights, denial = records[0], None
-        if Permission.CHAT not in ROLES[rights["member_role"]]:
+        member, denial = Member(**record), None
+        if Permission.CHAT not in ROLES[member.role]:
             denial = Failure("FORBIDDEN", "The sender may no longer chat.", retryable=False)
-        elif rights["agent_status"] not in (None, AgentStatus.ACTIVE):
+        elif record["agent_status"] not in (None, AgentStatus.ACTIVE):
             denial = Failure("AGENT_NOT_ACTIVE", "The agent is no longer active.", retryable=False)
-        transcript = _TRANSCRIPT.validate_python([dict(record) for record in records])
-        preferred = None if session.definition_id else rights["chat_model"]
-        return Setup(await self._config(session), transcript, preferred, denial)
+        if agent_id := session.definition_id:
+            numbers = (session.version, record["agent_version"])
+            configs = [await self._version(agent_id, number) for number in numbers]
+        else:
+            configs = [general_chat(session.loaded_groups)]
+        grants = Grants(configs)
+        models = self._models(turn, configs[0], None if agent_id else member.chat_model)
+        grantable = await self._tools_of(session.workspace_id, record["tools_version"])
+        tools = offered_tools(session, grants, grantable, demo=models[0] == DEMO_MODEL)
+        said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
+        return Setup(member, configs[0], models, grants, tools, said, denial)
 
-    async def _config(self, session: Session) -> Config:
-        if session.definition_id is None:
-            return GENERAL_CHAT
-        key = (session.definition_id, session.version)
-        if (config := self._versions.get(key)) is None:
-            (config,) = await self._db.all(_VERSION, wanted=key[0], number=key[1])
-            if len(self._versions) >= MAX_CACHED_VERSIONS:
-                self._versions.clear()
-            self._versions[key] = config
+    def _models(self, turn: Turn, config: Config, preferred: str | None) -> list[str]:
+        """A preference that is no longer usable reads as Auto."""
+        catalog = self._catalog
+        if preferred and catalog.problem(preferred):
+            preferred = None
+        chosen = turn.model or config.model or preferred or catalog.default
+        return list(dict.fromkeys(map(catalog.current, [chosen, *config.fallback_models])))
+
+    async def _version(self, agent_id: str, number: int | None) -> Config:
+        if (config := self._versions.get((agent_id, number))) is None:
+            (config,) = await self._db.all(_VERSION, wanted=agent_id, number=number)
+            _remember(self._versions, (agent_id, number), config)
         return config
+
+    async def _tools_of(self, workspace_id: str, version: int) -> list[Tool]:
+        known, tools = self._host_tools.get(workspace_id, (0, []))
+        if known < version:
+            tools = [*map(host_descriptor, await workspace_host_tools(self._db, workspace_id))]
+            _remember(self._host_tools, workspace_id, (version, tools))
+        return tools
+
+
+def _remember(cache: dict[Any, Any], key: object, value: object) -> None:
+    if len(cache) >= MAX_CACHED:
+        cache.clear()
+    cache[key] = value

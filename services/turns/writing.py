@@ -22,21 +22,29 @@ from models.base import Row, rows_from_json
 from models.events import events
 from models.messages import messages
 from models.sessions import participants, sessions
+from models.tools import artifacts, tool_calls
 from models.turns import turns, usage
+from models.waits import waits
 from services.access import ONE_ID
 from services.turns.edit import Edit
 
-_APPEND_ONLY = (events, usage)
+_APPEND_ONLY = (events, usage, artifacts)
 
 
 async def write(db: Queries, edit: Edit) -> bool:
     """False if the session has changed since the edit read it."""
     changes, before = edit.changes, edit.before.session
+    if edit.is_empty:
+        edit.session.revision = before.revision
+        return True
     rows: dict[Table, Sequence[Row]] = {
         turns: list(changes.turns.values()),
         messages: list(changes.messages.values()),
         events: changes.events,
-        usage: edit.calls,
+        tool_calls: list(changes.calls.values()),
+        waits: list(changes.waits.values()),
+        artifacts: edit.artifacts,
+        usage: edit.usage,
     }
     tables = tuple(table for table in rows if rows[table])
     reorders = edit.session.last_activity_at != before.last_activity_at

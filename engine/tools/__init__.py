@@ -1,0 +1,1 @@
+"""Runs tools. A source of tools is one `Handler`."""

@@ -1,0 +1,67 @@
+"""The built-in tools. What they change is stored with their result, so a repeat is harmless."""
+
+from engine.tools.base import Invocation, Outcome
+from infra.database import Queries
+from models.base import new_id
+from models.events import EventType
+from models.tools import Artifact, PlanItem, PlanStatus
+from services.messages import latest_context
+from services.tools import descriptors
+from services.turns.edit import Edit
+
+
+class CoreTools:
+    def __init__(self, db: Queries) -> None:
+        self._db = db
+
+    async def __call__(self, invocation: Invocation) -> Outcome:
+        match invocation.tool:
+            case descriptors.UPDATE_PLAN:
+                return _update_plan(invocation)
+            case descriptors.PUBLISH_ARTIFACT:
+                return _publish_artifact(invocation)
+            case descriptors.LOAD_TOOLS:
+                return _load_tools(invocation)
+            case descriptors.READ_CONTEXT:
+                return Outcome(await latest_context(self._db, invocation.session))
+            case descriptors.DEMO_DELETE_NOTE:
+                return Outcome({"pretendedToDelete": invocation.call.arguments["title"]})
+        raise LookupError(invocation.tool.name)
+
+
+def _update_plan(invocation: Invocation) -> Outcome:
+    items = invocation.call.arguments["items"]
+
+    def replace_plan(edit: Edit) -> None:
+        edit.session.plan = [PlanItem(item["text"], PlanStatus(item["status"])) for item in items]
+        edit.emit(EventType.PLAN)
+        edit.session_changed = True
+
+    return Outcome("The plan is updated.", effect=replace_plan)
+
+
+def _publish_artifact(invocation: Invocation) -> Outcome:
+    given, artifact_id = invocation.call.arguments, new_id("art")
+
+    def publish(edit: Edit) -> None:
+        artifact = Artifact(
+            id=artifact_id,
+            workspace_id=edit.session.workspace_id,
+            session_id=edit.session.id,
+            name=given["name"],
+            title=given["title"],
+            content=given["content"],
+            created_at=edit.now,
+        )
+        edit.artifacts.append(artifact)
+
+    return Outcome({"artifactId": artifact_id}, effect=publish)
+
+
+def _load_tools(invocation: Invocation) -> Outcome:
+    group = invocation.call.arguments["group"]
+
+    def load(edit: Edit) -> None:
+        edit.session.loaded_groups = sorted({*edit.session.loaded_groups, group})
+
+    return Outcome(f"The tools of `{group}` are now available.", effect=load)

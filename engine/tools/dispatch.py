@@ -1,0 +1,85 @@
+"""Decides what becomes of each call that a model makes: refused, put to a person, or started."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from infra.text import parse_storable_json
+from models.messages import FinishReason, Message
+from models.parts import Part, ToolCallPart
+from models.tools import ToolCall, ToolCallState
+from services.tools.descriptors import ASK_QUESTIONS
+from services.tools.questions import repeated_id
+from services.tools.schemas import argument_problem
+from services.turns.calls import calls_in_hand, finish_call, open_wait, start_call
+from services.turns.edit import Edit
+from services.turns.setup import Setup
+
+MAX_CALLS_A_STEP = 64
+NOT_AVAILABLE = "There is no such tool, or it is no longer granted. Use only the tools on offer."
+_CUT_OFF = "The call was cut off by the output limit, and did not run. Make it shorter."
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    part: ToolCallPart
+    arguments: Any
+    problem: str | None
+
+
+async def check_calls(parts: list[Part], finish: FinishReason, setup: Setup) -> list[Checked]:
+    asked = [part for part in parts if part.type == "tool_call"]
+    checked = []
+    for index, part in enumerate(asked):
+        cut_off = finish == FinishReason.LENGTH and part is asked[-1]
+        try:
+            arguments = parse_storable_json(part.arguments.strip() or ("" if cut_off else "{}"))
+        except ValueError as error:
+            problem = _CUT_OFF if cut_off else f"The arguments are not valid JSON: {error}"
+            checked.append(Checked(part, None, problem))
+            continue
+        checked.append(Checked(part, arguments, await _problem(index, part.name, arguments, setup)))
+    return checked
+
+
+async def _problem(index: int, name: str, arguments: Any, setup: Setup) -> str | None:
+    if index >= MAX_CALLS_A_STEP:
+        return f"A step can make {MAX_CALLS_A_STEP} calls, so this one did not run."
+    if (tool := setup.tools.get(name)) is None:
+        return NOT_AVAILABLE
+    problem = await argument_problem(tool.input_schema, arguments)
+    if problem is None and tool is ASK_QUESTIONS:
+        problem = repeated_id(arguments)
+    return problem and f"The arguments do not fit the tool's schema: {problem}"
+
+
+def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup) -> None:
+    """If the turn is about to end, the calls stay pending, and its end cancels them."""
+    assert edit.turn is not None
+    for each in checked:
+        call = ToolCall(
+            id=each.part.call_id,
+            workspace_id=message.workspace_id,
+            session_id=message.session_id,
+            turn_id=edit.turn.id,
+            message_id=message.id,
+            name=each.part.name[:200],
+            arguments=each.arguments,
+        )
+        message.calls = [*message.calls, call := edit.change_call(call)]
+        if each.problem:
+            finish_call(edit, call, ToolCallState.FAILED, each.problem)
+        elif not (edit.turn.stop_requested_at or setup.denial):
+            tool = setup.tools[call.name]
+            if tool.waits_for or setup.grants.asks(tool, edit.session.approval_mode):
+                open_wait(edit, call, tool, setup.config.approval_timeout)
+            else:
+                start_call(edit, call, tool)
+
+
+def start_approved(edit: Edit, setup: Setup) -> None:
+    """An approval does not outlive the grant."""
+    for call in calls_in_hand(edit):
+        if (tool := setup.tools.get(call.name)) is None:
+            finish_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
+        elif call.state == ToolCallState.PENDING:
+            start_call(edit, call, tool)

@@ -1,0 +1,81 @@
+"""Runs a turn's started calls together, storing each result as it comes."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+import structlog
+
+from engine.claim import Claim, Interrupted
+from engine.tools.base import Handler, Invocation, NoAnswer, Outcome
+from models.tools import ToolCall, ToolCallState, ToolRisk
+from services.tools.descriptors import Group
+from services.turns.calls import UNKNOWN_OUTCOME, finish_call
+from services.turns.edit import Edit
+from services.turns.setup import Setup
+from services.turns.steps import after_calls
+
+log = structlog.get_logger()
+
+_Running = dict[asyncio.Task[Outcome], ToolCall]
+
+
+class ToolRunner:
+    def __init__(self, handlers: Mapping[Group, Handler]) -> None:
+        self._handlers = handlers
+
+    async def run(self, claim: Claim, calls: list[ToolCall], setup: Setup) -> None:
+        """Returns early if interrupted, with the unfinished calls still marked as running."""
+        session, running = claim.state.session, _Running()
+        try:
+            with suppress(Interrupted):
+                async with claim.interruptible(finish_first=_has_writes(calls)):
+                    await claim.confirmed()
+                for call in calls:
+                    invocation = Invocation(setup.tools[call.name], call, session, setup.member)
+                    running[asyncio.create_task(self._invoke(invocation))] = call
+                while running:
+                    async with claim.interruptible(finish_first=_has_writes([*running.values()])):
+                        await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                    await _store_finished(claim, running)
+            await _store_finished(claim, running)
+        finally:
+            for task in running:
+                task.cancel()
+
+    async def _invoke(self, invocation: Invocation) -> Outcome:
+        """Whatever goes wrong becomes the call's result."""
+        tool = invocation.tool
+        try:
+            async with asyncio.timeout(tool.timeout_seconds):
+                return await self._handlers[tool.group](invocation)
+        except TimeoutError:
+            reason = f"The tool did not answer within {tool.timeout_seconds} seconds."
+        except NoAnswer as error:
+            reason = str(error)
+        except Exception:
+            log.exception("a tool failed unexpectedly", call_id=invocation.call.id)
+            reason = "The tool failed unexpectedly."
+        if tool.risk == ToolRisk.READ:
+            return Outcome(reason, ToolCallState.FAILED)
+        return Outcome(f"{reason} {UNKNOWN_OUTCOME}", ToolCallState.UNKNOWN)
+
+
+def _has_writes(calls: list[ToolCall]) -> bool:
+    return any(call.risk != ToolRisk.READ for call in calls)
+
+
+async def _store_finished(claim: Claim, running: _Running) -> None:
+    finished = [(running.pop(task).id, task.result()) for task in list(running) if task.done()]
+
+    def store(edit: Edit) -> None:
+        for call_id, outcome in finished:
+            if call := edit.calls.get(call_id):  # else this is a repeat of a commit that landed
+                finish_call(edit, call, outcome.state, outcome.result)
+                edit.change_turn().lost_attempts = 0
+                if outcome.effect:
+                    outcome.effect(edit)
+        after_calls(edit)
+
+    if finished:
+        await claim.commit(store)

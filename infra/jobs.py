@@ -1,0 +1,106 @@
+"""The job queue: PGQueuer, on our own Postgres. A job's class names its entrypoint."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+import pgqueuer
+import structlog
+from pgqueuer.domain.types import QueueEntrypoint
+from sqlalchemy import column, delete, func, table
+
+from infra.database import Database, DatabaseUnavailable, Queries
+
+log = structlog.get_logger()
+
+RESTART_SECONDS = 0.5
+RETRY_DELAY = timedelta(seconds=1)
+_POLL = timedelta(seconds=2)  # also how soon a dead connection is noticed
+_HEARTBEAT_TIMEOUT = timedelta(seconds=5)  # after which a dead process's job is taken again
+_LOG = table("pgqueuer_log", column("created"))
+
+
+class NotNow(Exception):
+    """Puts the job back, for this process or another."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    payload: msgspec.Struct
+    delay: timedelta = timedelta(0)
+
+
+@dataclass(frozen=True)
+class Handler:
+    kind: type[msgspec.Struct]
+    run: Callable[[Any], Awaitable[None]]
+    is_ready: Callable[[], bool] = lambda: True  # while false, its jobs are left to others
+
+
+async def enqueue(tx: Queries, jobs: Sequence[Job]) -> None:
+    """Within a transaction, so that the jobs exist only if it commits."""
+    await pgqueuer.Queries.from_asyncpg_connection(tx.runner).enqueue(
+        [type(job.payload).__name__ for job in jobs],
+        [msgspec.json.encode(job.payload) for job in jobs],
+        [0] * len(jobs),
+        [job.delay for job in jobs],
+    )
+
+
+async def prune_log(db: Queries) -> None:
+    await db.run(delete(_LOG).where(_LOG.c.created < func.now() - timedelta(hours=1)))
+
+
+async def work(db: Database, handlers: Sequence[Handler]) -> None:
+    """Take jobs until cancelled. PGQueuer does not reconnect, so it is started again."""
+    while True:
+        try:
+            connection = await db.connect()
+            try:
+                await _Manager(connection, handlers).run(
+                    dequeue_timeout=_POLL,
+                    heartbeat_timeout=_HEARTBEAT_TIMEOUT,
+                    shutdown_on_listener_failure=True,
+                    log_aggregation_interval=timedelta(0),
+                )
+            finally:
+                connection.terminate()
+        except DatabaseUnavailable:
+            pass
+        except Exception as error:
+            log.warning("the job queue is restarting", reason=repr(error))
+        await asyncio.sleep(RESTART_SECONDS)
+
+
+class _Manager(pgqueuer.QueueManager):
+    def __init__(self, connection: Any, handlers: Sequence[Handler]) -> None:
+        super().__init__(pgqueuer.Queries.from_asyncpg_connection(connection))
+        self._handlers = handlers
+        for handler in handlers:
+            self.entrypoint(handler.kind.__name__)(_retrying(handler))
+
+    def entrypoints_below_capacity_limits(self) -> set[QueueEntrypoint]:
+        return {QueueEntrypoint(each.kind.__name__) for each in self._handlers if each.is_ready()}
+
+    async def verify_structure(self) -> None:
+        """Our migrations own its tables."""
+
+
+def _retrying(handler: Handler) -> Callable[[pgqueuer.Job], Awaitable[None]]:
+    """PGQueuer drops the job of a handler that raises anything else."""
+
+    async def run(job: pgqueuer.Job) -> None:
+        try:
+            await handler.run(msgspec.json.decode(job.payload or b"", type=handler.kind))
+        except NotNow:
+            raise pgqueuer.RetryRequested from None
+        except DatabaseUnavailable:
+            raise pgqueuer.RetryRequested(RETRY_DELAY) from None
+        except Exception:
+            log.exception("a job failed, and will be tried again", job=handler.kind.__name__)
+            raise pgqueuer.RetryRequested(RETRY_DELAY * min(1 + job.attempts, 60)) from None
+
+    return run

@@ -1,0 +1,51 @@
+"""What a tool call waits for from a person or their browser. Waiting holds no process."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Index, Text
+
+from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
+
+
+class WaitKind(StrEnum):
+    APPROVAL = "APPROVAL"
+    QUESTIONS = "QUESTIONS"
+    BROWSER = "BROWSER"
+
+
+class WaitState(StrEnum):
+    OPEN = "OPEN"
+    APPROVED = "APPROVED"
+    REJECTED = "REJECTED"
+    ANSWERED = "ANSWERED"
+    FAILED = "FAILED"
+    EXPIRED = "EXPIRED"
+    CLOSED = "CLOSED"
+
+
+class Wait(Row):
+    """Once settled it is an input, like a queued message, until a turn has read it."""
+
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    session_id: str = column(ID)
+    turn_id: str = column(ID)
+    message_id: str = column(ID)
+    call_id: str = column(ID)
+    seq: int = 0
+    kind: WaitKind = column(Text)
+    decider_id: str | None = column(ID, None)
+    client_id: str | None = column(Text, None)  # the browser that must answer
+    model: str | None = column(Text, None)  # the turn's choice, which the next one keeps
+    input_schema: dict[str, Any] | None = column(DOCUMENT, None)  # for edited arguments
+    state: WaitState = column(Text, WaitState.OPEN)
+    response: Any = column(DOCUMENT, None, nullable=True)  # arguments, a reason, or a result
+    created_at: datetime = column(INSTANT)
+    expires_at: datetime | None = column(INSTANT, None)
+    settled_at: datetime | None = column(INSTANT, None)
+    read_at: datetime | None = column(INSTANT, None)
+
+
+waits = table_of(Wait, "waits", Index("waits_by_session", "session_id", "read_at"))

@@ -1,0 +1,103 @@
+"""What a tool is, and the tools that are built in."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from models.tools import HostTool, PlanStatus, ToolRisk
+from models.waits import WaitKind
+
+DEFAULT_TIMEOUT_SECONDS = 30
+
+
+class Group(StrEnum):
+    """Where a tool comes from, which also says who runs it."""
+
+    CORE = "core"
+    HOST = "host"
+    BROWSER = "browser"
+
+
+GRANTABLE = {Group.HOST: "The host application's own tools."}
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    risk: ToolRisk = ToolRisk.READ  # a read may be repeated; core tools' effects are in our commit
+    group: Group = Group.CORE
+    timeout_seconds: int = DEFAULT_TIMEOUT_SECONDS
+    waits_for: WaitKind | None = None  # a person or their browser gives the result
+    client_id: str | None = None
+    host: HostTool | None = None
+
+
+def _object(required: list[str], **properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _text(most: int) -> dict[str, Any]:
+    return {"type": "string", "minLength": 1, "maxLength": most}
+
+
+def _list(item: dict[str, Any], most: int, least: int = 0) -> dict[str, Any]:
+    return {"type": "array", "items": item, "minItems": least, "maxItems": most}
+
+
+_QUESTION = _object(
+    ["id", "text"],
+    id=_text(64),
+    text=_text(1000),
+    options=_list(_object(["id", "label"], id=_text(64), label=_text(200)), 20),
+    multiSelect={"type": "boolean"},
+    allowFreeText={"type": "boolean"},
+)
+_PLAN_ITEM = _object(
+    ["text", "status"], text=_text(500), status={"type": "string", "enum": [*map(str, PlanStatus)]}
+)
+
+ASK_QUESTIONS = Tool(
+    "ask_questions",
+    "Ask the user for choices that you need before you can go on. Ends your turn.",
+    _object(["questions"], questions=_list(_QUESTION, 10, least=1)),
+    waits_for=WaitKind.QUESTIONS,
+)
+UPDATE_PLAN = Tool(
+    "update_plan",
+    "Replace the to-do list that the user sees. For work of several steps.",
+    _object(["items"], items=_list(_PLAN_ITEM, 50)),
+)
+PUBLISH_ARTIFACT = Tool(
+    "publish_artifact",
+    "Publish a Markdown document beside the chat. The same name again adds a revision.",
+    _object(["name", "title", "content"], name=_text(64), title=_text(200), content=_text(500_000)),
+)
+READ_CONTEXT = Tool("read_context", "Read where the user is in the host application.", _object([]))
+LOAD_TOOLS = Tool(
+    "load_tools",
+    "Load more tools. Group `host` reads and changes data in the host application.",
+    _object(["group"], group={"type": "string", "enum": [*map(str, GRANTABLE)]}),
+)
+DEMO_DELETE_NOTE = Tool(
+    "demo_delete_note",
+    "Pretends to delete a note, so that an approval can be tried. Only `offline:demo` has it.",
+    _object(["title"], title=_text(200)),
+    risk=ToolRisk.DESTRUCTIVE,
+)
+
+CORE_TOOLS = (ASK_QUESTIONS, UPDATE_PLAN, PUBLISH_ARTIFACT, READ_CONTEXT)
+RESERVED_NAMES = frozenset(tool.name for tool in (*CORE_TOOLS, LOAD_TOOLS, DEMO_DELETE_NOTE))
+
+
+def host_descriptor(row: HostTool) -> Tool:
+    return Tool(
+        row.name,
+        row.description,
+        row.input_schema,
+        row.risk,
+        Group.HOST,
+        row.timeout_seconds,
+        host=row,
+    )

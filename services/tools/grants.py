@@ -1,0 +1,61 @@
+"""Which tools a session has, and which of them ask first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from models.agents import Config
+from models.sessions import Session
+from models.tools import ApprovalMode, ToolRisk
+from models.waits import WaitKind
+from services.tools.descriptors import CORE_TOOLS, DEMO_DELETE_NOTE, LOAD_TOOLS, Group, Tool
+
+
+@dataclass(frozen=True, slots=True)
+class Grants:
+    """Those of a session's own version and of the newest together: the stricter always holds."""
+
+    configs: Sequence[Config]
+
+    def holds(self, tool: Tool) -> bool:
+        return tool.group == Group.CORE or all(
+            tool.group in config.tool_groups
+            and tool.name in config.only_tools.get(tool.group, (tool.name,))
+            for config in self.configs
+        )
+
+    def asks(self, tool: Tool, mode: ApprovalMode) -> bool:
+        if tool.waits_for:
+            return False
+        if tool.risk == ToolRisk.DESTRUCTIVE:
+            return True
+        if any(tool.name in config.ask_tools for config in self.configs):
+            return True
+        automatic = all(tool.name in config.automatic_tools for config in self.configs)
+        return tool.risk == ToolRisk.WRITE and mode == ApprovalMode.ASK and not automatic
+
+
+def general_chat(loaded_groups: list[str]) -> Config:
+    return Config(name="General chat", tool_groups=loaded_groups)
+
+
+def offered_tools(
+    session: Session, grants: Grants, grantable: Sequence[Tool], *, demo: bool
+) -> dict[str, Tool]:
+    """In an order that stays the same, since the list is part of the cached prefix."""
+    tools = [*CORE_TOOLS, *filter(grants.holds, grantable)]
+    if session.definition_id is None and grantable:
+        tools.insert(len(CORE_TOOLS), LOAD_TOOLS)
+    if demo:
+        tools.append(DEMO_DELETE_NOTE)
+    offered = {tool.name: tool for tool in tools}
+    for declared in session.browser_tools:
+        tool = Tool(
+            declared.name,
+            declared.description,
+            declared.input_schema,
+            group=Group.BROWSER,
+            waits_for=WaitKind.BROWSER,
+            client_id=declared.client_id,
+        )
+        offered.setdefault(tool.name, tool)  # a client cannot stand in for the server's tools
+    return offered

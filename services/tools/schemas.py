@@ -1,0 +1,136 @@
+"""Checks a tool's declaration, and arguments against its JSON Schema.
+
+Guests declare browser tools, so a schema can make us neither fetch anything nor work without end.
+"""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema.exceptions import best_match
+from pydantic_core import SchemaError as PatternError
+from pydantic_core import SchemaValidator, core_schema
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from services.errors import check_length, invalid, too_large
+from services.tools.descriptors import RESERVED_NAMES
+
+MAX_SCHEMA_BYTES = 32_768
+_QUICK_STEPS = 1000  # keywords checked on the event loop
+_MOST_STEPS = 200_000
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_NOT_AT_THE_TOP = ("oneOf", "anyOf", "allOf", "enum", "const", "not")  # providers refuse these
+
+_steps_left: ContextVar[list[int]] = ContextVar("steps_left")
+
+
+class _OutOfSteps(Exception):
+    pass
+
+
+async def check_declaration(name: str, description: str, schema: Any) -> dict[str, Any]:
+    """Returns the schema as providers take it."""
+    if not _NAME.fullmatch(name):
+        raise invalid("name", "must be 1 to 64 letters, digits, `_` or `-`, starting with a letter")
+    if name in RESERVED_NAMES:
+        raise invalid("name", f"must not be `{name}`, which is a built-in tool's")
+    check_length("description", description, 4000)
+    if not isinstance(schema, dict) or schema.get("type") != "object":
+        raise invalid("inputSchema", 'must be a JSON Schema with `"type": "object"`')
+    if len(text := msgspec.json.encode(schema)) > MAX_SCHEMA_BYTES:
+        raise too_large("inputSchema", "32 KB")
+    if problem := await asyncio.to_thread(_schema_problem, text):
+        raise invalid("inputSchema", problem)
+    return {
+        **_without_dialect(schema),
+        "properties": _without_dialect(schema.get("properties", {})),
+    }
+
+
+async def argument_problem(schema: dict[str, Any], arguments: Any) -> str | None:
+    try:
+        return _problem(schema, arguments, _QUICK_STEPS)
+    except _OutOfSteps:
+        pass
+    try:
+        return await asyncio.to_thread(_problem, schema, arguments, _MOST_STEPS)
+    except _OutOfSteps:
+        return "they take too long to check against the schema"
+
+
+def _problem(schema: dict[str, Any], arguments: Any, steps: int) -> str | None:
+    _steps_left.set([steps])
+    try:
+        error = best_match(_Validator(schema, registry=Registry()).iter_errors(arguments))
+    except (Unresolvable, RecursionError):
+        return "the tool's schema has a `$ref` that leads nowhere, or in a circle"
+    return error and f"at {error.json_path}, {error.message[:500]}"
+
+
+@lru_cache(maxsize=256)  # a browser sends the same tools with every message
+def _schema_problem(text: bytes) -> str | None:
+    schema = msgspec.json.decode(text)
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        return f"is not valid JSON Schema at {error.json_path}: {error.message[:200]}"
+    for keyword in _NOT_AT_THE_TOP:
+        if keyword in schema:
+            return f"cannot have `{keyword}` at its top level, which providers refuse"
+    if b'"patternProperties":' in text:
+        return "cannot use `patternProperties`"
+    if re.search(rb'"\$(ref|dynamicRef)":"(?!#)', text):
+        return "can refer only to its own parts, as in `#/$defs/name`"
+    return None
+
+
+def _without_dialect(value: Any) -> Any:
+    """`$schema` would switch jsonschema to a validator without our bounds."""
+    if isinstance(value, dict):
+        return {key: _without_dialect(item) for key, item in value.items() if key != "$schema"}
+    return [_without_dialect(item) for item in value] if isinstance(value, list) else value
+
+
+@lru_cache(maxsize=1024)
+def _matcher(pattern: str) -> SchemaValidator | None:
+    """In linear time, unlike `re`. A pattern that needs backtracking is left to the tool."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern))
+    except PatternError:
+        return None
+
+
+def _pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
+    matcher = _matcher(pattern)
+    if matcher and isinstance(value, str) and not matcher.isinstance_python(value):
+        yield ValidationError(f"the text does not match {pattern!r}")
+
+
+def _unique_items(_: Any, unique: bool, value: Any, __: Any) -> Iterator[ValidationError]:
+    """jsonschema compares every pair of objects."""
+    items = value if unique and isinstance(value, list) else []
+    if len({msgspec.json.encode(item, order="sorted") for item in items}) < len(items):
+        yield ValidationError("the list repeats an item")
+
+
+def _counted(check: Callable[..., Any]) -> Callable[..., Any]:
+    def counting(*arguments: Any) -> Any:
+        left = _steps_left.get()
+        left[0] -= 1
+        if left[0] < 0:
+            raise _OutOfSteps
+        return check(*arguments)
+
+    return counting
+
+
+_KEYWORDS = {**Draft202012Validator.VALIDATORS, "pattern": _pattern, "uniqueItems": _unique_items}
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator, {name: _counted(check) for name, check in _KEYWORDS.items()}
+)

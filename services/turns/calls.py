@@ -1,0 +1,156 @@
+"""The rules for tool calls and what they wait for. Pure, like `advance`."""
+
+from datetime import timedelta
+from typing import Any
+
+from infra.jobs import Job
+from models.base import new_id
+from models.jobs import ExpireWaits
+from models.tools import ToolCall, ToolCallState, ToolRisk
+from models.waits import Wait, WaitKind, WaitState
+from services.tools.descriptors import Tool
+from services.turns.edit import Edit, State
+
+UNKNOWN_OUTCOME = (
+    "The call was started, but its result never arrived, so it may or may not have taken effect. "
+    "It was not repeated. Check before you try it again."
+)
+_STOPPED = "The turn ended before this call did. It changed nothing."
+_WRITTEN_PAST = "The user wrote a new message instead."
+_PREFIXES = {WaitKind.APPROVAL: "apr", WaitKind.QUESTIONS: "qst", WaitKind.BROWSER: "brw"}
+
+
+def start_call(edit: Edit, call: ToolCall, tool: Tool) -> None:
+    """Stored before the tool runs, so that a write is never run twice."""
+    started = edit.change_call(call)
+    started.state, started.started_at, started.risk = ToolCallState.RUNNING, edit.now, tool.risk
+
+
+def finish_call(edit: Edit, call: ToolCall, state: ToolCallState, result: Any) -> None:
+    finished = edit.change_call(call)
+    finished.state, finished.result, finished.ended_at = state, result, edit.now
+    finished.result_position = edit.session.next_position
+    del edit.calls[call.id]
+
+
+def calls_in_hand(state: Edit | State) -> list[ToolCall]:
+    """Running, or approved and about to: all that is open and waits for nobody."""
+    waiting = {wait.call_id for wait in state.waits.values()}
+    return [call for call in state.calls.values() if call.id not in waiting]
+
+
+def give_up_writes(edit: Edit) -> None:
+    """For when a turn loses its owner. Reads stay running, for the next owner to repeat."""
+    for call in calls_in_hand(edit):
+        if call.state == ToolCallState.RUNNING and call.risk != ToolRisk.READ:
+            finish_call(edit, call, ToolCallState.UNKNOWN, UNKNOWN_OUTCOME)
+
+
+def abandon_calls(edit: Edit) -> None:
+    give_up_writes(edit)
+    for call in calls_in_hand(edit):
+        finish_call(edit, call, ToolCallState.CANCELLED, _STOPPED)
+
+
+def open_wait(edit: Edit, call: ToolCall, tool: Tool, timeout_seconds: int) -> None:
+    assert edit.turn is not None
+    kind, timeout = tool.waits_for or WaitKind.APPROVAL, timedelta(seconds=timeout_seconds)
+    edit.change_call(call).risk = None if tool.waits_for else tool.risk
+    wait = Wait(
+        id=new_id(_PREFIXES[kind]),
+        workspace_id=call.workspace_id,
+        session_id=call.session_id,
+        turn_id=edit.turn.id,
+        message_id=call.message_id,
+        call_id=call.id,
+        kind=kind,
+        decider_id=edit.turn.acts_for_id,
+        client_id=tool.client_id,
+        model=edit.turn.model,
+        input_schema=tool.input_schema if kind == WaitKind.APPROVAL else None,
+        created_at=edit.now,
+    )
+    if kind != WaitKind.QUESTIONS:
+        wait.expires_at = edit.now + timeout
+        edit.jobs.append(Job(ExpireWaits(call.session_id), timeout))
+    edit.report_wait(wait)
+
+
+def open_waits(edit: Edit) -> list[Wait]:
+    return [wait for wait in edit.waits.values() if wait.state == WaitState.OPEN]
+
+
+def settle(edit: Edit, wait: Wait, state: WaitState, response: Any = None) -> None:
+    settled = edit.report_wait(wait)
+    settled.state, settled.response, settled.settled_at = state, response, edit.now
+
+
+def expire_waits(edit: Edit) -> None:
+    for wait in open_waits(edit):
+        if wait.expires_at and wait.expires_at <= edit.now:
+            settle(edit, wait, WaitState.EXPIRED)
+
+
+def due_waits(edit: Edit) -> list[Wait]:
+    """Those that wake the session: a step's approvals together, an answer once all else is in."""
+    still_open = open_waits(edit)
+
+    def holds_up(other: Wait, wait: Wait) -> bool:
+        same_step, parks = other.message_id == wait.message_id, other.kind != WaitKind.QUESTIONS
+        return (same_step or parks) if wait.kind == WaitKind.QUESTIONS else (same_step and parks)
+
+    return [
+        wait
+        for wait in edit.waits.values()
+        if wait.state != WaitState.OPEN and not any(holds_up(other, wait) for other in still_open)
+    ]
+
+
+def write_past(edit: Edit, member_id: str | None) -> None:
+    """A new message ends what waited for its sender; approvals only if the agent says so."""
+    for wait in open_waits(edit):
+        if wait.decider_id == member_id and wait.kind != WaitKind.APPROVAL:
+            settle(edit, wait, WaitState.CLOSED, _WRITTEN_PAST)
+        elif wait.decider_id == member_id and edit.session.declines_approvals:
+            settle(edit, wait, WaitState.REJECTED, _WRITTEN_PAST)
+
+
+def read_settled(edit: Edit, member_id: str | None) -> None:
+    for wait in list(edit.waits.values()):
+        if wait.state != WaitState.OPEN and wait.decider_id == member_id:
+            _read(edit, wait)
+
+
+def close_waits(edit: Edit) -> None:
+    """For a stop. What was answered becomes its call's result, and starts no turn."""
+    for wait in open_waits(edit):
+        if wait.kind != WaitKind.QUESTIONS:
+            settle(edit, wait, WaitState.CLOSED, "The user stopped the turn.")
+    for wait in list(edit.waits.values()):
+        if wait.state != WaitState.OPEN:
+            _read(edit, wait)
+
+
+def _read(edit: Edit, wait: Wait) -> None:
+    """An approved call is left in hand, for the turn to start. Any other gets its result."""
+    edit.change_wait(wait).read_at = edit.now
+    del edit.waits[wait.id]
+    call, response = edit.calls[wait.call_id], wait.response
+    match wait.state:
+        case WaitState.APPROVED if response is not None and response != call.arguments:
+            changed = edit.change_call(call)
+            changed.arguments, changed.edited = response, True
+        case WaitState.REJECTED:
+            reason = f" Their reason: {response}" if response else ""
+            finish_call(edit, call, ToolCallState.REJECTED, f"The user rejected this call.{reason}")
+        case WaitState.ANSWERED:
+            finish_call(edit, call, ToolCallState.SUCCEEDED, response)
+        case WaitState.FAILED:
+            finish_call(edit, call, ToolCallState.FAILED, response)
+        case WaitState.EXPIRED if wait.kind == WaitKind.APPROVAL:
+            result = "Nobody approved this call in time, so it did not run."
+            finish_call(edit, call, ToolCallState.REJECTED, result)
+        case WaitState.EXPIRED:
+            finish_call(edit, call, ToolCallState.FAILED, "The browser did not answer in time.")
+        case WaitState.CLOSED:
+            finish_call(edit, call, ToolCallState.CANCELLED, f"This call got no answer. {response}")

@@ -1,0 +1,94 @@
+"""The rules within a turn: storing a step, and what follows it. Pure, like `advance`."""
+
+from dataclasses import asdict
+
+from models.base import new_id
+from models.events import EventType
+from models.messages import FinishReason, Message, MessageRole
+from models.parts import Part
+from models.tokens import Usage
+from models.turns import Call, TurnOutcome
+from models.waits import WaitKind
+from services.turns.advance import end_turn, read_inputs
+from services.turns.calls import calls_in_hand
+from services.turns.edit import Edit
+
+
+def store_step(
+    edit: Edit, message_id: str, parts: list[Part], model: str | None, reason: FinishReason
+) -> Message:
+    assert edit.turn is not None
+    message = Message(
+        id=message_id,
+        workspace_id=edit.session.workspace_id,
+        session_id=edit.session.id,
+        turn_id=edit.turn.id,
+        role=MessageRole.ASSISTANT,
+        parts=parts,
+        has_calls=any(part.type == "tool_call" for part in parts),
+        model=model,
+        finish_reason=reason,
+        created_at=edit.now,
+    )
+    edit.append(stored := edit.store(message))
+    edit.drop_draft()
+    return stored
+
+
+def count_step(edit: Edit) -> None:
+    turn = edit.change_turn()
+    turn.steps += 1
+    turn.lost_attempts = 0
+    edit.drop_draft()
+
+
+def record_call(edit: Edit, model: str, usage: Usage, duration_ms: int) -> None:
+    session, turn = edit.session, edit.change_turn()
+    session.usage += usage
+    turn.usage += usage
+    call = Call(
+        id=new_id("use"),
+        workspace_id=session.workspace_id,
+        session_id=session.id,
+        turn_id=turn.id,
+        member_id=turn.acts_for_id,
+        definition_id=session.definition_id,
+        model=model,
+        duration_ms=duration_ms,
+        created_at=edit.now,
+        **asdict(usage),
+    )
+    edit.usage.append(call)
+
+
+def restart_step(edit: Edit, code: str, text: str) -> None:
+    """Tell subscribers why the step in flight begins again."""
+    edit.emit(EventType.NOTICE, detail={"code": code, "text": text})
+    edit.drop_draft()
+
+
+def after_answer(edit: Edit) -> None:
+    """A step without calls ends the turn, unless it was asked to read the queue first."""
+    assert edit.turn is not None
+    if edit.turn.reads_queue and edit.turn.stop_requested_at is None and _is_next(edit):
+        read_inputs(edit)
+    else:
+        end_turn(edit, TurnOutcome.COMPLETED)
+
+
+def after_calls(edit: Edit) -> None:
+    """Once no call is in hand, the turn ends if it waits for someone, and else takes a step."""
+    if (turn := edit.turn) is None or calls_in_hand(edit):
+        return
+    awaited = {wait.kind for wait in edit.waits.values() if wait.turn_id == turn.id}
+    if awaited - {WaitKind.QUESTIONS}:
+        end_turn(edit, TurnOutcome.PARKED)
+    elif awaited or turn.stop_requested_at:
+        end_turn(edit, TurnOutcome.COMPLETED)
+    elif _is_next(edit):
+        read_inputs(edit)
+
+
+def _is_next(edit: Edit) -> bool:
+    """Whether the turn's own person has waited longest."""
+    return bool(edit.turn and edit.queued and edit.queued[0].author_id == edit.turn.acts_for_id)

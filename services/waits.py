@@ -1,0 +1,166 @@
+"""Reading and settling approvals, questions and browser calls."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from sqlalchemy import func
+
+from infra.database import Record, Statement, as_row
+from infra.jobs import Job
+from models.jobs import ExpireWaits
+from models.sessions import sessions
+from models.tools import ToolCall, tool_calls
+from models.waits import Wait, WaitKind, WaitState, waits
+from services.access import ANY_ID, Caller, within_visible_sessions
+from services.context import Context
+from services.errors import Code, Refusal, check_length, invalid, not_found, too_large
+from services.sessions import require_writable
+from services.tools.questions import questions_of, result_of
+from services.tools.schemas import argument_problem
+from services.turns.calls import expire_waits, open_waits, settle
+from services.turns.commit import commit
+from services.turns.edit import Edit
+
+MAX_RESULT_BYTES = 1_000_000
+_CLOCK_SKEW_SECONDS = 60
+_NAMES = {
+    WaitKind.APPROVAL: "approval",
+    WaitKind.QUESTIONS: "set of questions",
+    WaitKind.BROWSER: "browser call",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    wait: Wait
+    call: ToolCall
+
+    @property
+    def id(self) -> str:
+        return self.wait.id
+
+    @property
+    def session_id(self) -> str:
+        return self.wait.session_id
+
+
+def _read(record: Record) -> Waiting:
+    return Waiting(Wait(**record), ToolCall(**record["call"]))
+
+
+_WITH_CALL = (
+    within_visible_sessions(waits)
+    .join(tool_calls, tool_calls.c.id == waits.c.call_id)
+    .add_columns(func.to_json(tool_calls.table_valued()).label("call"))
+)
+_BY_IDS = Statement(_WITH_CALL.where(waits.c.id == ANY_ID), _read)
+_OPEN = Statement(
+    _WITH_CALL.where(
+        sessions.c.id == ANY_ID, waits.c.read_at.is_(None), waits.c.state == WaitState.OPEN
+    ).order_by(waits.c.id),
+    _read,
+)
+_CALLS = Statement(
+    within_visible_sessions(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall)
+)
+
+
+async def waits_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Waiting]:
+    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+async def open_waits_of(ctx: Context, caller: Caller, session_ids: list[str]) -> list[Waiting]:
+    return await ctx.db.all(_OPEN, ids=session_ids, **caller.scope)
+
+
+async def calls_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[ToolCall]:
+    return await ctx.db.all(_CALLS, ids=ids, **caller.scope)
+
+
+async def decide_approval(
+    ctx: Context,
+    caller: Caller,
+    approval_id: str,
+    approve: bool,
+    arguments: Any,
+    reason: str | None,
+) -> Waiting:
+    waiting = await _own(ctx, caller, approval_id, WaitKind.APPROVAL)
+    if waiting.wait.state != WaitState.OPEN:
+        return waiting
+    if not approve:
+        check_length("reason", reason or None, 10_000)
+        return await _settle(ctx, caller, waiting, WaitState.REJECTED, reason)
+    if arguments is not None:
+        _check_size("arguments", arguments)
+        if problem := await argument_problem(waiting.wait.input_schema or {}, arguments):
+            raise invalid("arguments", f"do not fit the tool's schema: {problem}")
+    return await _settle(ctx, caller, waiting, WaitState.APPROVED, arguments)
+
+
+async def answer_questions(ctx: Context, caller: Caller, wait_id: str, answers: Any) -> Waiting:
+    waiting = await _own(ctx, caller, wait_id, WaitKind.QUESTIONS)
+    if waiting.wait.state != WaitState.OPEN:
+        return waiting
+    result = result_of(questions_of(waiting.call.arguments), answers)
+    return await _settle(ctx, caller, waiting, WaitState.ANSWERED, result)
+
+
+async def submit_browser_result(
+    ctx: Context, caller: Caller, wait_id: str, client_id: str, result: Any, error: str | None
+) -> Waiting:
+    waiting = await _own(ctx, caller, wait_id, WaitKind.BROWSER)
+    if client_id != waiting.wait.client_id:
+        raise Refusal(Code.FORBIDDEN, "Only the client that declared the tool can answer its call.")
+    check_length("error", error, 10_000)
+    _check_size("result", result)
+    if error is not None:
+        return await _settle(ctx, caller, waiting, WaitState.FAILED, error)
+    return await _settle(ctx, caller, waiting, WaitState.ANSWERED, result)
+
+
+async def expire(ctx: Context, job: ExpireWaits) -> None:
+    """The queue goes by the database's clock, so ours may say that it is a little early."""
+
+    def lapse(edit: Edit) -> None:
+        expire_waits(edit)
+        left = [wait.expires_at - edit.now for wait in open_waits(edit) if wait.expires_at]
+        if left and min(left).total_seconds() < _CLOCK_SKEW_SECONDS:
+            edit.jobs.append(Job(job, min(left)))
+
+    with suppress(Refusal):  # the session has been purged since
+        await commit(ctx, None, job.session_id, lapse)
+
+
+async def _own(ctx: Context, caller: Caller, wait_id: str, kind: WaitKind) -> Waiting:
+    found = await waits_by_id(ctx, caller, [wait_id])
+    if not found or found[0].wait.kind != kind:
+        raise not_found(_NAMES[kind])
+    if caller.chatting().id != found[0].wait.decider_id:
+        raise Refusal(Code.FORBIDDEN, "Only the person for whom the turn acted can answer this.")
+    return found[0]
+
+
+async def _settle(
+    ctx: Context, caller: Caller, waiting: Waiting, state: WaitState, response: Any
+) -> Waiting:
+    """The first answer stands. A later one changes nothing, and returns the first."""
+
+    def answer(edit: Edit) -> None:
+        require_writable(edit.session)
+        expire_waits(edit)
+        for wait in open_waits(edit):
+            if wait.id == waiting.id:
+                settle(edit, wait, state, response)
+
+    changes = (await commit(ctx, caller, waiting.session_id, answer)).changes
+    if waiting.id in changes.waits:
+        return Waiting(changes.waits[waiting.id], changes.calls[waiting.call.id])
+    return await _own(ctx, caller, waiting.id, waiting.wait.kind)
+
+
+def _check_size(field: str, value: Any) -> None:
+    if len(msgspec.json.encode(value)) > MAX_RESULT_BYTES:
+        raise too_large(field, "1 MB of JSON")
