@@ -50,7 +50,7 @@ def create(
         print(f"Made {key.id} for {whose}. It is shown only this once:", file=sys.stderr)
         return secret
 
-    print(with_database(data_dir, issue))
+    print(with_database(data_dir, issue, create=True))
 
 
 @commands.command("list")

@@ -1,12 +1,22 @@
 """The `antiphon` command. Each command imports what it needs, so that `--help` is quick."""
 
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from cli import keys
-from cli.options import DEFAULT_DATA_DIR, DataDir
+from cli.options import (
+    DEFAULT_DATA_DIR,
+    DEFAULT_HOST,
+    DEFAULT_PORT,
+    DEFAULT_URL,
+    DataDir,
+    Host,
+    Port,
+)
+from cli.signals import on_stop
 from infra.errors import StartupError
 from services.errors import Refusal
 
@@ -19,16 +29,76 @@ commands = typer.Typer(
 commands.add_typer(keys.commands, name="keys")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"antiphon {version('antiphon')}")
+        raise typer.Exit
+
+
+@commands.callback()
+def common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @commands.command()
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(help="The port to listen on.", min=0, max=65535)] = 8000,
-    data_dir: DataDir = DEFAULT_DATA_DIR,
+    host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, data_dir: DataDir = DEFAULT_DATA_DIR
 ) -> None:
     """Migrate the database, then serve the API and run turns."""
+    # Nothing is open yet, and a library that is being imported could swallow an exception.
+    on_stop(lambda: os._exit(0))
     from cli.serve import serve
 
     serve(host, port, data_dir)
+
+
+@commands.command()
+def chat(
+    message: Annotated[
+        list[str] | None,
+        typer.Argument(help="Send this, print the answer and leave. `-` stands for stdin."),
+    ] = None,
+    url: Annotated[str, typer.Option(envvar="ANTIPHON_URL", help="The server.")] = DEFAULT_URL,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            envvar=["ANTIPHON_KEY", "ANTIPHON_BOOTSTRAP_KEY"], help="A personal key or a token."
+        ),
+    ] = None,
+    agent: Annotated[str | None, typer.Option(help="An agent's name or id.")] = None,
+    session: Annotated[str | None, typer.Option(help="The id of a session to continue.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model, as provider:name.")] = None,
+) -> None:
+    """Chat with a running server."""
+    if not key:
+        raise StartupError(
+            "Give a key with --key or ANTIPHON_KEY. The server printed one at its first start, "
+            "and `antiphon keys create` makes another."
+        )
+    from cli.chat import chat
+
+    raise typer.Exit(chat(message or [], url, key, agent, session, model))
+
+
+@commands.command()
+def doctor(
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    call_model: Annotated[
+        bool, typer.Option("--call-model", help="Also make one tiny call, which may be billed.")
+    ] = False,
+) -> None:
+    """Check what `serve` needs, and change nothing."""
+    from cli.doctor import examine
+
+    raise typer.Exit(0 if examine(host, port, data_dir, call_model) else 1)
 
 
 @commands.command()
@@ -37,7 +107,8 @@ def migrate(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     from cli.stores import with_database
     from models.migrations import current_revision
 
-    print(f"The database is at revision {with_database(data_dir, current_revision)}, the newest.")
+    revision = with_database(data_dir, current_revision, create=True)
+    print(f"The database is at revision {revision}, the newest.")
 
 
 @commands.command()

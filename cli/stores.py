@@ -1,32 +1,65 @@
 """Opens the database for a command."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
-from infra.database import Database, open_database
-from infra.embedded_postgres import embedded_postgres
+from infra.database import Database, DatabaseUnavailable, open_database
+from infra.embedded_postgres import embedded_postgres, has_database
+from infra.errors import StartupError
 from infra.settings import Settings, load
-from models.migrations import migrate
+from models.migrations import current_revision, migrate
 
 T = TypeVar("T")
 
 
-def database_url(settings: Settings, data_dir: Path) -> AbstractContextManager[str]:
-    if settings.database_url:
-        return nullcontext(settings.database_url.get_secret_value())
-    return embedded_postgres(data_dir)
+@contextmanager
+def database_url(settings: Settings, data_dir: Path) -> Iterator[str]:
+    own = settings.database_url
+    with nullcontext(own.get_secret_value()) if own else embedded_postgres(data_dir) as url:
+        try:
+            yield url
+        except DatabaseUnavailable as error:
+            raise StartupError(
+                f"Lost the connection to Postgres ({error}). Check that it is up and has "
+                "connections to spare, then try again."
+            ) from None
 
 
-def with_database(data_dir: Path, work: Callable[[Database], Awaitable[T]]) -> T:
-    """Run `work` on the migrated database, whether or not a server is using it."""
+def on_database(settings: Settings, data_dir: Path, work: Callable[[Database], Awaitable[T]]) -> T:
+    """Run `work` on the database as it is, whether or not a server is using it."""
 
     async def run(url: str) -> T:
         async with open_database(url, pool_size=2) as db:
-            await migrate(db)
             return await work(db)
 
-    with database_url(load(Settings), data_dir) as url:
+    with database_url(settings, data_dir) as url:
         return asyncio.run(run(url))
+
+
+def with_database(
+    data_dir: Path, work: Callable[[Database], Awaitable[T]], *, create: bool = False
+) -> T:
+    """Run `work` on the migrated database. Without `create`, there has to be one already."""
+    settings = load(Settings)
+    if not settings.database_url and not has_database(data_dir):
+        if not create:
+            raise StartupError(
+                f"There is no database in {data_dir.absolute()}. "
+                "Give the server's --data-dir, or its ANTIPHON_DATABASE_URL."
+            )
+        print(f"Making a new database in {data_dir.absolute()}.", file=sys.stderr)
+
+    async def migrated(db: Database) -> T:
+        if not create and await current_revision(db) is None:
+            raise StartupError(
+                "Antiphon has never used this database. "
+                "Give the server's --data-dir, or its ANTIPHON_DATABASE_URL."
+            )
+        await migrate(db)
+        return await work(db)
+
+    return on_database(settings, data_dir, migrated)

@@ -24,8 +24,12 @@ def key_wrapper(settings: Settings, data_dir: Path) -> MultiFernet:
     return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])
 
 
+def secret_file(data_dir: Path) -> Path:
+    return data_dir / "secret.key"
+
+
 def _stored_secret(data_dir: Path) -> str:
-    path = data_dir / "secret.key"
+    path = secret_file(data_dir)
     try:
         if not path.exists():
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,8 +1,10 @@
 """Settings, read from `ANTIPHON_*` variables. docs/configuration.md describes each."""
 
+import re
 from typing import Annotated, Any, TypeVar
+from urllib.parse import SplitResult, parse_qs, urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from infra.errors import StartupError
@@ -16,23 +18,86 @@ def _split_commas(value: Any) -> Any:
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
 
+MIN_KEY_CHARACTERS = 16
+_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+
+
+def _split_url(url: str, schemes: tuple[str, ...], example: str) -> SplitResult:
+    """No message quotes the address, which may hold a password."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise ValueError(f"write {example}") from None
+    if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+        raise ValueError(f"write {example}")
+    # Otherwise a piece of the password would be taken for a host, looked up, and shown in errors.
+    if parts.netloc.count("@") > 1 or "@" in parts.path + parts.fragment:
+        raise ValueError("in a password, write @ as %40, / as %2F, ? as %3F and # as %23")
+    return parts
+
+
+def _database_url(secret: SecretStr) -> SecretStr:
+    # SQLAlchemy's spelling adds a driver's name, which means nothing here.
+    url = re.sub(r"^(postgres(?:ql)?)\+\w+:", r"\1:", secret.get_secret_value().strip())
+    parts = _split_url(url, ("postgresql", "postgres"), "postgresql://user:password@host:5432/name")
+    if any(mode not in _SSL_MODES for mode in parse_qs(parts.query).get("sslmode", [])):
+        raise ValueError(f"write sslmode as one of {', '.join(_SSL_MODES)}")
+    return SecretStr(url)
+
+
+def _redis_url(secret: SecretStr) -> SecretStr:
+    url = secret.get_secret_value().strip()
+    _split_url(url, ("redis", "rediss", "unix"), "redis://host:6379")
+    return SecretStr(url)
+
+
+def _web_address(url: str) -> str:
+    _split_url(url, ("http", "https"), "an address that starts with http:// or https://")
+    return url.rstrip("/")
+
+
+def _long_enough(key: SecretStr) -> SecretStr:
+    if len(key.get_secret_value().strip()) < MIN_KEY_CHARACTERS:
+        raise ValueError(
+            f"use at least {MIN_KEY_CHARACTERS} characters, as from `openssl rand -hex 32`"
+        )
+    return key
+
+
+def _fits_a_header(key: SecretStr) -> SecretStr:
+    if not re.fullmatch("[ -~]+", key.get_secret_value().strip()):
+        raise ValueError("use one line of ASCII characters")
+    return key
+
+
+_Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ANTIPHON_", env_ignore_empty=True)
 
-    database_url: SecretStr | None = None
+    database_url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
     database_pool_size: int = Field(20, ge=2)
-    redis_url: SecretStr | None = None
-    bootstrap_key: SecretStr | None = Field(None, min_length=16)
-    secret_key: SecretStr | None = Field(None, min_length=16)
+    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
+    bootstrap_key: Annotated[_Secret, AfterValidator(_fits_a_header)] | None = None
+    secret_key: _Secret | None = None
     previous_secret_key: SecretStr | None = None
-    public_url: str | None = None
+    public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     allowed_origins: CommaList | None = None
     rate_limit: int = Field(6000, ge=0)
     event_retention_seconds: float = Field(3600, gt=0)
 
 
 S = TypeVar("S", bound=BaseSettings)
+
+
+def variables(kind: type[BaseSettings]) -> list[str]:
+    """The names of the variables that a class of settings reads."""
+    prefix = kind.model_config.get("env_prefix", "")
+    return [
+        str(field.validation_alias or prefix + name.upper())
+        for name, field in kind.model_fields.items()
+    ]
 
 
 def load(kind: type[S]) -> S:

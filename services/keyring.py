@@ -12,6 +12,11 @@ from infra.database import Database
 from infra.errors import StartupError
 from models.people import keyring
 
+ADVICE = (
+    "Set ANTIPHON_SECRET_KEY to the one it was set up with (if that was unset: the text of "
+    "secret.key in its data folder), or give that as ANTIPHON_PREVIOUS_SECRET_KEY to change it."
+)
+
 
 @dataclass(frozen=True)
 class Keyring:
@@ -35,12 +40,17 @@ async def _key(db: Database, wrapper: MultiFernet, purpose: str) -> bytes:
     )
     this = keyring.c.purpose == purpose
     (row,) = await db.run(select(keyring.c.wrapped_key).where(this))
+    key = unwrap(wrapper, row["wrapped_key"])
+    await db.run(update(keyring).where(this).values(wrapped_key=wrapper.encrypt(key)))
+    return key
+
+
+async def wrapped_keys(db: Database) -> list[bytes]:
+    return [row["wrapped_key"] for row in await db.run(select(keyring.c.wrapped_key))]
+
+
+def unwrap(wrapper: MultiFernet, wrapped_key: bytes) -> bytes:
     try:
-        rewrapped = wrapper.rotate(row["wrapped_key"])
+        return wrapper.decrypt(wrapped_key)
     except InvalidToken:
-        raise StartupError(
-            "The secret key does not match this database's. Set ANTIPHON_SECRET_KEY to the one "
-            "it was set up with (if that was unset: the text of secret.key in its data folder)."
-        ) from None
-    await db.run(update(keyring).where(this).values(wrapped_key=rewrapped))
-    return wrapper.decrypt(rewrapped)
+        raise StartupError(f"The secret key does not match this database's. {ADVICE}") from None

@@ -35,6 +35,18 @@ ATTACH_TIMEOUT_SECONDS = 120
 _MAX_SOCKET_PATH_BYTES = 103  # macOS; Linux allows four more
 
 
+def has_database(data_dir: Path) -> bool:
+    """True also if we may not look, so that opening it says what is wrong."""
+    try:
+        return _home(data_dir).cluster.exists()
+    except PermissionError:
+        return True
+
+
+def _home(data_dir: Path) -> Home:
+    return Home(data_dir.absolute() / "postgres")
+
+
 @contextmanager
 def embedded_postgres(
     data_dir: Path,
@@ -47,7 +59,7 @@ def embedded_postgres(
     `bin_folders` (where to look for Postgres, best first) and `settings` (of postgresql.conf)
     count only if this call is the one that starts it.
     """
-    home = Home(data_dir.absolute() / "postgres")
+    home = _home(data_dir)
     if bin_folders is None:
         bin_folders = installed_folders() + bundled_folders()
     with ExitStack() as stack:

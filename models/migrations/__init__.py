@@ -24,22 +24,26 @@ def revisions() -> list[str]:
 
 
 async def current_revision(db: Database) -> str | None:
+    """None for an empty database. Refuses one that this code cannot use."""
     try:
         revision: str | None = await db.runner.fetchval("SELECT version_num FROM alembic_version")
     except asyncpg.UndefinedTableError:
         return None
+    except asyncpg.InsufficientPrivilegeError:
+        raise StartupError(
+            "The database's tables belong to another user. Name that user in ANTIPHON_DATABASE_URL."
+        ) from None
+    if revision and revision not in revisions():
+        raise StartupError(
+            f"The database is at revision {revision}, which this Antiphon does not know. "
+            "Upgrade Antiphon, or give it a database of its own."
+        )
     return revision
 
 
 async def migrate(db: Database) -> None:
-    current = await current_revision(db)
-    if current == revisions()[-1]:
+    if await current_revision(db) == revisions()[-1]:
         return
-    if current and current not in revisions():
-        raise StartupError(
-            f"The database is at revision {current}, which this Antiphon does not know. "
-            "Upgrade Antiphon, or give it a database of its own."
-        )
     from alembic import command
     from sqlalchemy.exc import DBAPIError
 
