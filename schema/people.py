@@ -5,6 +5,7 @@ from datetime import datetime
 import strawberry
 
 from models import people as rows
+from models.agents import AgentStatus
 from schema.agents import Agent
 from schema.common import Node
 from schema.context import Info, acting
@@ -39,7 +40,7 @@ class Workspace(Node):
     @strawberry.field(description="The agent that pickers offer first, if one is named.")
     async def default_agent(self, info: Info) -> Agent | None:
         row = await info.context.one(agents.agents_by_id, self.default_agent_id)
-        return Agent.of(row) if row else None
+        return Agent.of(row) if row and row.status == AgentStatus.ACTIVE else None
 
     @staticmethod
     def of(row: rows.Workspace) -> "Workspace":

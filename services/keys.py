@@ -38,9 +38,14 @@ async def create_key(
 ) -> tuple[Credential, str]:
     member_id = None if for_workspace else caller.person().id
     caller.require(Permission.WORKSPACE_KEYS if for_workspace else Permission.PERSONAL_KEYS)
-    if sum(key.member_id == member_id for key in await live_keys(ctx, caller)) >= MAX_LIVE_KEYS:
-        raise Refusal(Code.LIMIT_EXCEEDED, f"There are {MAX_LIVE_KEYS} keys already. Revoke one.")
-    return await issue_key(ctx.db, caller.workspace_id, member_id, name)
+    ours = select(workspaces.c.id).where(workspaces.c.id == caller.workspace_id)
+    async with ctx.db.transaction() as tx:
+        await tx.run(ours.with_for_update(key_share=True))  # so that the count stays true
+        held = [key for key in await tx.all(_LIVE, **caller.scope) if key.member_id == member_id]
+        if len(held) >= MAX_LIVE_KEYS:
+            message = f"There are {MAX_LIVE_KEYS} keys already. Revoke one."
+            raise Refusal(Code.LIMIT_EXCEEDED, message)
+        return await issue_key(tx, caller.workspace_id, member_id, name)
 
 
 async def revoke_key(ctx: Context, caller: Caller, key_id: str) -> Credential:

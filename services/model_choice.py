@@ -11,7 +11,7 @@ def check_model(ctx: Context, caller: Caller, field: str, name: str | None) -> N
         return
     check_length(field, name, 200)
     name = ctx.catalog.current(name)
-    if problem := ctx.catalog.problem(name):
-        raise invalid(field, f"cannot be used: {problem.rstrip('.')}")
     if name not in ctx.catalog.offered and not caller.may(Permission.CREATE_DEFINITIONS):
         raise invalid(field, "must be one of those that the `models` query lists")
+    if problem := ctx.catalog.problem(name):
+        raise invalid(field, f"cannot be used: {problem.rstrip('.')}")

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import msgspec
 from sqlalchemy import Integer, bindparam
 
-from services.errors import invalid, too_large
+from services.errors import Refusal, invalid, too_large
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -48,4 +48,8 @@ def read_cursor(field: str, cursor: str, kind: type[K]) -> K:
     try:
         return msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=kind)
     except (ValueError, msgspec.DecodeError):
-        raise invalid(field, "is not a cursor of this list; pass one from `pageInfo`") from None
+        raise not_a_cursor(field) from None
+
+
+def not_a_cursor(field: str) -> Refusal:
+    return invalid(field, "is not a cursor of this list; pass one from `pageInfo`")

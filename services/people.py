@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import jwt
+import structlog
 from sqlalchemy import Text, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -16,6 +17,8 @@ from services.authentication import TOKEN_AUDIENCE, TOKEN_ROLES
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid
 from services.model_choice import check_model
+
+log = structlog.get_logger()
 
 MAX_TOKEN_SECONDS = 86_400
 
@@ -83,6 +86,9 @@ async def create_access_token(
 ) -> AccessToken:
     caller.require(Permission.MINT_TOKENS)
     check_length("externalId", external_id, 256)
+    if external_id.isspace():  # most likely a missing id, which would make one member of many
+        raise invalid("externalId", "must not be blank")
+    name = name and name.strip()
     check_length("name", name, 128)
     if not 1 <= ttl_seconds <= MAX_TOKEN_SECONDS:
         raise invalid("ttlSeconds", f"must be 1 to {MAX_TOKEN_SECONDS:,}")
@@ -91,6 +97,8 @@ async def create_access_token(
     )
     if member is None:
         raise Refusal(Code.FORBIDDEN, "No token can be made for an admin or an owner.")
+    if caller.member:  # a person can now act as someone else
+        log.info("a person minted a token", by_member_id=caller.member.id, for_member_id=member.id)
     expires_at = now() + timedelta(seconds=ttl_seconds)
     claims = {
         "sub": member.id,

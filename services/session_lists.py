@@ -7,7 +7,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Text, bindparam, exists, func, tuple_
+from sqlalchemy import ColumnElement, Text, bindparam, cast, exists, func, tuple_
 from sqlalchemy.dialects.postgresql import JSONB
 
 from infra.database import Statement, as_row
@@ -18,7 +18,7 @@ from models.sessions import Session, participants, sessions
 from services.access import ANY_ID, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
 
 
 class SessionOrder(StrEnum):
@@ -82,7 +82,10 @@ async def list_sessions(
     if after is not None and by_creation:
         params["after_id"] = read_cursor("after", after, _IdCursor)
     elif after is not None:
-        params["after_at"], params["after_id"] = read_cursor("after", after, _ActivityCursor)
+        instant, params["after_id"] = read_cursor("after", after, _ActivityCursor)
+        if instant.utcoffset():
+            raise not_a_cursor("after")
+        params["after_at"] = instant.isoformat()
     rows = await ctx.db.all(
         statement, page_limit=rows_to_fetch("first", first), **params, **caller.scope
     )
@@ -97,7 +100,8 @@ def _listing(order: SessionOrder, paged: bool, filters: frozenset[str]) -> State
     cursor: list[ColumnElement[Any]] = [bindparam("after_id", type_=ID)]
     if order == SessionOrder.LAST_ACTIVITY:
         keys.insert(0, participants.c.last_activity_at)
-        cursor.insert(0, bindparam("after_at", type_=INSTANT))
+        # As text: asyncpg sends the start of year 1, an import's "no date", as minus infinity.
+        cursor.insert(0, cast(bindparam("after_at", type_=Text), INSTANT))
     query = visible_sessions().where(*(_FILTERS[name] for name in sorted(filters)))
     if paged:
         query = query.where(tuple_(*keys) < tuple_(*cursor))
