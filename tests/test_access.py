@@ -1,0 +1,272 @@
+import json
+
+import pytest
+from sqlalchemy import insert
+
+from models.base import new_id
+from models.people import Role, Workspace, workspaces
+from models.signals import AccessChanged
+from services import keys, people
+from tests.support.client import ApiError, refused
+from tests.support.model_server import DEFAULT_ANSWER, Gate
+
+
+def mutation(field, input, selection="__typename"):
+    return f"mutation($id: ID!) {{ {field}(input: {{ {input} }}) {{ {selection} }} }}"
+
+
+NODE = "query($id: ID!) { node(id: $id) { id } }"
+TAKING_AN_ID = {
+    "ses": [
+        "query($id: ID!) { session(id: $id) { id } }",
+        mutation("sendMessage", 'sessionId: $id, text: "Hi"'),
+        mutation("sendMessage", 'sessionId: $id, text: "Hi", whenBusy: REJECT'),
+        mutation("sendMessage", 'sessionId: $id, text: "Hi", whenBusy: INTERRUPT'),
+        mutation("sendMessage", 'sessionId: $id, text: "First", clientMessageId: "first"'),
+        mutation("sendMessageAndWait", 'sessionId: $id, text: "Hi"'),
+        mutation("stopSession", "sessionId: $id"),
+        mutation("stopSession", 'sessionId: $id, clientMessageId: "first"'),
+        mutation("updateSession", "sessionId: $id"),
+        mutation("updateSession", 'sessionId: $id, title: "Mine", archived: true'),
+        mutation("deleteSession", "sessionId: $id"),
+        "subscription($id: ID!) { sessionEvents(sessionId: $id) { seq } }",
+        "subscription($id: ID!) { sessionEvents(sessionId: $id, afterSeq: 999) { seq } }",
+        "subscription($id: ID!) { sessionEvents(sessionId: $id, afterSeq: -1) { seq } }",
+        """subscription($id: ID!) {
+          converse(input: { sessionId: $id, text: "Hi", clientMessageId: "c" }) { seq } }""",
+    ],
+    "agt": [
+        "query($id: ID!) { agent(id: $id) { id } }",
+        "query($id: ID!) { sessions(filter: { agentId: $id }) { nodes { id } } }",
+        mutation("updateAgent", 'agentId: $id, name: "Mine", expectedVersion: 9'),
+        mutation("deleteAgent", "agentId: $id"),
+        mutation("setDefaultAgent", "agentId: $id"),
+        mutation("createSession", "agentId: $id"),
+        mutation("importSession", "agentId: $id, messages: []"),
+        mutation("sendMessage", 'agentId: $id, text: "Hi"'),
+        mutation("sendMessageAndWait", 'agentId: $id, text: "Hi"'),
+        """subscription($id: ID!) {
+          converse(input: { agentId: $id, text: "Hi", clientMessageId: "c" }) { seq } }""",
+    ],
+    "key": [mutation("revokeApiKey", "apiKeyId: $id")],
+}
+
+
+async def answer_to(client, document, id):
+    if not document.startswith("subscription"):
+        return await client.raw(document, id=id)
+    errors = []
+    for transport in ("sse", "ws"):
+        async with client.using(transport=transport).subscribe(document, id=id) as stream:
+            errors += (await refused(stream.next())).args[0]
+    return {"errors": errors}
+
+
+async def assert_unseen(client, *ids):
+    for id in ids:
+        prefix = id.partition("_")[0]
+        for document in [NODE, *TAKING_AN_ID.get(prefix, ())]:
+            answer = await answer_to(client, document, id)
+            assert answer == await answer_to(client, document, new_id(prefix)), document
+            if document.startswith("query"):
+                assert list(answer["data"].values()) in ([None], [{"nodes": []}]), answer
+            else:
+                codes = {error["extensions"]["code"] for error in answer["errors"]}
+                assert codes <= {"NOT_FOUND", "FORBIDDEN", "PERSON_REQUIRED"}, answer
+
+
+async def running_session(client, model, **input):
+    """The ids of a session, its message and its turn, and the gate that holds the turn."""
+    gate = Gate()
+    model.script([gate, "Done"])
+    sent = await client.send("First", clientMessageId="first", **input)
+    await gate.reached()
+    turn = (await client.session(sent["session"]["id"], "lastTurn { id }"))["lastTurn"]
+    ids = [sent["session"]["id"], sent["message"]["id"], turn["id"]]
+    await assert_seen(client, *ids)
+    return ids, gate
+
+
+async def assert_seen(client, *ids):
+    assert [await client.query(NODE, id=id) for id in ids] == [{"id": id} for id in ids]
+
+
+async def assert_untouched(client, session_id, gate):
+    gate.open()
+    turn = await client.ask("First", clientMessageId="first")
+    assert (turn["outcome"], await client.transcript(session_id)) == (
+        "COMPLETED",
+        ["First", "Done"],
+    )
+    assert await client.session(session_id, "title archived") == {
+        "title": "First",
+        "archived": False,
+    }
+
+
+async def workspace_key(client):
+    made = await client.mutate(
+        "createApiKey", "CreateApiKeyInput", "secret", name="Backend", forWorkspace=True
+    )
+    return client.using(key=made["secret"])
+
+
+async def ids_of_viewer(client):
+    viewer = await client.query("{ viewer { member { id } workspace { id } } }")
+    return viewer["member"]["id"], viewer["workspace"]["id"]
+
+
+async def key_ids(client):
+    return [key["id"] for key in await client.query("{ apiKeys { id } }")]
+
+
+async def code_of(request):
+    try:
+        await request
+    except ApiError as error:
+        return error.code
+    return "ok"
+
+
+@pytest.fixture
+async def outsider(server):
+    """The owner of a second workspace."""
+    workspace = Workspace(id=new_id("wsp"), name="Elsewhere")
+    await server.db.run(insert(workspaces).values(workspace.model_dump()))
+    member = await people.add_member(server.db, workspace.id, "Outsider", Role.OWNER)
+    _, secret = await keys.issue_key(server.db, workspace.id, member.id, "Outsider")
+    return server.owner.using(key=secret)
+
+
+async def test_someone_elses_session_and_key_are_like_unknown_ones(server, owner, model):
+    member = await server.member("Member", Role.MEMBER)
+    ids, gate = await running_session(member, model)
+    for other in (owner, await owner.guest(), await workspace_key(owner)):
+        await assert_unseen(other, *ids, *await key_ids(member))
+        assert await other.query("{ sessions { nodes { id } } }") == {"nodes": []}
+    own_session = await owner.create_session()
+    assert (await owner.stop(own_session, turnId=ids[2]))["outcome"] == "NO_ACTIVE_TURN"
+    await assert_untouched(member, ids[0], gate)
+
+
+async def test_nothing_crosses_workspaces(owner, outsider, model):
+    agent_id = await owner.create_agent("Guide")
+    await workspace_key(owner)
+    ids, gate = await running_session(owner, model, agentId=agent_id)
+    ids += [agent_id, *await key_ids(owner), *await ids_of_viewer(owner)]
+    await assert_seen(owner, *ids)
+    await assert_unseen(outsider, *ids)
+    lists = await outsider.raw(
+        "{ agents { nodes { id } } sessions { nodes { id } } apiKeys { name } }"
+    )
+    assert lists["data"] == {
+        "agents": {"nodes": []},
+        "sessions": {"nodes": []},
+        "apiKeys": [{"name": "Outsider"}],
+    }
+    await assert_untouched(owner, ids[0], gate)
+
+
+async def test_names_and_external_ids_belong_to_their_workspace(owner, outsider):
+    await owner.create_agent("Guide")
+    await outsider.create_agent("Guide")
+    ours, theirs = await owner.guest("user-1"), await outsider.guest("user-1")
+    assert set(await ids_of_viewer(ours)).isdisjoint(await ids_of_viewer(theirs))
+    await assert_unseen(theirs, await ours.create_session())
+
+
+async def test_a_guest_sees_active_agents_without_their_workings_and_nobody_else(owner):
+    guest, other_guest = await owner.guest("a"), await owner.guest("b")
+    draft = await owner.create_agent("Draft", status="DRAFT")
+    agent_id = await owner.create_agent("Guide", instructions="The hidden prompt")
+    await workspace_key(owner)
+    others = [(await ids_of_viewer(each))[0] for each in (owner, other_guest)]
+    await assert_unseen(
+        guest, draft, *others, *await key_ids(owner), await other_guest.create_session()
+    )
+    await assert_seen(guest, agent_id, *await ids_of_viewer(guest))
+
+    turn = await guest.ask("Hi", agentId=agent_id)
+    assert turn["text"] == DEFAULT_ANSWER
+    shown = {"name": "Guide", "instructions": ""}
+    assert await guest.query("{ agents { nodes { name instructions } } }") == {"nodes": [shown]}
+    await owner.update_agent(agent_id, status="INACTIVE")
+    assert await guest.session(turn["sessionId"], "agent { name instructions }") == {"agent": shown}
+    versions = await guest.raw(
+        "{ sessions { nodes { agent { versions { nodes { instructions } } } } } }"
+    )
+    assert versions["errors"][0]["extensions"]["code"] == "FORBIDDEN"
+    assert "hidden" not in json.dumps(versions)
+
+
+async def test_what_each_role_may_do(server, owner):
+    callers = {
+        role.value: await server.member(role.value, role)
+        for role in (Role.GUEST, Role.VIEWER, Role.MEMBER, Role.ADMIN, Role.OWNER)
+    }
+    callers["BACKEND"] = await workspace_key(owner)
+    chatters, admins = "GUEST MEMBER ADMIN OWNER", "ADMIN OWNER BACKEND"
+    readers = f"VIEWER MEMBER {admins}"
+    personal = [
+        (chatters, mutation("createSession", "agentId: $id")),
+        (chatters, mutation("importSession", "agentId: $id, messages: []")),
+        (chatters, mutation("sendMessageAndWait", 'agentId: $id, text: "Hi"')),
+        (chatters, "mutation { setDefaultChatModel(input: {}) { __typename } }"),
+        ("MEMBER ADMIN OWNER", 'mutation { createApiKey(input: { name: "Key" }) { secret } }'),
+    ]
+    impersonal = [
+        (readers, "query($id: ID!) { agent(id: $id) { versions { nodes { number } } } }"),
+        (
+            f"MEMBER {admins}",
+            "mutation($name: String!) { createAgent(input: { name: $name }) { __typename } }",
+        ),
+        (admins, mutation("updateAgent", 'agentId: $id, instructions: "New"')),
+        (admins, mutation("setDefaultAgent", "agentId: $id")),
+        (admins, 'mutation { createAccessToken(input: { externalId: "a" }) { token } }'),
+        (
+            admins,
+            'mutation { createApiKey(input: { name: "Key", forWorkspace: true }) { secret } }',
+        ),
+        (admins, mutation("deleteAgent", "agentId: $id")),
+    ]
+    for role, client in callers.items():
+        agent_id = await owner.create_agent(f"For {role}")
+        for rule in personal + impersonal:
+            allowed, document = rule
+            refusal = "PERSON_REQUIRED" if role == "BACKEND" and rule in personal else "FORBIDDEN"
+            code = await code_of(client.query(document, id=agent_id, name=f"By {role}"))
+            assert code == ("ok" if role in allowed.split() else refusal), (role, document)
+
+
+async def test_a_member_edits_only_their_own_agents(server, owner):
+    author, colleague = [await server.member(name, Role.MEMBER) for name in ("Author", "Colleague")]
+    own = await author.create_agent("Own")
+    ownerless = await (await workspace_key(owner)).create_agent("Ownerless")
+    for client, agent_id in ((colleague, own), (author, ownerless)):
+        assert (await refused(client.update_agent(agent_id, name="Mine"))).code == "FORBIDDEN"
+    assert await author.update_agent(own, instructions="New") == {"version": 2}
+    assert await code_of(author.query(mutation("deleteAgent", "agentId: $id"), id=own)) == "ok"
+
+
+async def make_members_viewers(server):
+    await server.sql("UPDATE members SET role = 'VIEWER' WHERE role = 'MEMBER'")
+    server.app.ctx.bus.publish(AccessChanged())
+
+
+async def test_a_member_made_a_viewer_still_reads_but_no_longer_chats(server, model):
+    member = await server.member("Member", Role.MEMBER)
+    agent_id = await member.create_agent()
+    (session_id, *_), gate = await running_session(member, model)
+    async with member.converse("Queued", sessionId=session_id) as stream:
+        await stream.next()
+        await make_members_viewers(server)
+        gate.open()
+        turn = (await stream.rest())[-1]["turn"]
+    assert (turn["outcome"], turn["error"]["code"], len(model.requests)) == (
+        "FAILED",
+        "FORBIDDEN",
+        1,
+    )
+    assert await member.transcript(session_id) == ["First", "Done", "Queued"]
+    assert await code_of(member.send("Again", sessionId=session_id)) == "FORBIDDEN"
+    assert await code_of(member.update_agent(agent_id, name="Other")) == "FORBIDDEN"
