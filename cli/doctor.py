@@ -141,10 +141,6 @@ class _Doctor:
         except RedisError as error:
             reason = str(error).rstrip(".")
             raise StartupError(f"No answer ({reason}). Check ANTIPHON_REDIS_URL.") from None
-        except (ValueError, TypeError):  # their text may quote the password
-            raise StartupError(
-                "ANTIPHON_REDIS_URL is not valid: write redis://host:6379."
-            ) from None
         return "Answers."
 
     def check_model(self) -> str:

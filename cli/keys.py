@@ -57,17 +57,18 @@ def create(
 def list_keys(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """List every key, without its secret."""
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
 
     from cli.stores import with_database
     from services import keys
 
-    table = Table(Column("Id", min_width=30), "Name", "For", "Ends in", "Made", "State", box=None)
+    table = Table("Id", "Name", "For", "Ends in", "Made", "State", box=None)
     for key, holder in with_database(data_dir, keys.every_key):
         state = "revoked" if key.revoked_at else "live"
         made = f"{key.created_at:%Y-%m-%d}"
         table.add_row(key.id, key.name, holder or "the workspace", key.hint, made, state)
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    # Wider than any row: fitting the terminal would crop ids and whole columns.
+    Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
 
 
 @commands.command()

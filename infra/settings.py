@@ -33,6 +33,9 @@ def _split_url(url: str, schemes: tuple[str, ...], example: str) -> SplitResult:
     # Otherwise a piece of the password would be taken for a host, looked up, and shown in errors.
     if parts.netloc.count("@") > 1 or "@" in parts.path + parts.fragment:
         raise ValueError("in a password, write @ as %40, / as %2F, ? as %3F and # as %23")
+    ports = re.findall(r":(\d+)(?:,|$)", parts.netloc.rpartition("@")[2])
+    if any(int(port) > 65535 for port in ports):  # uvloop would wrap it round to another port
+        raise ValueError("a port is at most 65535")
     return parts
 
 
@@ -46,8 +49,16 @@ def _database_url(secret: SecretStr) -> SecretStr:
 
 
 def _redis_url(secret: SecretStr) -> SecretStr:
+    from redis.asyncio import ConnectionPool  # redis takes a while to import
+    from redis.exceptions import RedisError
+
     url = secret.get_secret_value().strip()
     _split_url(url, ("redis", "rediss", "unix"), "redis://host:6379")
+    try:
+        # This reads the options, and opens nothing.
+        ConnectionPool.from_url(url).make_connection()  # type: ignore[no-untyped-call]
+    except (ValueError, TypeError, RedisError):
+        raise ValueError("write redis://host:6379, or rediss://host:6379 for TLS") from None
     return SecretStr(url)
 
 

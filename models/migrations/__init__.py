@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FOLDER = Path(__file__).parent
-_LOCK = 0x616E7469_00000001
+MIGRATION_LOCK = 0x616E7469_00000001
 
 
 def revisions() -> list[str]:
@@ -69,6 +69,6 @@ async def with_alembic(db: Database, work: Callable[["Config"], T]) -> T:
         "postgresql+asyncpg://", async_creator=db.connect, poolclass=NullPool
     )
     async with engine.begin() as connection:
-        await connection.execute(text(f"SELECT pg_advisory_xact_lock({_LOCK})"))
+        await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
         config.attributes["connection"] = connection.sync_connection
         return await connection.run_sync(lambda _: work(config))
