@@ -55,7 +55,15 @@ def serve(
     on_stop(lambda: os._exit(0))
     from cli.serve import serve
 
-    serve(host, port, data_dir)
+    serve(host, port, data_dir, turns=not no_turns)
+
+
+@commands.command()
+def worker(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Run turns for other servers, and serve no API."""
+    from cli.serve import work
+
+    work(data_dir)
 
 
 @commands.command()

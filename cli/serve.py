@@ -1,48 +1,80 @@
-"""`antiphon serve`."""
+"""`antiphon serve` and `antiphon worker`."""
 
 import asyncio
 import gc
 import json
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
 import uvloop
 
-from app import App, open_app
+from app import App, open_app, open_worker
 from cli.options import DEFAULT_DATA_DIR, DEFAULT_URL, program
 from cli.signals import STOP_SIGNALS, on_stop
 from cli.stores import database_url
+from infra.errors import StartupError
 from infra.logs import configure_logs
 from infra.model_settings import ModelSettings
 from infra.settings import Settings, load
-from server.listening import address_of, bind
+from server.listening import address_of, allow_many_connections, bind
 
 _FIRST_REQUEST = 'mutation { sendMessageAndWait(input: {text: "Hi"}) { turn { text } } }'
 
 
-def serve(host: str, port: int, data_dir: Path) -> None:
-    configure_logs()
+def serve(host: str, port: int, data_dir: Path, *, turns: bool) -> None:
     settings, model_settings = load(Settings), load(ModelSettings)
+    if not turns:
+        settings.max_turns = 0
 
     async def run(url: str) -> None:
+        async with open_app(settings, model_settings, url, data_dir, listener) as app:
+            _ready(_banner(app, address_of(listener), data_dir), app.web.stop)
+            await app.web.listen(listener)
+
+    with bind(host, port) as listener:
+        _until_stopped(settings, data_dir, run)
+
+
+def work(data_dir: Path) -> None:
+    settings, model_settings = load(Settings), load(ModelSettings)
+    if not settings.redis_url:
+        raise StartupError("A worker runs beside a server, so set ANTIPHON_REDIS_URL on both.")
+
+    async def run(url: str) -> None:
+        async with open_worker(settings, model_settings, url, data_dir):
+            stopped = asyncio.Event()
+            _ready(f"The worker is ready, for {settings.max_turns} turns at once.", stopped.set)
+            await stopped.wait()
+
+    allow_many_connections()
+    _until_stopped(settings, data_dir, run)
+
+
+def _until_stopped(
+    settings: Settings, data_dir: Path, run: Callable[[str], Awaitable[None]]
+) -> None:
+    async def start(url: str) -> None:
         starting = asyncio.current_task()
         assert starting is not None
         _on_stop_in_loop(starting.cancel)
-        async with open_app(settings, model_settings, url, data_dir, listener) as app:
-            _on_stop_in_loop(app.web.stop)
-            print(_banner(app, address_of(listener), data_dir), flush=True)
-            gc.freeze()  # what start-up made stays, so the collector need not look at it again
-            gc.set_threshold(20_000)
-            await app.web.listen(listener)
+        await run(url)
 
+    configure_logs()
     on_stop(sys.exit)
-    with bind(host, port) as listener, database_url(settings, data_dir) as url:
+    with database_url(settings, data_dir) as url:
         with suppress(asyncio.CancelledError):
-            uvloop.run(run(url))
+            uvloop.run(start(url))
         on_stop(sys.exit)  # the loop took its handlers with it, and Postgres has yet to stop
+
+
+def _ready(announcement: str, stop: Callable[[], object]) -> None:
+    _on_stop_in_loop(stop)
+    print(announcement, flush=True)
+    gc.freeze()  # what start-up made stays, so the collector need not look at it again
+    gc.set_threshold(20_000)
 
 
 def _on_stop_in_loop(action: Callable[[], object]) -> None:

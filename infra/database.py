@@ -106,7 +106,7 @@ class Database(Queries):
                 await connection.execute(_BEGIN)
                 try:
                     yield Queries(connection)
-                except Exception:
+                except BaseException:
                     await connection.execute("ROLLBACK")
                     raise
                 await connection.execute("COMMIT")
@@ -147,10 +147,11 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
             f"Cannot connect to Postgres ({reason}). "
             "Check ANTIPHON_DATABASE_URL, or unset it to use the embedded database."
         ) from None
-    except ValueError:  # its text may quote the password
-        raise StartupError(
-            "ANTIPHON_DATABASE_URL is not valid: write postgresql://user:password@host:5432/name."
-        ) from None
+    except ValueError as error:  # its text may quote the password
+        remedy = "write postgresql://user:password@host:5432/name"
+        if "root certificate" in str(error):
+            remedy = "this sslmode needs sslrootcert, the path of the server's root certificate"
+        raise StartupError(f"ANTIPHON_DATABASE_URL is not valid: {remedy}.") from None
     try:
         yield Database(url, pool)
     finally:

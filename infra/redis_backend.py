@@ -23,17 +23,12 @@ class RedisBackend(BroadcastBackend):
     """Listens on a fixed set of channels, and calls `on_listening` after each (re)connection."""
 
     def __init__(self, url: str, channels: list[str], on_listening: Callable[[], None]) -> None:
-        try:
-            self._redis = Redis.from_url(
-                url,
-                socket_timeout=TIMEOUT_SECONDS,
-                socket_connect_timeout=TIMEOUT_SECONDS,
-                retry=Retry(NoBackoff(), 0),  # a silent reconnection would hide lost messages
-            )
-        except ValueError:
-            raise StartupError(
-                "ANTIPHON_REDIS_URL is not valid: write redis://host:6379."
-            ) from None
+        self._redis = Redis.from_url(
+            url,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),  # a silent reconnection would hide lost messages
+        )
         self._channels = channels
         self._on_listening = on_listening
         self._received: asyncio.Queue[Event] = asyncio.Queue()
@@ -72,7 +67,7 @@ class RedisBackend(BroadcastBackend):
         while True:
             try:
                 await self._listen()
-            except (RedisError, OSError) as error:
+            except Exception as error:
                 if self._failure is None:
                     log.warning(
                         "Redis is unreachable, so other servers' events will come late; "

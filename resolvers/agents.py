@@ -28,9 +28,9 @@ class AgentQueries:
 
     @strawberry.field(description="The workspace's agents, newest first. Guests see active ones.")
     async def agents(
-        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = None
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Agent]:
-        page = await agents.list_agents(*acting(info), page_size(first), after)
+        page = await agents.list_agents(*acting(info), page_size(first), or_none(after))
         return Connection(page=page, present=Agent.of)
 
     @strawberry.field(description="The models on offer, the default first.")

@@ -35,11 +35,11 @@ class SessionQueries:
         filter: Annotated[SessionFilter | None, about("Which ones.")] = strawberry.UNSET,
         order_by: Annotated[SessionOrder | None, about("What is new.")] = SessionOrder.CREATED,
         first: First = DEFAULT_PAGE_SIZE,
-        after: After = None,
+        after: After = strawberry.UNSET,
     ) -> Connection[Session]:
         filters, order = (filter or SessionFilter()).values(), order_by or SessionOrder.CREATED
         page = await session_lists.list_sessions(
-            *acting(info), filters, order, page_size(first), after
+            *acting(info), filters, order, page_size(first), or_none(after)
         )
         return Connection(page=page, present=Session.of)
 

@@ -8,7 +8,16 @@ import strawberry
 from models import agents as rows
 from schema.common import Connection, Node
 from schema.context import Info, acting
-from schema.fields import DEFAULT_PAGE_SIZE, After, First, described, given, optional, page_size
+from schema.fields import (
+    DEFAULT_PAGE_SIZE,
+    After,
+    First,
+    described,
+    given,
+    optional,
+    or_none,
+    page_size,
+)
 from services import agents
 from services.access import Permission
 from services.paging import Page
@@ -157,12 +166,12 @@ class Agent(Definition, _Content):
 
     @strawberry.field(description="Its versions, newest first. Not for guests.")
     async def versions(
-        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = None
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[AgentVersion]:
         async def fetch(ids: list[str]) -> dict[str, Page[rows.Version]]:
-            return await agents.version_pages(*acting(info), ids, page_size(first), after)
+            return await agents.version_pages(*acting(info), ids, page_size(first), or_none(after))
 
-        page = await info.context.load(("versions", first, after), fetch, self.id)
+        page = await info.context.load(("versions", first, or_none(after)), fetch, self.id)
         assert page is not None
         return Connection(page=page, present=AgentVersion.of)
 

@@ -37,7 +37,7 @@ class Workspace(Node):
     name: str = described("The name to show.")
     default_agent_id: strawberry.Private[str | None]
 
-    @strawberry.field(description="The agent that pickers offer first, if one is named.")
+    @strawberry.field(description="The agent that pickers offer first, if it is active.")
     async def default_agent(self, info: Info) -> Agent | None:
         row = await info.context.one(agents.agents_by_id, self.default_agent_id)
         return Agent.of(row) if row and row.status == AgentStatus.ACTIVE else None

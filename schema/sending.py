@@ -35,7 +35,7 @@ class SendMessageInput:
     )
     when_busy: WhenBusy | None = described("What to do if a turn runs.", default=WhenBusy.QUEUE)
     timezone: str | None = optional("An IANA zone. An unknown one is ignored.")
-    model: str | None = optional("A model for this turn alone.")
+    model: str | None = optional("A model for this turn. A general chat saves it as your default.")
     context: list[ContextPairInput] | None = optional(
         "Up to 20 pairs, which override the session's for this message."
     )

@@ -22,6 +22,7 @@ from schema.fields import (
     described,
     given,
     optional,
+    or_none,
     page_size,
 )
 from schema.messages import Message, MessageConnection, Turn
@@ -116,12 +117,12 @@ class Session(Node):
 
     @strawberry.field(description="Every revision of the documents published here, newest first.")
     async def artifacts(
-        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = None
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Artifact]:
         async def fetch(ids: list[str]) -> dict[str, Page[Revision]]:
-            return await artifact_pages(*acting(info), ids, page_size(first), after)
+            return await artifact_pages(*acting(info), ids, page_size(first), or_none(after))
 
-        page = await info.context.load(("artifacts", first, after), fetch, self.id)
+        page = await info.context.load(("artifacts", first, or_none(after)), fetch, self.id)
         assert page is not None
         return Connection(page=page, present=Artifact.of)
 
@@ -130,12 +131,16 @@ class Session(Node):
         self,
         info: Info,
         last: Annotated[int | None, about("The page size, 1 to 100.")] = DEFAULT_PAGE_SIZE,
-        before: Annotated[str | None, about("The `startCursor` of the page after.")] = None,
+        before: Annotated[
+            str | None, about("The `startCursor` of the page after.")
+        ] = strawberry.UNSET,
     ) -> MessageConnection:
         async def fetch(ids: list[str]) -> dict[str, messages.MessagePage]:
-            return await messages.message_pages(*acting(info), ids, page_size(last), before)
+            return await messages.message_pages(
+                *acting(info), ids, page_size(last), or_none(before)
+            )
 
-        found = await info.context.load(("messages", last, before), fetch, self.id)
+        found = await info.context.load(("messages", last, or_none(before)), fetch, self.id)
         if found is None:
             raise not_found("session")
         return MessageConnection(page=found.page, present=Message.of, after_seq=found.after_seq)

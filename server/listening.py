@@ -34,10 +34,14 @@ def bind(host: str, port: int) -> socket.socket:
             message = f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port."
         raise StartupError(message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    allow_many_connections()
+    return listener
+
+
+def allow_many_connections() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError):  # macOS reports no limit, and refuses that as a setting
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    return listener
 
 
 def is_loopback(listener: socket.socket) -> bool:

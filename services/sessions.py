@@ -102,7 +102,8 @@ async def update_session(
 
     def change(edit: Edit) -> None:
         session = edit.session
-        if archived is None and columns:
+        caller.chatting()
+        if archived is not False and columns:
             require_writable(session)
         _set_columns(edit, columns)
         if archived is not None and archived != (session.archived_at is not None):
@@ -117,6 +118,7 @@ async def delete_session(ctx: Context, caller: Caller, session_id: str) -> None:
     """Leaves a tombstone. Housekeeping removes the content once the turn has stopped."""
 
     def bury(edit: Edit) -> None:
+        caller.chatting()
         _set_columns(edit, {"deleted_at": edit.now})
         request_stop(edit)
 

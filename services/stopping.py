@@ -77,6 +77,7 @@ async def end_without_owner(ctx: Context, session: Session) -> None:
 
 async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str | None) -> Stopped:
     def ask(edit: Edit) -> None:
+        caller.chatting()
         if edit.turn and turn_id in (None, edit.turn.id):
             request_stop(edit)
         elif edit.before.last_turn and turn_id in (None, edit.before.last_turn.id):

@@ -60,13 +60,15 @@ def bare_environment(**variables):
 
 
 class Process:
-    """`antiphon serve`, from when it says that it is ready."""
+    """`antiphon serve` or `antiphon worker`, from when it says that it is ready."""
 
     def __init__(self, http, folder, environment, arguments=()):
         self.port = free_port()
         self.owner = Client(http, f"http://127.0.0.1:{self.port}", OWNER_KEY)
         self.log = folder / f"{self.port}.log"
         self._command = [ANTIPHON, "serve", "--port", str(self.port), *arguments]
+        if "worker" in arguments:
+            self._command = [ANTIPHON, *arguments]
         self._options = {"cwd": folder, "env": bare_environment(**environment)}
         self._process = None
 
