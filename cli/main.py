@@ -48,7 +48,12 @@ def common_options(
 
 @commands.command()
 def serve(
-    host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, data_dir: DataDir = DEFAULT_DATA_DIR
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    no_turns: Annotated[
+        bool, typer.Option("--no-turns", help="Serve the API only, and leave turns to workers.")
+    ] = False,
 ) -> None:
     """Migrate the database, then serve the API and run turns."""
     # Nothing is open yet, and a library that is being imported could swallow an exception.
@@ -61,6 +66,7 @@ def serve(
 @commands.command()
 def worker(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """Run turns for other servers, and serve no API."""
+    on_stop(lambda: os._exit(0))
     from cli.serve import work
 
     work(data_dir)

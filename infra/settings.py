@@ -67,6 +67,13 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _origins(origins: list[str] | None) -> list[str] | None:
+    for origin in origins or ():
+        if origin != "*" and "://" not in origin:
+            raise ValueError("write each with its scheme, as in https://app.example.com")
+    return origins
+
+
 def _long_enough(key: SecretStr) -> SecretStr:
     if len(key.get_secret_value().strip()) < MIN_KEY_CHARACTERS:
         raise ValueError(
@@ -94,7 +101,7 @@ class Settings(BaseSettings):
     secret_key: _Secret | None = None
     previous_secret_key: SecretStr | None = None
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
-    allowed_origins: CommaList | None = None
+    allowed_origins: Annotated[CommaList | None, NoDecode, AfterValidator(_origins)] = None
     rate_limit: int = Field(6000, ge=0)
     outbound_allow: CommaList = []
     max_turns: int = Field(1000, ge=0)

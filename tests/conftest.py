@@ -12,6 +12,7 @@ import pytest
 
 from infra.database import open_database
 from models.migrations import migrate
+from tests.support.host import Host
 from tests.support.model_server import ModelServer
 from tests.support.servers import OWNER_KEY, SECRET_KEY, Process, serving
 from tests.support.stores import RedisServer, postgres_server
@@ -70,6 +71,12 @@ async def model():
 
 
 @pytest.fixture
+async def host():
+    async with Host() as application:
+        yield application
+
+
+@pytest.fixture
 async def http():
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0), read_bufsize=2**22
@@ -100,6 +107,7 @@ async def spawn(http, database_url, model, tmp_path):
             "ANTIPHON_DATABASE_URL": database_url,
             "ANTIPHON_BOOTSTRAP_KEY": OWNER_KEY,
             "ANTIPHON_SECRET_KEY": SECRET_KEY,
+            "ANTIPHON_OUTBOUND_ALLOW": "127.0.0.1",
         }
         processes.append(Process(http, tmp_path, model.env() | shared | environment, arguments))
         return await processes[-1].start()

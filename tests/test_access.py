@@ -270,3 +270,12 @@ async def test_a_member_made_a_viewer_still_reads_but_no_longer_chats(server, mo
     assert await member.transcript(session_id) == ["First", "Done", "Queued"]
     assert await code_of(member.send("Again", sessionId=session_id)) == "FORBIDDEN"
     assert await code_of(member.update_agent(agent_id, name="Other")) == "FORBIDDEN"
+
+
+async def test_a_refused_update_by_a_viewer_changes_nothing(server):
+    member = await server.member("Member", Role.MEMBER)
+    session_id = await member.create_session(title="Old")
+    await make_members_viewers(server)
+    changing = member.update_session(session_id, title="New", model="openai:test-model")
+    assert await code_of(changing) == "FORBIDDEN"
+    assert await member.session(session_id, "title model") == {"title": "Old", "model": None}

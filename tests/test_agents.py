@@ -44,7 +44,6 @@ BAD_CONTENT = [
     ("fallbackModels", ["nobody:nothing"]),
     ("fallbackModels", [f"openai:m{n}" for n in range(6)]),
     ("maxOutputTokens", 0),
-    ("toolGroups", ["no-such-group"]),
     ("starters", [" "]),
     ("starters", ["x" * 201]),
     ("starters", list("abcde")),
@@ -276,3 +275,8 @@ async def test_the_default_agent_is_offered_only_while_it_is_active(server, owne
     await choose(agent_id)
     await delete_agent(owner, agent_id)
     assert await offered() == [None] * 3
+
+
+async def test_an_unknown_tool_group_is_refused(owner):
+    error = await refused(owner.create_agent(toolGroups=["host", "unheard-of"]))
+    assert (error.code, error.field) == ("UNKNOWN_GRANT", "toolGroups")

@@ -18,9 +18,9 @@ from infra.settings import Settings, variables
 from models.migrations import revisions
 from server.listening import bind
 from tests.support.client import refused
+from tests.support.commands import Ended, closed_port
 from tests.support.model_server import API_KEY, Refuse
 from tests.support.servers import SECRET_KEY
-from tests.test_cli_support import Ended, closed_port
 
 REPOSITORY = Path(__file__).parents[1]
 

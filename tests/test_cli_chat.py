@@ -13,9 +13,9 @@ from cli.chat.api import Api
 from cli.chat.screen import printable
 from infra.errors import StartupError
 from tests.support.client import eventually
+from tests.support.commands import Relay, closed_port, ended, on_terminal, run, running
 from tests.support.model_server import DEFAULT_ANSWER, Cut, Gate, Refuse, Think
 from tests.support.servers import ANTIPHON
-from tests.test_cli_support import Relay, closed_port, ended, on_terminal, run, running
 
 CTRL_C, CTRL_D = "\x03", "\x04"
 HOSTILE = "[red]x[/red] [/oops] :smile: \x1b[2J\x1b]0;title\x07\x9b2J\x08 end"

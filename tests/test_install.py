@@ -15,7 +15,7 @@ import pytest
 
 from infra.embedded_postgres.home import Home
 from tests.support.client import Client
-from tests.test_cli_support import ended, running
+from tests.support.commands import ended, running
 
 REPOSITORY = Path(__file__).parents[1]
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")

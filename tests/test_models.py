@@ -175,7 +175,7 @@ async def test_an_unknown_price_is_null_and_unreported_tokens_are_estimated(star
         turn = await owner.ask("word " * 800, turn=USAGE, model=name)
         usage = turn["usage"]
         assert (usage["estimated"], usage["outputTokens"]) == (True, 100)
-        assert 1000 <= usage["inputTokens"] <= 1100
+        assert 1400 <= usage["inputTokens"] <= 1500  # the text, and the core tools
         assert usage["costUsd"] == pytest.approx((usage["inputTokens"] + 100) / 1e6)
     unpriced = await owner.ask("Hi", turn=USAGE, sessionId=turn["sessionId"], model=DEFAULT_MODEL)
     assert (unpriced["usage"]["costUsd"], unpriced["usage"]["estimated"]) == (None, False)

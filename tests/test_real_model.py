@@ -10,8 +10,8 @@ import aiohttp
 import pytest
 
 from tests.support.client import eventually
+from tests.support.commands import running
 from tests.support.stores import free_port
-from tests.test_cli_support import running
 
 GGUF = os.environ.get("ANTIPHON_TEST_GGUF")
 LLAMA_SERVER = os.environ.get("ANTIPHON_TEST_LLAMA_SERVER", "llama-server")

@@ -318,3 +318,10 @@ async def test_bad_cursors_and_page_sizes_are_refused(owner):
         error = await refused(owner.query(LIST, first=size))
         assert (error.code, error.field) == (code, "first")
     assert ids_of(await owner.query(LIST, first=100)) == [session_id]
+
+
+async def test_archiving_again_is_no_way_to_change_an_archived_session(owner):
+    session_id = await owner.create_session(title="Old")
+    await owner.update_session(session_id, archived=True)
+    error = await refused(owner.update_session(session_id, archived=True, title="New"))
+    assert error.code == "INVALID_STATE"

@@ -16,8 +16,8 @@ from infra.model_settings import ModelSettings
 from infra.settings import Settings, load
 from models.migrations import MIGRATION_LOCK
 from tests.support.client import eventually, refused
+from tests.support.commands import Ended, Relay, closed_port, ended, run, running
 from tests.support.servers import ANTIPHON, OWNER_KEY, SECRET_KEY, serving
-from tests.test_cli_support import Ended, Relay, closed_port, ended, run, running
 
 PASSWORD = "hunter2"
 VIEWER = "{ viewer { member { id } workspace { id } } }"

@@ -9,6 +9,7 @@ import aiohttp
 MESSAGE = "id seq position role text clientMessageId finishReason model"
 TURN = "id outcome attempt error { code message retryable }"
 SESSION = "id seq title phase archived preview"
+CALL = "id name state arguments result"
 EVENT = f"""
   __typename seq
   ... on TextDelta {{ messageId text reset }}
@@ -19,6 +20,8 @@ EVENT = f"""
   ... on TurnEnded {{ turn {{ {TURN} }} session {{ {SESSION} }} }}
   ... on SessionChanged {{ session {{ {SESSION} }} }}
   ... on UpToDate {{ session {{ {SESSION} }} }}
+  ... on ToolCallChanged {{ toolCall {{ {CALL} }} }}
+  ... on ApprovalChanged {{ approval {{ id state arguments toolCall {{ {CALL} }} }} }}
   ... on Notice {{ code text }}
 """
 FOLLOW = f"""subscription($id: ID!, $after: Int) {{
@@ -231,6 +234,39 @@ class Client:
     async def transcript(self, session_id):
         session = await self.session(session_id, "messages(last: 100) { nodes { text } }")
         return [message["text"] for message in session["messages"]["nodes"]]
+
+    async def calls(self, session_id):
+        """Every tool call of the transcript."""
+        parts = f"messages(last: 100) {{ nodes {{ parts {{ ... on ToolCall {{ {CALL} }} }} }} }}"
+        nodes = (await self.session(session_id, parts))["messages"]["nodes"]
+        return [part for message in nodes for part in message["parts"] if part]
+
+    async def approvals(self, session_id):
+        """The ids of the open ones."""
+        session = await self.session(session_id, "openApprovals { id }")
+        return [approval["id"] for approval in session["openApprovals"]]
+
+    async def decide(self, approval_id, approve=True, **input):
+        selection = "approval { state arguments reason }"
+        decided = await self.mutate(
+            "decideApproval",
+            "DecideApprovalInput",
+            selection,
+            approvalId=approval_id,
+            approve=approve,
+            **input,
+        )
+        return decided["approval"]
+
+    async def at_rest(self, session_id):
+        """The session and its last turn, once no turn runs."""
+        selection = f"{SESSION} lastTurn {{ {TURN} text }}"
+
+        async def resting():
+            session = await self.session(session_id, selection)
+            return session["phase"] != "RUNNING" and session
+
+        return await eventually(resting)
 
     async def send(self, text, **input):
         selection = f"afterSeq message {{ {MESSAGE} }} session {{ {SESSION} }}"

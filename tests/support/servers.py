@@ -42,7 +42,8 @@ class Server:
 
 @asynccontextmanager
 async def serving(http, database_url, model_settings, **settings):
-    settings = Settings(**{"bootstrap_key": OWNER_KEY, "secret_key": SECRET_KEY} | settings)
+    usual = {"bootstrap_key": OWNER_KEY, "secret_key": SECRET_KEY, "outbound_allow": ["127.0.0.1"]}
+    settings = Settings(**usual | settings)
     with bind("127.0.0.1", 0) as listener:
         async with open_app(settings, model_settings, database_url, Path(), listener) as app:
             owner = Client(http, address_of(listener), OWNER_KEY)
