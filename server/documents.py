@@ -5,6 +5,7 @@ import hashlib
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 from graphql import (
     DocumentNode,
@@ -43,10 +44,13 @@ class Documents:
         self._schema = schema
         self._cache: OrderedDict[str, Document] = OrderedDict()  # by SHA-256
         self._cached_characters = 0
+        self._checking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def get(self, request: GraphQLRequest) -> Document:
         text, key = request.query, (request.persisted_hash or "").lower()
         if text is not None:
+            if len(text) > MAX_DOCUMENT_CHARACTERS:
+                raise _too_long()
             digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
             if key not in ("", digest):
                 raise bad_request("`sha256Hash` is not the hash of `query`.")
@@ -57,8 +61,13 @@ class Documents:
         if text is None:  # clients know this message, and answer it with the text
             error = GraphQLError("PersistedQueryNotFound")
             raise RequestError([error], Code.PERSISTED_QUERY_NOT_FOUND)
+        # Clients that arrive together must get the same Document, to share rendered events.
+        async with self._checking.setdefault(key, asyncio.Lock()):
+            return self._cache.get(key) or await self._add(key, text)
+
+    async def _add(self, key: str, text: str) -> Document:
         document = Document(await asyncio.to_thread(self._check, text), len(text))
-        if len(text) <= CACHE_CHARACTERS // 5 and key not in self._cache:
+        if len(text) <= CACHE_CHARACTERS // 5:
             self._cache[key] = document
             self._cached_characters += document.length
             while self._cached_characters > CACHE_CHARACTERS:
@@ -66,8 +75,6 @@ class Documents:
         return document
 
     def _check(self, text: str) -> DocumentNode:
-        if len(text) > MAX_DOCUMENT_CHARACTERS:
-            raise _too_long()
         try:
             tree = parse(storable(text), max_tokens=MAX_DOCUMENT_TOKENS)
         except GraphQLSyntaxError as error:
@@ -79,6 +86,9 @@ class Documents:
         if "\\u" in text:
             tree = visit(tree, _StorableStrings())
         if errors := validate(self._schema, tree, max_errors=20):
+            if errors[0].message == "Validation aborted.":  # graphql-core's bound on its own work
+                message = "The document repeats too many fields or fragments to be checked."
+                raise Refusal(Code.LIMIT_EXCEEDED, message)
             raise RequestError(errors, Code.GRAPHQL_VALIDATION_FAILED)
         return tree
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 import structlog
-from graphql import GraphQLError
+from graphql import FieldNode, GraphQLError
 
 from infra.database import DatabaseUnavailable
 from models.base import new_id
@@ -34,7 +34,7 @@ def format_error(error: Exception) -> Formatted:
     cause: BaseException = error
     if isinstance(error, GraphQLError):
         formatted, cause = dict(error.formatted), _root_cause(error)
-    if isinstance(cause, GraphQLError):  # raised by graphql-core, about an argument
+    if isinstance(cause, GraphQLError) and _blames_an_argument(cause):
         cause = Refusal(Code.VALIDATION_FAILED, cause.message[:MAX_MESSAGE_CHARACTERS])
     elif isinstance(cause, DatabaseUnavailable):
         cause = Refusal(Code.UNAVAILABLE, "The database is not answering. Try again shortly.")
@@ -48,6 +48,11 @@ def format_error(error: Exception) -> Formatted:
     }
 
 
+def _blames_an_argument(error: GraphQLError) -> bool:
+    """For a value of ours that it cannot send, graphql-core points at the field, or nowhere."""
+    return any(not isinstance(node, FieldNode) for node in error.nodes or ())
+
+
 def _root_cause(error: GraphQLError) -> BaseException:
     cause: BaseException = error
     while isinstance(cause, GraphQLError) and cause.original_error:
@@ -58,8 +63,8 @@ def _root_cause(error: GraphQLError) -> BaseException:
 def _before_execution(error: GraphQLError, code: Code) -> Formatted:
     cause = _root_cause(error)
     extensions: Formatted = {"code": cause.code if isinstance(cause, Refusal) else code}
-    if variable := _VARIABLE_PATH.match(error.message):
-        path = re.findall(r"\w+", variable[2] or "") + _NAMED_FIELD.findall(error.message)[:1]
-        extensions["field"] = ".".join(path) or variable[1]
     message = error.message[:MAX_MESSAGE_CHARACTERS]
+    if variable := _VARIABLE_PATH.match(message):
+        path = re.findall(r"\w+", variable[2] or "") + _NAMED_FIELD.findall(message)[:1]
+        extensions["field"] = ".".join(path) or variable[1]
     return {**error.formatted, "message": message, "extensions": extensions}

@@ -21,6 +21,7 @@ from services.errors import Code, Refusal
 
 JSON = "application/json"
 GRAPHQL_JSON = "application/graphql-response+json"
+_READING = ("GET", "HEAD")
 _STATUSES = {
     Code.BAD_REQUEST: 400,
     Code.UNAUTHENTICATED: 401,
@@ -31,8 +32,9 @@ _STATUSES = {
 
 
 class _HttpRefusal(Refusal):
-    def __init__(self, status: int, code: Code, message: str) -> None:
+    def __init__(self, status: int, code: Code, message: str, **headers: str) -> None:
         super().__init__(code, message)
+        self.headers = headers
         self.status = status
 
 
@@ -47,7 +49,7 @@ class HttpEndpoint:
         accept = headers.get(b"accept", "").lower()
         media_type = GRAPHQL_JSON if GRAPHQL_JSON in accept else JSON
         only_sse = "text/event-stream" in accept and "json" not in accept
-        if scope["method"] != "POST" and "text/html" in accept and not scope["query_string"]:
+        if scope["method"] in _READING and "text/html" in accept and not scope["query_string"]:
             await graphiql_page()(scope, receive, send)
             return
         try:
@@ -73,13 +75,15 @@ class HttpEndpoint:
                 await response(scope, receive, send)
 
     async def _prepare(self, http: Request, headers: dict[bytes, str]) -> Operation:
-        caller = await self._gate.admit(headers.get(b"authorization"))
         posted = http.method == "POST"
+        if not posted and http.method not in _READING:
+            raise _HttpRefusal(405, Code.BAD_REQUEST, "Use GET or POST.", allow="GET, POST")
+        caller = await self._gate.admit(headers.get(b"authorization"))
         request = await _from_body(http, headers) if posted else _from_address(http)
         context = RequestContext(self._ctx, caller, last_event_id=headers.get(b"last-event-id"))
         operation = await self._operations.prepare(request, context)
         if operation.type == OperationType.MUTATION and not posted:
-            raise _HttpRefusal(405, Code.BAD_REQUEST, "Send a mutation with POST.")
+            raise _HttpRefusal(405, Code.BAD_REQUEST, "Send a mutation with POST.", allow="POST")
         return operation
 
 
@@ -108,13 +112,12 @@ def _refusal(error: Exception, media_type: str) -> Response:
     errors = format_errors(error)
     details = errors[0]["extensions"]
     status = _STATUSES.get(details["code"], 200 if media_type == JSON else 400)
-    if isinstance(error, _HttpRefusal):
-        status = error.status
     response = _response(encode({"errors": errors}), status, media_type)
-    if status == 401:
+    if isinstance(error, _HttpRefusal):
+        response.status_code = error.status
+        response.headers.update(error.headers)
+    elif status == 401:
         response.headers["www-authenticate"] = "Bearer"
-    elif status == 405:
-        response.headers["allow"] = "POST"
     elif status == 429:
         response.headers["retry-after"] = str(details["retryAfterSeconds"])
     return response

@@ -26,7 +26,11 @@ from services.paging import MAX_PAGE_SIZE
 
 MAX_DEPTH = 15
 MAX_ALIASES = 100
-MAX_COST = 100_000
+MAX_COST = 500_000
+# Costs follow CPU time, with a plain value as 1.
+PAGE_ITEM_COST = 10
+FETCH_COST = 20
+INTROSPECTION_COST = 200  # a field under `__schema` is answered for every type, or more often
 UNPAGED_LIST_SIZE = 3  # parts, a turn's messages: what such lists usually hold
 _PAGE_ARGUMENTS = ("first", "last")
 
@@ -34,7 +38,7 @@ _PAGE_ARGUMENTS = ("first", "last")
 class Size(NamedTuple):
     depth: int = 0
     aliases: int = 0
-    cost: int = 0  # the number of values in the answer, if every page is full
+    cost: int = 0  # if every page is full
 
 
 def check_size(
@@ -52,7 +56,7 @@ def check_size(
     elif size.aliases > MAX_ALIASES:
         problem = f"has more than {MAX_ALIASES} aliases"
     elif size.cost > MAX_COST:
-        problem = f"could return more than {MAX_COST:,} values. Ask for smaller or fewer pages"
+        problem = f"costs more than {MAX_COST:,}. Ask for smaller or fewer pages"
     else:
         return
     raise Refusal(Code.LIMIT_EXCEEDED, f"The operation {problem}.")
@@ -96,16 +100,27 @@ class _Measure:
         aliases = inner.aliases + (node.alias is not None)
         if parent.name.startswith("__"):  # introspection, whose depth graphql-core bounds
             return Size(0, aliases, 1 + inner.cost)
-        return Size(1 + inner.depth, aliases, 1 + self._times(parent, field, node) * inner.cost)
+        declared = field.extensions.get("strawberry-definition")
+        own = FETCH_COST if declared and declared.is_async else 1
+        return Size(1 + inner.depth, aliases, own + self._below(parent, field, node, inner.cost))
 
-    def _times(self, parent: GraphQLNamedType, field: GraphQLField, node: FieldNode) -> int:
+    def _below(
+        self, parent: GraphQLNamedType, field: GraphQLField, node: FieldNode, cost: int
+    ) -> int:
+        """The cost of all that is under a field, given that of its selection."""
+        if node.name.value.startswith("__"):
+            return INTROSPECTION_COST * cost
         if any(name in field.args for name in _PAGE_ARGUMENTS):
-            for argument in node.arguments or ():
-                size = value_from_ast_untyped(argument.value, self._variables)
-                if argument.name.value in _PAGE_ARGUMENTS and isinstance(size, int):
-                    return size if 1 <= size <= MAX_PAGE_SIZE else 1  # its resolver refuses it
-            return DEFAULT_PAGE_SIZE
+            return self._page_size(node) * (PAGE_ITEM_COST + cost)
         counted = parent.name.endswith("Connection")  # by the field that took the page size
-        return (
-            UNPAGED_LIST_SIZE if is_list_type(get_nullable_type(field.type)) and not counted else 1
-        )
+        if is_list_type(get_nullable_type(field.type)) and not counted:
+            return UNPAGED_LIST_SIZE * cost
+        return cost
+
+    def _page_size(self, node: FieldNode) -> int:
+        for argument in node.arguments or ():
+            if argument.name.value in _PAGE_ARGUMENTS:
+                size = value_from_ast_untyped(argument.value, self._variables)
+                if isinstance(size, int):
+                    return size if 1 <= size <= MAX_PAGE_SIZE else 1  # its resolver refuses it
+        return DEFAULT_PAGE_SIZE

@@ -7,7 +7,7 @@ from inspect import isawaitable
 from typing import Any, cast
 
 import msgspec
-from graphql import ExecutionResult, FieldNode, GraphQLSchema, OperationType, assert_valid_schema
+from graphql import ExecutionResult, GraphQLSchema, OperationType, assert_valid_schema
 from graphql.execution import create_source_event_stream, execute_subscription_event
 from graphql.execution.collect_fields import collect_fields
 
@@ -36,11 +36,7 @@ class Operation:
         self.type = executor.operation.operation
 
     async def result(self) -> bytes:
-        executor = self._executor
-        roots = executor.operation.selection_set.selections
-        if all(isinstance(root, FieldNode) and root.name.value == "__schema" for root in roots):
-            return await _encoded(await asyncio.to_thread(executor.execute_operation))
-        return await _encoded(executor.execute_operation())
+        return await _encoded(self._executor, self._executor.execute_operation())
 
     async def frames(self) -> AsyncGenerator[list[Frame], None]:
         """Raises what ends the stream, if it does not complete."""
@@ -51,7 +47,8 @@ class Operation:
         if isawaitable(source):
             source = await source
         if isinstance(source, ExecutionResult):
-            raise RequestError(source.errors or [], Code.VALIDATION_FAILED)
+            assert source.errors
+            raise source.errors[0]
         selections, read = self._executor.selections, self._event_reader()
         batch: list[SessionEvent]
         async with aclosing(source):
@@ -67,8 +64,8 @@ class Operation:
                 yield frames
 
     async def _render_for_caller(self, event: SessionEvent) -> bytes:
-        executor = self._executor.build_per_event_executor(event)
-        return await _encoded(execute_subscription_event(executor))
+        executor = cast(SelectingExecutor, self._executor.build_per_event_executor(event))
+        return await _encoded(executor, execute_subscription_event(executor))
 
     def _event_reader(self) -> Reader:
         executor = self._executor
@@ -90,8 +87,10 @@ class Operation:
         return read
 
 
-async def _encoded(outcome: Any) -> bytes:
+async def _encoded(executor: SelectingExecutor, outcome: Any) -> bytes:
     result: ExecutionResult = await outcome if isawaitable(outcome) else outcome
+    if refusal := executor.refusal():
+        return encode({"data": None, "errors": [format_error(refusal)]})
     if result.errors:
         return encode({"data": result.data, "errors": [format_error(e) for e in result.errors]})
     return encode({"data": result.data})

@@ -4,9 +4,11 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from infra.text import storable
 from services.errors import Code, Refusal
 
 MAX_BODY_BYTES = 32 * 2**20
+MAX_JSON_VALUES = 250_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +26,31 @@ def bad_request(message: str) -> Refusal:
 
 def decode(text: str | bytes) -> Any:
     """By `json`, since quicker parsers refuse the lone surrogates that browsers can send."""
+    if len(text) > MAX_JSON_VALUES and _has_too_many_values(text):
+        message = f"A request can hold at most {MAX_JSON_VALUES:,} JSON values."
+        raise Refusal(Code.LIMIT_EXCEEDED, message)
     try:
         return json.loads(text)
     except ValueError:
         raise bad_request("The request is not valid JSON in UTF-8.") from None
     except RecursionError:
         raise nested_too_deeply() from None
+
+
+def _has_too_many_values(text: str | bytes) -> bool:
+    """Without parsing, which holds up the loop for seconds if the values are tiny."""
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    if _separators(data) < MAX_JSON_VALUES:
+        return False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * MAX_JSON_VALUES:  # two for a value, and two for its name
+        return True
+    return _separators(b"".join(unescaped.split(b'"')[::2])) >= MAX_JSON_VALUES
+
+
+def _separators(data: bytes) -> int:
+    """One comes before each value but the outermost."""
+    return data.count(b",") + data.count(b"[") + data.count(b"{")
 
 
 def nested_too_deeply() -> Refusal:
@@ -48,7 +69,7 @@ def read_request(payload: object, size: int) -> GraphQLRequest:
         raise bad_request("The request has no `query`.")
     return GraphQLRequest(
         query,
-        _member(payload, "operationName", str) or None,
+        storable(_member(payload, "operationName", str) or "") or None,
         _member(payload, "variables", dict) or {},
         persisted_hash,
         size,

@@ -28,7 +28,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         return JSONResponse({"status": "database unavailable"}, 503)
 
     routes = [
-        Route("/graphql", HttpEndpoint(ctx, gate, operations), methods=["GET", "POST"]),
+        Route("/graphql", HttpEndpoint(ctx, gate, operations)),
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/health", health),
         Route("/", RedirectResponse("graphql")),

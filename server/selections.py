@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from graphql import (
     GraphQLEnumType,
+    GraphQLError,
     GraphQLField,
     GraphQLList,
     GraphQLNonNull,
@@ -18,9 +19,10 @@ from graphql import (
     GraphQLOutputType,
     GraphQLScalarType,
 )
-from graphql.execution import Executor
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList
 from strawberry.types.field import StrawberryField
+
+from server.execution import BoundedExecutor
 
 Reader = Callable[[Any], Any]
 
@@ -44,7 +46,7 @@ def _key(parent: object, details: FieldDetailsList) -> object:
     return parent, *(id(each.node) for each in details)
 
 
-class SelectingExecutor(Executor[Any]):
+class SelectingExecutor(BoundedExecutor):
     selections: Selections
 
     def collect_subfields(
@@ -72,9 +74,12 @@ class SelectingExecutor(Executor[Any]):
     def reader(self, kind: GraphQLOutputType, details: FieldDetailsList) -> Reader | None:
         """Completes a value of this type."""
         required = isinstance(kind, GraphQLNonNull)
-        complete = self._present(
-            kind.of_type if isinstance(kind, GraphQLNonNull) else kind, details
-        )
+        try:
+            complete = self._present(
+                kind.of_type if isinstance(kind, GraphQLNonNull) else kind, details
+            )
+        except GraphQLError:  # a null for @skip or @include, which graphql-core will report
+            return None
         if complete is None:
             return None
 
@@ -139,7 +144,7 @@ class SelectingExecutor(Executor[Any]):
 
 def _getter(field: GraphQLField) -> Reader | None:
     declared: StrawberryField | None = field.extensions.get("strawberry-definition")
-    if declared is None or field.args:
+    if declared is None or field.args or declared.extensions:
         return None
     if (resolver := declared.base_resolver) is None:
         return attrgetter(declared.python_name)
