@@ -1,0 +1,256 @@
+"""Selections that are read directly give what stock graphql-core gives."""
+
+import asyncio
+import json
+import random
+from dataclasses import dataclass
+from inspect import isawaitable
+
+import pytest
+import strawberry
+from graphql import (
+    execute,
+    get_named_type,
+    is_abstract_type,
+    is_leaf_type,
+    is_required_argument,
+    parse,
+)
+from strawberry.permission import BasePermission
+from structlog.testing import capture_logs
+
+from app import build_schema
+from schema.context import RequestContext
+from schema.events import EVENT_TYPES, present
+from server.errors import format_error
+from server.operations import Operations
+from server.requests import read_request
+from services import events
+from services.authentication import Authenticator
+from tests.support.model_server import Gate, Refuse, Think
+
+SCHEMA = build_schema()._schema
+SWITCHES = [{"a": a, "b": b} for a in (True, False) for b in (True, False)]
+DIRECTIVES = ["", "", "", "@skip(if: $a)", "@include(if: $b)", "@skip(if: $b) @include(if: $a)"]
+USES_BOTH = "__typename @skip(if: $a) @include(if: $b)"
+
+
+class Writer:
+    """Random valid selections. An alias names its type and field, so that any two can merge."""
+
+    def __init__(self, seed):
+        self._random = random.Random(seed)
+        self._fragments = []
+
+    def document(self, operation):
+        fragments = [f"fragment {name} on {kind} {body}" for name, kind, body in self._fragments]
+        return " ".join([operation, *fragments])
+
+    def selection(self, kind, depth):
+        parts = [self._part(kind, depth) for _ in range(self._random.randint(1, 4))]
+        return f"{{ {' '.join(parts)} }}"
+
+    def _part(self, kind, depth):
+        choose, directive = self._random.choice, self._random.choice(DIRECTIVES)
+        if depth and self._random.random() < (0.7 if is_abstract_type(kind) else 0.25):
+            if is_abstract_type(kind):
+                kind = choose(SCHEMA.get_possible_types(kind))
+            known = [name for name, on, _ in self._fragments if on is kind]
+            if known and choose([True, False]):
+                return f"...{choose(known)} {directive}"
+            body = self.selection(kind, depth - 1)
+            if choose([True, False]):
+                return f"... on {kind} {directive} {body}"
+            self._fragments.append((f"F{len(self._fragments)}", kind, body))
+            return f"...{self._fragments[-1][0]} {directive}"
+        fields = {
+            name: get_named_type(field.type)
+            for name, field in getattr(kind, "fields", {}).items()
+            if not any(map(is_required_argument, field.args.values()))
+            and (depth or is_leaf_type(get_named_type(field.type)))
+        }
+        name = choose([*fields, "__typename"])
+        alias = f"{kind}_{name}: " if name != "id" and choose([True, False]) else ""
+        if name == "__typename" or is_leaf_type(fields[name]):
+            return f"{alias}{name} {directive}"
+        copies = [self.selection(fields[name], depth - 1) for _ in range(choose([1, 1, 2]))]
+        return " ".join(f"{alias}{name} {directive} {body}" for body in copies)
+
+
+@dataclass
+class Comparison:
+    operations: Operations
+    context: RequestContext
+    schema: object = SCHEMA
+
+    async def prepare(self, query, variables):
+        request = read_request({"query": query, "variables": variables}, 0)
+        return await self.operations.prepare(request, self.context)
+
+    async def stock(self, query, variables, root=None):
+        result = execute(self.schema, parse(query), root, self.context, variables)
+        result = await result if isawaitable(result) else result
+        errors = {"errors": list(map(format_error, result.errors))} if result.errors else {}
+        return json.dumps({"data": result.data} | errors)
+
+    async def check_query(self, query, variables):
+        ours = await (await self.prepare(query, variables)).result()
+        assert in_order(ours) == await self.stock(query, variables), query
+
+    async def check_events(self, query, variables, batch):
+        ours = [
+            body
+            async for frames in (await self.prepare(query, variables)).frames()
+            for body, _ in frames
+        ]
+        assert list(map(in_order, ours)) == [
+            await self.stock(query, variables, event) for event in batch
+        ], query
+
+
+def in_order(body):
+    """As text, so that the order of fields is compared too."""
+    return json.dumps(json.loads(body))
+
+
+@pytest.fixture
+async def compare(server, owner):
+    caller = await Authenticator(server.app.ctx).authenticate(owner.headers["authorization"])
+    return Comparison(Operations(SCHEMA), RequestContext(server.app.ctx, caller))
+
+
+@pytest.fixture
+async def every_event(owner, model, compare, monkeypatch):
+    """The events of an eventful turn, which `sessionEvents` then gives to each subscriber."""
+    gate = Gate()
+    model.script(Refuse(503), [Think("Hm."), "One ", gate, "twö"])
+    agent_id = await owner.create_agent(starters=["Hi"])
+    session_id = await owner.create_session(agentId=agent_id, metadata={"z": [1.5, None], "a": {}})
+    stream = await events.session_events(
+        compare.context.services, compare.context.caller, session_id, 0
+    )
+    seen = []
+
+    async def read_until(typename):
+        while not any(type(event).__name__ == typename for event in present(seen)):
+            seen.extend(await anext(stream))
+
+    await read_until("UpToDate")
+    await owner.send("Hi", sessionId=session_id, context=[{"key": "page", "value": "home"}])
+    await read_until("TextDelta")
+    await owner.send("Never mind", sessionId=session_id, clientMessageId="withdrawn")
+    await owner.stop(session_id, clientMessageId="withdrawn")
+    gate.open()
+    await read_until("TurnEnded")
+    await stream.aclose()
+
+    async def replay():
+        yield seen
+
+    async def session_events(*_):
+        return replay()
+
+    monkeypatch.setattr(events, "session_events", session_events)
+    return present(seen)
+
+
+def subscription(selection, variables="$a: Boolean!, $b: Boolean!"):
+    return f'subscription({variables}) {{ event: sessionEvents(sessionId: "x") {selection} }}'
+
+
+async def test_random_queries(compare, every_event):
+    session_id, message = every_event[0].session_id, every_event[1].message
+    for seed in range(60):
+        writer = Writer(seed)
+        roots = [
+            ("...", "Query"),
+            (f'one: session(id: "{session_id}")', "Session"),
+            (f'two: node(id: "{message.id}")', "Node"),
+        ]
+        selections = [f"{root} {writer.selection(SCHEMA.type_map[on], 3)}" for root, on in roots]
+        operation = f"query($a: Boolean!, $b: Boolean!) {{ {USES_BOTH} {' '.join(selections)} }}"
+        for variables in SWITCHES:
+            await compare.check_query(writer.document(operation), variables)
+
+
+async def test_random_selections_of_every_event(compare, every_event):
+    assert {type(event) for event in every_event} == set(EVENT_TYPES)
+    for seed in range(15):
+        writer = Writer(seed)
+        kinds = SCHEMA.get_possible_types(SCHEMA.type_map["SessionEvent"])
+        parts = [f"... on {kind} {writer.selection(kind, 2)}" for kind in kinds]
+        query = writer.document(subscription(f"{{ {USES_BOTH} {' '.join(parts)} }}"))
+        for variables in SWITCHES:
+            await compare.check_events(query, variables, every_event)
+
+
+async def test_a_null_for_skip_is_reported_where_graphql_core_reports_it(compare, every_event):
+    session = "{ lastTurn { usage { costUsd @skip(if: $a) } } }"
+    await compare.check_query(
+        f"query($a: Boolean = true) {{ sessions {{ nodes {session} }} }}", {"a": None}
+    )
+    query = subscription(
+        "{ seq ... on TurnEnded { session { id @skip(if: $a) } } }", "$a: Boolean = true"
+    )
+    await compare.check_events(query, {"a": None}, every_event)
+
+
+async def test_only_plain_selections_are_rendered_once_for_all(compare, every_event):
+    query = subscription(
+        f"{{ {USES_BOTH} ... on MessageStored {{ message {{ author {{ id }} }} }} }}"
+    )
+    # Together, and so before the document is known.
+    operations = await asyncio.gather(*(compare.prepare(query, SWITCHES[0]) for _ in range(3)))
+    for operation in operations:
+        assert [len(frames) async for frames in operation.frames()] == [len(every_event)]
+    for event in every_event:
+        assert len(event.rendered) == (0 if type(event).__name__ == "MessageStored" else 1)
+
+
+async def test_subscribers_with_different_switches_get_their_own_bytes(subscriber):
+    session_id = await subscriber.create_session()
+    query = """subscription($id: ID!, $titled: Boolean!) { sessionEvents(sessionId: $id) {
+      __typename ... on SessionChanged { session { id title @include(if: $titled) } } } }"""
+    async with (
+        subscriber.subscribe(query, id=session_id, titled=True) as titled,
+        subscriber.subscribe(query, id=session_id, titled=False) as untitled,
+    ):
+        for stream in (titled, untitled):
+            await stream.until("UpToDate")
+        await subscriber.update_session(session_id, title="Renamed")
+        assert (await titled.next())["session"] == {"id": session_id, "title": "Renamed"}
+        assert (await untitled.next())["session"] == {"id": session_id}
+
+
+class Nobody(BasePermission):
+    def has_permission(self, *_, **__):
+        return False
+
+
+@strawberry.type
+class Awkward:
+    missing: str
+    holes: list[str]
+    huge: int
+    guarded: str = strawberry.field(permission_classes=[Nobody])
+
+    @strawberry.field
+    def broken(self) -> str | None:
+        raise RuntimeError
+
+
+@strawberry.type
+class AwkwardQuery:
+    @strawberry.field
+    def items(self) -> list[Awkward | None]:
+        return [Awkward(missing=None, holes=["a", None], huge=2**40, guarded="secret")]
+
+
+@pytest.mark.parametrize("field", ["missing", "holes", "huge", "guarded", "broken"])
+async def test_a_field_that_fails_does_so_as_in_graphql_core(field, monkeypatch):
+    monkeypatch.setattr("server.errors.new_id", str)
+    schema, query = strawberry.Schema(AwkwardQuery)._schema, f"{{ items {{ {field} }} }}"
+    compare = Comparison(Operations(schema), None, schema)
+    with capture_logs():
+        assert "errors" in await compare.stock(query, {})
+        await compare.check_query(query, {})
