@@ -31,7 +31,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         return JSONResponse(ctx.keyring.public_keys())
 
     routes = [
-        Route("/graphql", HttpEndpoint(ctx, gate, operations), methods=["GET", "POST"]),
+        Route("/graphql", HttpEndpoint(ctx, gate, operations)),
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
