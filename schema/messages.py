@@ -9,7 +9,7 @@ from models import messages as rows
 from models import turns as turn_rows
 from models.parts import text_of
 from schema.common import Connection, ContextPair, Node, Usage
-from schema.context import Info
+from schema.context import Info, acting
 from schema.fields import described
 from schema.people import Member
 from schema.tools import ToolCall
@@ -131,14 +131,25 @@ class Turn(Node):
 
     @strawberry.field(description="The text of its last assistant message, or an empty string.")
     async def text(self, info: Info) -> str:
-        found = await info.context.many(messages.messages_of_turns, "turn_id", self.id)
-        answers = [row for row in found if row.role == rows.MessageRole.ASSISTANT]
-        return text_of(answers[-1].parts) if answers else ""
+        for message in reversed(await self._messages(info)):
+            if message.role == rows.MessageRole.ASSISTANT:
+                return text_of(message.row.parts)
+        return ""
 
     @strawberry.field(description="The messages that it read and wrote, in order.")
     async def messages(self, info: Info) -> list[Message]:
-        found = await info.context.many(messages.messages_of_turns, "turn_id", self.id)
-        return [Message.of(row) for row in found]
+        return await self._messages(info)
+
+    async def _messages(self, info: Info) -> list[Message]:
+        """Presented once for each turn, however often an operation reaches it."""
+
+        async def fetch(ids: list[str]) -> dict[str, list[Message]]:
+            found: dict[str, list[Message]] = {turn_id: [] for turn_id in ids}
+            for row in await messages.messages_of_turns(*acting(info), ids):
+                found[row.turn_id or ""].append(Message.of(row))
+            return found
+
+        return await info.context.load("turn messages", fetch, self.id) or []
 
     @staticmethod
     def of(row: turn_rows.Turn) -> "Turn":
