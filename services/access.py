@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ARRAY, Boolean, ColumnElement, Select, Table, any_, bindparam, select
+from sqlalchemy import ARRAY, Boolean, ColumnElement, Select, Table, any_, bindparam, select, true
 
 from models.agents import AgentStatus, definitions
 from models.base import ID
@@ -104,17 +104,23 @@ ANY_ID = any_(IDS)
 
 
 def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
-    return (
-        select(sessions)
-        .join(participants, participants.c.session_id == sessions.c.id)
-        .where(participants.c.member_id == member, sessions.c.deleted_at.is_(None))
+    takes_part = select(participants).where(
+        participants.c.session_id == sessions.c.id, participants.c.member_id == member
+    )
+    return select(sessions).where(
+        sessions.c.deleted_at.is_(None), _for_each_row(takes_part.correlate_except(participants))
     )
 
 
 def within_visible_sessions(table: Table) -> Select[Any]:
     """The rows of a table that belong to sessions."""
-    joined = visible_sessions().join(table, table.c.session_id == sessions.c.id)
-    return joined.with_only_columns(table)
+    its_session = visible_sessions().where(sessions.c.id == table.c.session_id)
+    return select(table).where(_for_each_row(its_session.correlate(table)))
+
+
+def _for_each_row(lookup: Select[Any]) -> ColumnElement[bool]:
+    """Not a join or EXISTS, which Postgres may start from, and so read all a member's sessions."""
+    return lookup.with_only_columns(true(), maintain_column_froms=True).scalar_subquery()
 
 
 def visible_messages() -> Select[Any]:

@@ -32,7 +32,9 @@ _OF_TURNS = Statement(
     _KEPT.where(messages.c.turn_id == ANY_ID).order_by(messages.c.position), _read_message
 )
 _QUEUED = Statement(
-    _KEPT.where(sessions.c.id == ANY_ID, messages.c.position.is_(None)).order_by(messages.c.seq),
+    _KEPT.where(messages.c.session_id == ANY_ID, messages.c.position.is_(None)).order_by(
+        messages.c.seq
+    ),
     _read_message,
 )
 _BY_CLIENT_ID = Statement(

@@ -7,7 +7,18 @@ from functools import cache
 from typing import Annotated, Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Text, bindparam, cast, exists, func, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    bindparam,
+    cast,
+    exists,
+    func,
+    literal_column,
+    select,
+    true,
+    tuple_,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from infra.database import Statement, as_row
@@ -15,7 +26,7 @@ from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
 from models.sessions import Session, participants, sessions
-from services.access import ANY_ID, ONE_ID, Caller, visible_sessions
+from services.access import ANY_ID, CALLER, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
@@ -37,7 +48,7 @@ def _mentions(column: ColumnElement[str]) -> ColumnElement[bool]:
     return func.strpos(func.lower(column), func.lower(bindparam("search", type_=Text))) > 0
 
 
-_others = participants.alias()
+_listed, _others = participants.alias(), participants.alias()
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "phase": sessions.c.phase == bindparam("phase", type_=Text),
     "outcome": sessions.c.last_outcome == bindparam("outcome", type_=Text),
@@ -51,7 +62,7 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
     )
     | exists().where(
         _others.c.session_id == sessions.c.id,
-        _others.c.member_id != participants.c.member_id,  # or one's own name would match them all
+        _others.c.member_id != CALLER,  # or one's own name would match them all
         members.c.id == _others.c.member_id,
         _mentions(members.c.name),
     ),
@@ -98,13 +109,19 @@ async def list_sessions(
 
 @cache
 def _listing(order: SessionOrder, paged: bool, filters: frozenset[str]) -> Statement[Session]:
-    keys: list[ColumnElement[Any]] = [participants.c.session_id]
+    keys: list[ColumnElement[Any]] = [_listed.c.session_id]
     cursor: list[ColumnElement[Any]] = [bindparam("after_id", type_=ID)]
     if order == SessionOrder.LAST_ACTIVITY:
-        keys.insert(0, participants.c.last_activity_at)
+        keys.insert(0, _listed.c.last_activity_at)
         # As text: asyncpg sends the start of year 1, an import's "no date", as minus infinity.
         cursor.insert(0, cast(bindparam("after_at", type_=Text), INSTANT))
-    query = visible_sessions().where(*(_FILTERS[name] for name in sorted(filters)))
+    session = (
+        visible_sessions()
+        .where(sessions.c.id == _listed.c.session_id, *(_FILTERS[name] for name in sorted(filters)))
+        .offset(literal_column("0"))  # keeps Postgres walking the member's list, in its order
+        .lateral()
+    )
+    query = select(session).join_from(_listed, session, true()).where(_listed.c.member_id == CALLER)
     if paged:
         query = query.where(tuple_(*keys) < tuple_(*cursor))
     return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), as_row(Session))

@@ -10,7 +10,6 @@ from sqlalchemy import func
 from infra.database import Record, Statement, as_row
 from infra.jobs import Job
 from models.jobs import ExpireWaits
-from models.sessions import sessions
 from models.tools import ToolCall, tool_calls
 from models.waits import Wait, WaitKind, WaitState, waits
 from services.access import ANY_ID, Caller, within_visible_sessions
@@ -58,7 +57,7 @@ _WITH_CALL = (
 _BY_IDS = Statement(_WITH_CALL.where(waits.c.id == ANY_ID), _read)
 _OPEN = Statement(
     _WITH_CALL.where(
-        sessions.c.id == ANY_ID, waits.c.read_at.is_(None), waits.c.state == WaitState.OPEN
+        waits.c.session_id == ANY_ID, waits.c.read_at.is_(None), waits.c.state == WaitState.OPEN
     ).order_by(waits.c.id),
     _read,
 )
