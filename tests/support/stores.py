@@ -73,6 +73,10 @@ class RedisServer:
         self.stop()
         raise RuntimeError(f"Redis did not start:\n{said}")
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def bytes_received(self):
         with Redis.from_url(self.url) as client:
             return client.info("stats")["total_net_input_bytes"]
