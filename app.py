@@ -31,10 +31,10 @@ from models.signals import Signal
 from resolvers.roots import Mutation, Query
 from schema.events import EVENT_TYPES
 from schema.scalars import SCALARS
-from server.listening import WebServer, is_loopback
+from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
 from server.routes import build_routes
-from services import housekeeping, keys
+from services import housekeeping, keys, schedules
 from services.context import Context
 from services.drafts import Drafts
 from services.keyring import open_keyring
@@ -69,7 +69,11 @@ def build_schema() -> strawberry.Schema:
 
 @asynccontextmanager
 async def open_worker(
-    settings: Settings, model_settings: ModelSettings, database_url: str, data_dir: Path
+    settings: Settings,
+    model_settings: ModelSettings,
+    database_url: str,
+    data_dir: Path,
+    address: str = "",
 ) -> AsyncIterator[Worker]:
     """All but the API. Leaving hands its turns over."""
     catalog = ModelCatalog(model_settings)
@@ -95,13 +99,25 @@ async def open_worker(
         drafts = Drafts(bus, db)
         hub = Hub(db, bus, tasks, drafts)
         slots = Slots(settings.max_turns)
-        ctx = Context(settings, db, bus, tasks, keyring, catalog, hub, slots, outbound)
+        ctx = Context(
+            settings,
+            db,
+            bus,
+            tasks,
+            keyring,
+            catalog,
+            hub,
+            slots,
+            outbound,
+            settings.public_url or address,
+        )
         steps = Steps(providers, model_settings.model_retry_seconds)
         tools = ToolRunner({Group.CORE: CoreTools(db), Group.HOST: HostTools(ctx)})
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
         runner.start()
         stack.push_async_callback(runner.drain)
         housekeeping.start(ctx)
+        tasks.every(schedules.TICK_SECONDS, lambda: schedules.fire_due(ctx))
         yield Worker(ctx, lease, hub, runner)
 
 
@@ -113,7 +129,8 @@ async def open_app(
     data_dir: Path,
     listener: socket.socket,
 ) -> AsyncIterator[App]:
-    async with open_worker(settings, model_settings, database_url, data_dir) as worker:
+    address = address_of(listener)
+    async with open_worker(settings, model_settings, database_url, data_dir, address) as worker:
 
         def before_closing() -> None:
             worker.runner.leave()

@@ -1,13 +1,14 @@
-"""An agent's limits on one turn. They are checked before each step."""
+"""A definition's limits on one turn, or on all of a run's. They are checked before each step."""
 
+from models.runs import Run
 from models.turns import Failure, Turn
 from services.model_catalog import ModelCatalog
 from services.turns.setup import Setup
 
 
-async def limit_reached(catalog: ModelCatalog, setup: Setup, turn: Turn) -> Failure | None:
-    config, usage = setup.config, turn.usage
-    if turn.steps >= config.max_steps:
+async def limit_reached(catalog: ModelCatalog, setup: Setup, spent: Turn | Run) -> Failure | None:
+    config, usage = setup.config, spent.usage
+    if spent.steps >= config.max_steps:
         return _failure("MAX_STEPS_REACHED", f"`maxSteps`, {config.max_steps}")
     if config.token_budget and usage.input_tokens + usage.output_tokens >= config.token_budget:
         return _failure("TOKEN_BUDGET_REACHED", f"`tokenBudget`, {config.token_budget:,}")

@@ -7,11 +7,12 @@ from engine.claim import Claim
 from engine.turn_loop import TurnLoop
 from infra.jobs import Handler, work
 from models.events import Changes
-from models.jobs import ExpireWaits, RunTurn
+from models.jobs import ExpireWaits, RunTurn, StartRuns
 from services.context import Context
 from services.drafts import SAVE_SECONDS, Drafts
 from services.lease import RENEW_SECONDS, Lease, OpenTurn
 from services.recovery import recover, take_from_queue
+from services.runs.starting import start_runs
 from services.turns.edit import Edit, State
 from services.waits import expire
 
@@ -39,6 +40,7 @@ class TurnRunner:
         self._tasks.every(SAVE_SECONDS, self._drafts.save)
         handlers = [
             Handler(RunTurn, partial(take_from_queue, self._ctx), self._ctx.slots.has_room),
+            Handler(StartRuns, partial(start_runs, self._ctx)),
             Handler(ExpireWaits, partial(expire, self._ctx)),
         ]
         self._tasks.spawn(work(self._ctx.db, handlers))

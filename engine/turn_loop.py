@@ -68,7 +68,8 @@ class TurnLoop:
 
     async def _step(self, claim: Claim) -> None:
         setup = await self._setup(claim, transcript=True)
-        if failure := setup.denial or await limit_reached(claim.ctx.catalog, setup, claim.turn):
+        spent = claim.state.run or claim.turn
+        if failure := setup.denial or await limit_reached(claim.ctx.catalog, setup, spent):
             await _fail(claim, failure)
         prompt = build_prompt(claim.turn.session_id, setup)
         attempt = await self._steps.run(claim, setup.models, prompt)

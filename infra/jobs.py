@@ -31,6 +31,7 @@ class NotNow(Exception):
 class Job:
     payload: msgspec.Struct
     delay: timedelta = timedelta(0)
+    once: str | None = None  # dropped if a job with this key is queued or running
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ async def enqueue(tx: Queries, jobs: Sequence[Job]) -> None:
         [msgspec.json.encode(job.payload) for job in jobs],
         [0] * len(jobs),
         [job.delay for job in jobs],
+        [job.once for job in jobs],
+        on_conflict="skip",
     )
 
 

@@ -27,6 +27,15 @@ def storable_json(value: Any) -> Any:
     return value
 
 
+def decoded(data: bytes, charset: str | None) -> str:
+    """A body from outside as text. A charset that Python does not know reads as UTF-8."""
+    try:
+        text = data.decode(charset or "utf-8", errors="replace")
+    except (LookupError, ValueError):
+        text = data.decode(errors="replace")
+    return storable(text.removeprefix("\ufeff"))
+
+
 class NestedTooDeeply(ValueError):
     def __init__(self) -> None:
         super().__init__(f"JSON can nest at most {MAX_JSON_DEPTH} deep.")

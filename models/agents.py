@@ -26,6 +26,7 @@ class ReasoningEffort(StrEnum):
 
 class DefinitionKind(StrEnum):
     AGENT = "AGENT"
+    ROUTINE = "ROUTINE"
 
 
 class AgentStatus(StrEnum):
@@ -64,6 +65,7 @@ class Config(BaseModel):
     max_steps: int = Field(default=25, ge=1, le=200)
     token_budget: int | None = Field(default=None, ge=1)
     cost_budget: float | None = Field(default=None, gt=0)
+    concurrency: int = Field(default=10, ge=1, le=1000)  # runs at once
     requires_purpose: bool = False
     appearance: Appearance | None = None
     starters: list[Starter] = Field(default=[], max_length=4)

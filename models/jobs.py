@@ -10,3 +10,9 @@ class RunTurn(msgspec.Struct, frozen=True):
 
 class ExpireWaits(msgspec.Struct, frozen=True):
     session_id: str
+
+
+class StartRuns(msgspec.Struct, frozen=True):
+    """Start as many of a definition's queued runs as it has room for."""
+
+    definition_id: str

@@ -19,6 +19,11 @@ class SessionPhase(StrEnum):
     PARKED = "PARKED"
 
 
+class SessionKind(StrEnum):
+    CHAT = "CHAT"
+    RUN = "RUN"
+
+
 class ParkedOn(StrEnum):
     APPROVALS = "APPROVALS"
     BROWSER_TOOL = "BROWSER_TOOL"
@@ -29,7 +34,8 @@ class Session(Row):
 
     id: str = column(ID, primary_key=True)
     workspace_id: str = column(ID)
-    owner_id: str | None = column(ID, None)
+    kind: SessionKind = column(Text, SessionKind.CHAT)
+    owner_id: str | None = column(ID, None)  # None for a run that acts for no person
     definition_id: str | None = column(ID, None)
     version: int | None = None
 
@@ -52,6 +58,7 @@ class Session(Row):
     phase: SessionPhase = column(Text, SessionPhase.IDLE)
     parked_on: list[ParkedOn] = column(DOCUMENT, list)
     current_turn_id: str | None = column(ID, None)
+    run_id: str | None = column(ID, None)  # the run under way
     last_turn_id: str | None = column(ID, None)
     last_outcome: TurnOutcome | None = column(Text, None)
     pending_count: int = 0  # queued messages
@@ -71,11 +78,12 @@ class Session(Row):
 
 
 class Participant(Row):
-    """The owner is one too. `last_activity_at` repeats the session's, for one member's list."""
+    """The owner is one too. The last two fields repeat the session's, for a member's list."""
 
     session_id: str = column(ID, primary_key=True, foreign_key="sessions.id")
     member_id: str = column(ID, primary_key=True)
     workspace_id: str = column(ID)
+    kind: SessionKind = column(Text)
     last_activity_at: datetime = column(INSTANT)
 
 
@@ -87,6 +95,6 @@ sessions = table_of(
 participants = table_of(
     Participant,
     "participants",
-    Index("participants_by_creation", "member_id", "session_id"),
-    Index("participants_by_activity", "member_id", "last_activity_at", "session_id"),
+    Index("participants_by_creation", "member_id", "kind", "session_id"),
+    Index("participants_by_activity", "member_id", "kind", "last_activity_at", "session_id"),
 )

@@ -16,7 +16,7 @@ from schema.agents import (
 from schema.common import Connection, DeletePayload
 from schema.context import Info, acting
 from schema.fields import DEFAULT_PAGE_SIZE, After, First, Id, Input, or_none, page_size
-from services import agents
+from services import agents, definitions
 
 
 @strawberry.type
@@ -30,7 +30,9 @@ class AgentQueries:
     async def agents(
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Agent]:
-        page = await agents.list_agents(*acting(info), page_size(first), or_none(after))
+        page = await definitions.list_definitions(
+            *acting(info), agents.AGENT, page_size(first), or_none(after)
+        )
         return Connection(page=page, present=Agent.of)
 
     @strawberry.field(description="The models on offer, the default first.")
@@ -60,5 +62,5 @@ class AgentMutations:
 
     @strawberry.mutation(description="Deletes an agent and frees its name. Sessions stay readable.")
     async def delete_agent(self, info: Info, input: Input[AgentIdInput]) -> DeletePayload:
-        await agents.delete_agent(*acting(info), input.agent_id)
+        await definitions.delete(*acting(info), input.agent_id, agents.AGENT)
         return DeletePayload(deleted_id=input.agent_id)

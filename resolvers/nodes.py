@@ -9,12 +9,17 @@ from schema.agents import Agent
 from schema.common import Node
 from schema.context import Fetch, Info
 from schema.fields import Id
+from schema.members import Member
 from schema.messages import Message, Turn
-from schema.people import ApiKey, Member, Workspace
+from schema.people import ApiKey, Workspace
+from schema.routines import Routine
+from schema.runs import Run
 from schema.sessions import Session
 from schema.tools import Artifact, HostTool, ToolCall
+from schema.triggers import Trigger
 from schema.waits import present_wait
-from services import agents, keys, messages, people, session_lists, waits
+from services import agents, keys, messages, people, routines, session_lists, triggers, waits
+from services.runs.reading import runs_by_id
 from services.tools import artifacts, host
 
 _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
@@ -28,6 +33,9 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     "mem": (people.members_by_id, Member.of),
     "msg": (messages.messages_by_id, Message.of),
     "qst": (waits.waits_by_id, present_wait),
+    "rtn": (routines.routines_by_id, Routine.of),
+    "run": (runs_by_id, Run.of),
+    "trg": (triggers.triggers_by_id, Trigger.of),
     "ses": (session_lists.sessions_by_id, Session.of),
     "trn": (messages.turns_by_id, Turn.of),
     "wsp": (people.workspaces_by_id, Workspace.of),

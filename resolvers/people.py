@@ -4,6 +4,7 @@ import strawberry
 
 from schema.context import Info, acting
 from schema.fields import Input, or_none
+from schema.members import Member
 from schema.people import (
     ApiKey,
     ApiKeyIdInput,
@@ -12,7 +13,6 @@ from schema.people import (
     CreateAccessTokenPayload,
     CreateApiKeyInput,
     CreateApiKeyPayload,
-    Member,
     SetDefaultAgentInput,
     SetDefaultChatModelInput,
     Viewer,

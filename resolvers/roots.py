@@ -5,6 +5,8 @@ import strawberry
 from resolvers.agents import AgentMutations, AgentQueries
 from resolvers.nodes import NodeQueries
 from resolvers.people import PeopleMutations, PeopleQueries
+from resolvers.routines import RoutineQueries
+from resolvers.runs import RunQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
 from resolvers.tools import ToolMutations, ToolQueries
@@ -12,7 +14,15 @@ from resolvers.waits import WaitMutations
 
 
 @strawberry.type(description="Reads. What the caller may not see reads as null, or is left out.")
-class Query(SessionQueries, AgentQueries, ToolQueries, PeopleQueries, NodeQueries):
+class Query(
+    SessionQueries,
+    AgentQueries,
+    RoutineQueries,
+    RunQueries,
+    ToolQueries,
+    PeopleQueries,
+    NodeQueries,
+):
     pass
 
 

@@ -11,9 +11,9 @@ from models.parts import text_of
 from schema.common import Connection, ContextPair, Node, Usage
 from schema.context import Info, acting
 from schema.fields import described
-from schema.people import Member
+from schema.members import Member
 from schema.tools import ToolCall
-from services import messages, people
+from services import messages
 
 strawberry.enum(rows.MessageRole, description="Who wrote a message.")
 strawberry.enum(
@@ -73,8 +73,7 @@ class Message(Node):
 
     @strawberry.field(description="The person who sent it. Null for the agent's.")
     async def author(self, info: Info) -> Member | None:
-        row = await info.context.one(people.members_by_id, self.row.author_id)
-        return Member.of(row) if row else None
+        return await Member.load(info, self.row.author_id)
 
     @strawberry.field(description="The turn that read or wrote it. Null if queued or imported.")
     async def turn(self, info: Info) -> "Turn | None":
@@ -104,11 +103,17 @@ class MessageConnection(Connection[Message]):
     )
 
 
-@strawberry.type(description="Why a turn failed.")
+@strawberry.type(description="Why a turn or a run failed.")
 class Failure:
     code: str = described("Stable, such as PROVIDER_RATE_LIMITED.")
     message: str = described("The reason, in the provider's words where it gave one.")
     retryable: bool = described("Whether the same request may work later.")
+
+    @staticmethod
+    def of(error: turn_rows.Failure | None) -> "Failure | None":
+        if error is None:
+            return None
+        return Failure(code=error.code, message=error.message, retryable=error.retryable)
 
 
 @strawberry.type(description="The agent's work on the messages that were waiting for it.")
@@ -121,9 +126,7 @@ class Turn(Node):
 
     @strawberry.field(description="Set when it has FAILED.")
     def error(self) -> Failure | None:
-        if (error := self.row.error) is None:
-            return None
-        return Failure(code=error.code, message=error.message, retryable=error.retryable)
+        return Failure.of(self.row.error)
 
     @strawberry.field(description="The total of its model calls, failed ones included.")
     def usage(self) -> Usage:

@@ -1,4 +1,4 @@
-"""Workspaces, members, keys and tokens."""
+"""The caller, workspaces, keys and tokens."""
 
 from datetime import datetime
 
@@ -10,26 +10,8 @@ from schema.agents import Agent
 from schema.common import Node
 from schema.context import Info, acting
 from schema.fields import described, optional
+from schema.members import Member
 from services import agents, people
-
-strawberry.enum(
-    rows.Role,
-    description="What a member may do. A GUEST only chats, a VIEWER only reads, a MEMBER does both "
-    "and defines agents, and an ADMIN or OWNER also edits any agent and issues credentials.",
-)
-
-
-@strawberry.type(description="A person in a workspace.")
-class Member(Node):
-    name: str = described("The name to show.")
-    external_id: str | None = described("The person's id in the host application, if any.")
-    role: rows.Role = described("What the member may do.")
-
-    @staticmethod
-    def of(row: rows.Member) -> "Member":
-        return Member(
-            id=strawberry.ID(row.id), name=row.name, external_id=row.external_id, role=row.role
-        )
 
 
 @strawberry.type(description="Holds members, agents and sessions. Nothing crosses workspaces.")
@@ -53,8 +35,7 @@ class Workspace(Node):
 class Viewer:
     @strawberry.field(description="Null for a workspace key, which acts for no person.")
     async def member(self, info: Info) -> Member | None:
-        row = await info.context.one(people.members_by_id, info.context.caller.member_id)
-        return Member.of(row) if row else None
+        return await Member.load(info, info.context.caller.member_id)
 
     @strawberry.field(description="The workspace of the credential.")
     async def workspace(self, info: Info) -> Workspace:

@@ -36,6 +36,7 @@ from services.tools.artifacts import Revision, artifact_pages
 
 strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
 strawberry.enum(rows.ParkedOn, description="What a parked session waits for.")
+strawberry.enum(rows.SessionKind, description="A person opens a CHAT. Runs work in a RUN.")
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
 
 
@@ -47,6 +48,7 @@ class Session(Node):
     )
     title: str | None = described("Given by its owner, or else the start of its first message.")
     purpose: str | None = described("What its owner says that it is for. The model is told.")
+    kind: rows.SessionKind = described("Whether a person or a run opened it.")
     archived: bool = described("An archived session is read-only.")
     phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
     parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
@@ -70,7 +72,7 @@ class Session(Node):
     def model(self, info: Info) -> str | None:
         return self.row.model and info.context.services.catalog.current(self.row.model)
 
-    @strawberry.field(description="Null for a general chat.")
+    @strawberry.field(description="Null for a general chat, and for a routine's run.")
     async def agent(self, info: Info) -> Agent | None:
         if self.row.definition_id is None:
             return None
@@ -154,6 +156,7 @@ class Session(Node):
             title=row.title,
             purpose=row.purpose,
             archived=row.archived_at is not None,
+            kind=row.kind,
             phase=row.phase,
             parked_on=row.parked_on,
             approval_mode=row.approval_mode,
@@ -168,6 +171,9 @@ class Session(Node):
 
 @strawberry.input(description="Narrows a list of sessions. Every field that is given must match.")
 class SessionFilter:
+    kind: rows.SessionKind | None = optional(
+        "RUN lists the sessions of your runs, in place of chats."
+    )
     phase: rows.SessionPhase | None = optional("Only sessions in this phase.")
     outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
     agent_id: strawberry.ID | None = optional("Only those with this agent.")

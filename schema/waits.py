@@ -11,9 +11,8 @@ from models.waits import Wait, WaitKind, WaitState
 from schema.common import Node
 from schema.context import Info
 from schema.fields import about, described, optional
-from schema.people import Member
+from schema.members import Member
 from schema.tools import ToolCall
-from services import people
 from services.tools.questions import questions_of
 from services.waits import Waiting
 
@@ -29,10 +28,11 @@ class ApprovalState(StrEnum):
     CLOSED = "CLOSED"
 
 
-@strawberry.enum(description="CLOSED means that the person wrote on instead of answering.")
+@strawberry.enum(description="CLOSED means that the person wrote on. Only those of a run expire.")
 class QuestionSetState(StrEnum):
     OPEN = "OPEN"
     ANSWERED = "ANSWERED"
+    EXPIRED = "EXPIRED"
     CLOSED = "CLOSED"
 
 
@@ -53,8 +53,7 @@ class _Waiting:
 
     @strawberry.field(description="The only person who can answer it.")
     async def decider(self, info: Info) -> Member | None:
-        row = await info.context.one(people.members_by_id, self.row.decider_id)
-        return Member.of(row) if row else None
+        return await Member.load(info, self.row.decider_id)
 
 
 def _common(waiting: Waiting) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from server.gate import Gate
 from server.http import HttpEndpoint
 from server.operations import Operations
 from server.origins import Origins
+from server.webhooks import WebhookEndpoint
 from server.websocket import SocketEndpoint
 from services.authentication import Authenticator
 from services.context import Context
@@ -33,6 +34,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
     routes = [
         Route("/graphql", HttpEndpoint(ctx, gate, operations)),
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
+        Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
         Route("/", RedirectResponse("graphql")),

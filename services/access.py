@@ -6,9 +6,21 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ARRAY, Boolean, ColumnElement, Select, Table, any_, bindparam, select, true
+from sqlalchemy import (
+    ARRAY,
+    Boolean,
+    ColumnElement,
+    Select,
+    Table,
+    any_,
+    bindparam,
+    case,
+    or_,
+    select,
+    true,
+)
 
-from models.agents import AgentStatus, definitions
+from models.agents import AgentStatus, DefinitionKind, definitions
 from models.base import ID
 from models.messages import CALLS, messages
 from models.people import Member, Role, credentials, members
@@ -101,15 +113,35 @@ WORKSPACE = bindparam("workspace", type_=ID)
 ONE_ID = bindparam("wanted", type_=ID)
 IDS = bindparam("ids", type_=ARRAY(ID))
 ANY_ID = any_(IDS)
+_READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
 
 
 def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
+    """A run that acts for no person is open to the people who can edit its definition."""
     takes_part = select(participants).where(
         participants.c.session_id == sessions.c.id, participants.c.member_id == member
     )
-    return select(sessions).where(
-        sessions.c.deleted_at.is_(None), _for_each_row(takes_part.correlate_except(participants))
+    edits = select(members).where(
+        members.c.id == member,
+        members.c.workspace_id == sessions.c.workspace_id,
+        definitions.c.id == sessions.c.definition_id,
+        _has_role_with(Permission.EDIT_ANY_DEFINITION)
+        | (
+            _has_role_with(Permission.CREATE_DEFINITIONS) & (definitions.c.owner_id == members.c.id)
+        ),
     )
+    may_open = case(
+        (
+            sessions.c.owner_id.is_(None),
+            _for_each_row(edits.correlate_except(members, definitions)),
+        ),
+        else_=_for_each_row(takes_part.correlate_except(participants)),
+    )
+    return select(sessions).where(sessions.c.deleted_at.is_(None), may_open)
+
+
+def _has_role_with(permission: Permission) -> ColumnElement[bool]:
+    return or_(*(members.c.role == role for role, held in ROLES.items() if permission in held))
 
 
 def within_visible_sessions(table: Table) -> Select[Any]:
@@ -133,13 +165,21 @@ def visible_host_tools() -> Select[Any]:
     )
 
 
-def visible_agents() -> Select[Any]:
-    return select(definitions).where(
-        definitions.c.workspace_id == WORKSPACE,
-        definitions.c.deleted_at.is_(None),
-        bindparam("reads_definitions", type_=Boolean)
-        | (definitions.c.status == AgentStatus.ACTIVE),
+def visible_definitions(*, deleted: bool = False) -> Select[Any]:
+    """Guests see only the agents that they can chat with."""
+    chats = (definitions.c.kind == DefinitionKind.AGENT) & (
+        definitions.c.status == AgentStatus.ACTIVE
     )
+    found = select(definitions).where(
+        definitions.c.workspace_id == WORKSPACE, _READS_DEFINITIONS | chats
+    )
+    return found if deleted else found.where(definitions.c.deleted_at.is_(None))
+
+
+def within_visible_definitions(table: Table) -> Select[Any]:
+    """The rows of a table that belong to definitions: triggers and runs. Guests see none."""
+    its_definition = visible_definitions().where(definitions.c.id == table.c.definition_id)
+    return select(table).where(_READS_DEFINITIONS, _for_each_row(its_definition.correlate(table)))
 
 
 def visible_members() -> Select[Any]:

@@ -1,4 +1,4 @@
-"""The date, as a model is told it."""
+"""Time zones, and the date as a model is told it."""
 
 from datetime import UTC, datetime
 from functools import cache
@@ -12,6 +12,12 @@ _zone = cache(ZoneInfo)
 
 def is_known_zone(name: str) -> bool:
     return name in _NAMES
+
+
+def zone_named(name: str) -> str | None:
+    """IANA's spelling of a name that was typed in any letter case."""
+    wanted = name.strip().replace(" ", "_").lower()
+    return next((known for known in _NAMES if known.lower() == wanted), None)
 
 
 def describe_day(instant: datetime, zone_name: str | None) -> str:

@@ -24,3 +24,4 @@ class Context:
     follower: Follower
     slots: Slots
     outbound: Outbound
+    public_url: str  # the base of webhook addresses

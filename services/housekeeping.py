@@ -12,10 +12,12 @@ from models.events import events
 from models.messages import messages
 from models.sessions import participants, sessions
 from models.tools import artifacts, tool_calls
+from models.triggers import continuations
 from models.turns import turns, workers
 from models.waits import waits
 from services.access import ONE_ID
 from services.context import Context
+from services.runs.starting import CONTINUES_FOR, SCHEDULE_GRACE
 
 PURGE_SECONDS = 2
 PRUNE_SECONDS = 120
@@ -69,6 +71,8 @@ async def prune(db: Database, retention_seconds: float) -> None:
     )
     await db.run(delete(drafts).where(~in_flight))
     await prune_log(db)
+    over = now() - CONTINUES_FOR - SCHEDULE_GRACE - timedelta(days=1)
+    await db.run(delete(continuations).where(continuations.c.last_fired_at < over))
     await db.run(delete(workers).where(workers.c.expires_at < func.now() - timedelta(hours=1)))
 
 

@@ -25,7 +25,7 @@ from infra.database import Statement, as_row
 from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
-from models.sessions import Session, participants, sessions
+from models.sessions import Session, SessionKind, participants, sessions
 from services.access import ANY_ID, CALLER, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
@@ -85,12 +85,13 @@ async def list_sessions(
     first: int,
     after: str | None,
 ) -> Page[Session]:
-    """Newest first. `filters` has the keys of `_FILTERS`; None leaves one out."""
+    """Newest first. `filters` has `kind` and the keys of `_FILTERS`; None leaves one out."""
     params = {name: value for name, value in filters.items() if value is not None}
     check_length("search", params.get("search"), 500)
     if "metadata" in params:
         params["metadata"] = msgspec.json.encode(params["metadata"]).decode()
-    statement = _listing(order, after is not None, frozenset(params))
+    statement = _listing(order, after is not None, frozenset(params) - {"kind"})
+    params.setdefault("kind", SessionKind.CHAT)
     by_creation = order == SessionOrder.CREATED
     if after is not None and by_creation:
         params["after_id"] = read_cursor("after", after, _IdCursor)
@@ -121,7 +122,11 @@ def _listing(order: SessionOrder, paged: bool, filters: frozenset[str]) -> State
         .offset(literal_column("0"))  # keeps Postgres walking the member's list, in its order
         .lateral()
     )
-    query = select(session).join_from(_listed, session, true()).where(_listed.c.member_id == CALLER)
+    query = (
+        select(session)
+        .join_from(_listed, session, true())
+        .where(_listed.c.member_id == CALLER, _listed.c.kind == bindparam("kind", type_=Text))
+    )
     if paged:
         query = query.where(tuple_(*keys) < tuple_(*cursor))
     return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), as_row(Session))

@@ -11,6 +11,7 @@ from services.access import Caller
 from services.context import Context
 from services.drafts import saved_draft
 from services.errors import invalid, not_found
+from services.events import current_session
 from services.messages import messages_by_id, own_message
 from services.session_lists import find_session
 from services.turns.advance import cancel_parked, end_turn, request_stop, withdraw
@@ -90,15 +91,23 @@ async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str
     if edit.session.current_turn_id != target.id:
         return StopOutcome.STOPPED, edit.session
 
-    deadline, pause = time.monotonic() + OWNER_PATIENCE_SECONDS, 0.004
-    while True:
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, 0.1)
-        session = await _current(ctx, caller, session_id)
-        if session.current_turn_id != target.id:
-            return StopOutcome.STOPPED, session
+    await await_stop(ctx, edit.session)
+    return StopOutcome.STOPPED, await _current(ctx, caller, session_id)
+
+
+async def await_stop(ctx: Context, session: Session) -> None:
+    """Wait for the owner to end the turn that it was asked to stop, and else end it here."""
+    turn_id, deadline, pause = (
+        session.current_turn_id,
+        time.monotonic() + OWNER_PATIENCE_SECONDS,
+        0.004,
+    )
+    while session.current_turn_id == turn_id:
         if time.monotonic() > deadline:
             await end_without_owner(ctx, session)
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, 0.1)
+        session = await current_session(ctx.db, session.id)
 
 
 async def _current(ctx: Context, caller: Caller, session_id: str) -> Session:

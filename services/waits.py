@@ -137,7 +137,7 @@ async def _own(ctx: Context, caller: Caller, wait_id: str, kind: WaitKind) -> Wa
     found = await waits_by_id(ctx, caller, [wait_id])
     if not found or found[0].wait.kind != kind:
         raise not_found(_NAMES[kind])
-    if caller.chatting().id != found[0].wait.decider_id:
+    if found[0].wait.decider_id not in (caller.chatting().id, None):  # None: whoever sees the run
         raise Refusal(Code.FORBIDDEN, "Only the person for whom the turn acted can answer this.")
     return found[0]
 

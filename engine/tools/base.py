@@ -18,7 +18,7 @@ class Invocation:
     tool: Tool
     call: ToolCall
     session: Session
-    member: Member
+    member: Member | None  # None in a run that acts for no person
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,13 +55,13 @@ class HostTools:
         claims = {
             "iss": self._ctx.settings.public_url or "antiphon",
             "aud": tool.id,
-            "sub": member.id,
+            "sub": member.id if member else invocation.session.workspace_id,
             "jti": invocation.call.id,
             "iat": instant,
             "exp": instant + TOKEN_LIFETIME,
-            "name": member.name,
-            "externalId": member.external_id,
-            "workspaceId": member.workspace_id,
+            "name": member and member.name,
+            "externalId": member and member.external_id,
+            "workspaceId": invocation.session.workspace_id,
             "sessionId": invocation.session.id,
         }
         return jwt.encode(claims, keyring.signing, "ES256", {"kid": keyring.installation_id})

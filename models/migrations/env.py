@@ -3,7 +3,7 @@
 from alembic import context
 from sqlmodel import SQLModel
 
-from models import agents, drafts, events, people  # noqa: F401  (they declare every table)
+from models import agents, drafts, events, people, runs, triggers  # noqa: F401  (they declare every table)
 
 context.configure(
     connection=context.config.attributes["connection"],

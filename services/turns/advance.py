@@ -11,6 +11,7 @@ from models.waits import WaitKind
 from services.calendar import describe_day
 from services.turns import calls
 from services.turns.edit import Edit
+from services.turns.runs import end_run_if_over, follow_turn
 
 MAX_LOST_ATTEMPTS = 3
 _PARKS = {WaitKind.APPROVAL: ParkedOn.APPROVALS, WaitKind.BROWSER: ParkedOn.BROWSER_TOOL}
@@ -19,8 +20,11 @@ _PARKS = {WaitKind.APPROVAL: ParkedOn.APPROVALS, WaitKind.BROWSER: ParkedOn.BROW
 def advance(edit: Edit) -> None:
     """Start the next turn if one is due. It ends every commit, so no input is ever stranded."""
     session = edit.session
-    if edit.turn is None and session.deleted_at is None:
-        _start_if_due(edit)
+    if edit.turn is None:
+        end_run_if_over(edit)
+        if session.deleted_at is None:
+            _start_if_due(edit)
+    follow_turn(edit)
     awaited = {wait.kind for wait in calls.open_waits(edit)}
     session.parked_on = [] if edit.turn else [_PARKS[kind] for kind in _PARKS if kind in awaited]
     resting = SessionPhase.PARKED if session.parked_on else SessionPhase.IDLE

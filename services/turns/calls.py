@@ -70,7 +70,7 @@ def open_wait(edit: Edit, call: ToolCall, tool: Tool, timeout_seconds: int) -> N
         input_schema=tool.input_schema if kind == WaitKind.APPROVAL else None,
         created_at=edit.now,
     )
-    if kind != WaitKind.QUESTIONS:
+    if kind != WaitKind.QUESTIONS or edit.run:
         wait.expires_at = edit.now + timeout
         edit.jobs.append(Job(ExpireWaits(call.session_id), timeout))
     edit.report_wait(wait)
@@ -121,10 +121,10 @@ def read_settled(edit: Edit, member_id: str | None) -> None:
             _read(edit, wait)
 
 
-def close_waits(edit: Edit) -> None:
+def close_waits(edit: Edit, *, questions_too: bool = False) -> None:
     """For a stop. What was answered becomes its call's result, and starts no turn."""
     for wait in open_waits(edit):
-        if wait.kind != WaitKind.QUESTIONS:
+        if questions_too or wait.kind != WaitKind.QUESTIONS:
             settle(edit, wait, WaitState.CLOSED, "The user stopped the turn.")
     for wait in list(edit.waits.values()):
         if wait.state != WaitState.OPEN:
@@ -151,6 +151,6 @@ def _read(edit: Edit, wait: Wait) -> None:
             result = "Nobody approved this call in time, so it did not run."
             finish_call(edit, call, ToolCallState.REJECTED, result)
         case WaitState.EXPIRED:
-            finish_call(edit, call, ToolCallState.FAILED, "The browser did not answer in time.")
+            finish_call(edit, call, ToolCallState.FAILED, "No answer came in time.")
         case WaitState.CLOSED:
             finish_call(edit, call, ToolCallState.CANCELLED, f"This call got no answer. {response}")

@@ -1,16 +1,18 @@
 """Reads a session's state, applies a decision and `advance`, writes, and publishes."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Select, select
 
-from infra.database import Database, Queries, Record, Statement, as_row
+from infra.database import Queries, Record, Statement, as_row
 from infra.jobs import enqueue
 from models.agents import AgentStatus, definitions
 from models.messages import Message, messages
+from models.runs import Run, runs
 from models.sessions import Session, sessions
 from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
@@ -45,6 +47,7 @@ def _state_statements(among: Select[Any]) -> tuple[Statement[State], Statement[S
 _AS_CALLER = _state_statements(visible_sessions())
 _AS_SERVER = _state_statements(select(sessions))
 _TURN = Statement(select(turns).where(turns.c.id == ONE_ID), as_row(Turn))
+_RUN = Statement(select(runs).where(runs.c.id == ONE_ID), as_row(Run))
 _QUEUED = Statement(
     select(messages)
     .where(
@@ -83,53 +86,85 @@ async def commit(
 async def _commit(
     ctx: Context, caller: Caller | None, session: str | State, decide: Decision
 ) -> Edit:
-    has_slot = False
+    """First without a lock, if the whole state is at hand. A race, or a job, takes the lock."""
+    if isinstance(session, State):
+        state, whole = session, True
+    else:
+        reading, scope = (_AS_CALLER[0], caller.scope) if caller else (_AS_SERVER[0], {})
+        state = _found(await ctx.db.first(reading, wanted=session, **scope))
+        row = state.session
+        whole = not (row.current_turn_id or row.pending_count or row.open_call_count)
+    if whole:
+        with Commits(ctx, ctx.db) as commits:
+            edit = commits.decided(state, decide)
+            if not edit.jobs and await commits.write(edit):
+                return edit
+    async with committing(ctx) as commits:
+        if not state.is_new:
+            state = _found(await commits.lock(state.session.id, caller))
+        return await commits.apply(state, decide)
 
-    def find_worker() -> str | None:
-        nonlocal has_slot
-        if not has_slot and ctx.slots.has_room():
-            has_slot = True
-            ctx.slots.taken += 1
-        return ctx.bus.process_id if has_slot else None
 
-    def decided(state: State) -> Edit:
-        edit = Edit(state, find_worker)
+class Commits:
+    """Edits that are being written, with the slots of the turns that they start.
+
+    They are published on leaving, unless that is by an error.
+    """
+
+    def __init__(self, ctx: Context, tx: Queries) -> None:
+        self.tx = tx
+        self._ctx = ctx
+        self._written: list[Edit] = []
+        self._slots = 0
+
+    def __enter__(self) -> "Commits":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self._ctx.slots.taken -= self._slots
+        for edit in self._written:
+            if error is None and (edit.changes.events or edit.changes.turns):
+                self._ctx.bus.deliver(edit)
+                self._ctx.bus.publish(edit.changes)
+
+    async def lock(self, session_id: str, caller: Caller | None = None) -> State | None:
+        locking, scope = (_AS_CALLER[1], caller.scope) if caller else (_AS_SERVER[1], {})
+        state = await self.tx.first(locking, wanted=session_id, **scope)
+        return state and await _with_open_rows(self.tx, state)
+
+    async def apply(self, state: State, decide: Decision) -> Edit:
+        """For a session that is new, or locked."""
+        edit = self.decided(state, decide)
+        await self.write(edit)
+        if edit.jobs:
+            await enqueue(self.tx, edit.jobs)
+        return edit
+
+    def decided(self, state: State, decide: Decision) -> Edit:
+        edit = Edit(state, self._find_worker)
         decide(edit)
         advance(edit)
         return edit
 
-    try:
-        edit = await _decide_and_write(ctx.db, caller, session, decided)
-    finally:
-        ctx.slots.taken -= has_slot
-    if edit.changes.events or edit.changes.turns:
-        ctx.bus.deliver(edit)
-        ctx.bus.publish(edit.changes)
-    return edit
+    async def write(self, edit: Edit) -> bool:
+        if written := await write(self.tx, edit):
+            self._written.append(edit)
+        return written
+
+    def _find_worker(self) -> str | None:
+        if not self._ctx.slots.has_room():
+            return None
+        self._slots += 1
+        self._ctx.slots.taken += 1
+        return self._ctx.bus.process_id
 
 
-async def _decide_and_write(
-    db: Database, caller: Caller | None, session: str | State, decided: Callable[[State], Edit]
-) -> Edit:
-    """First without a lock, if the whole state is at hand. A race, or a job, takes the lock."""
-    reading, locking = _AS_CALLER if caller else _AS_SERVER
-    scope = caller.scope if caller else {}
-    if isinstance(session, State):
-        session_id, state, whole = session.session.id, session, True
-    else:
-        session_id, state = session, _found(await db.first(reading, wanted=session, **scope))
-        row = state.session
-        whole = not (row.current_turn_id or row.pending_count or row.open_call_count)
-    if whole and not (edit := decided(state)).jobs and await write(db, edit):
-        return edit
-    async with db.transaction() as tx:
-        if not state.is_new:
-            state = _found(await tx.first(locking, wanted=session_id, **scope))
-        edit = decided(await _with_open_rows(tx, state))
-        await write(tx, edit)
-        if edit.jobs:
-            await enqueue(tx, edit.jobs)
-    return edit
+@asynccontextmanager
+async def committing(ctx: Context) -> AsyncIterator[Commits]:
+    """A transaction in which sessions are changed together with other rows."""
+    with Commits(ctx, ctx.db) as commits:
+        async with ctx.db.transaction() as commits.tx:
+            yield commits
 
 
 async def _with_open_rows(tx: Queries, state: State) -> State:
@@ -139,6 +174,8 @@ async def _with_open_rows(tx: Queries, state: State) -> State:
         state = replace(state, turn=await tx.first(_TURN, wanted=session.current_turn_id))
     elif session.parked_on:
         state = replace(state, last_turn=await tx.first(_TURN, wanted=session.last_turn_id))
+    if session.run_id:
+        state = replace(state, run=await tx.first(_RUN, wanted=session.run_id))
     if session.pending_count:
         state = replace(state, queued=await tx.all(_QUEUED, wanted=session.id))
     if session.open_call_count:

@@ -8,6 +8,7 @@ from models.base import now
 from models.events import Changes, Event, EventType
 from models.messages import Message
 from models.parts import text_of
+from models.runs import Run
 from models.sessions import Session
 from models.tools import Artifact, ToolCall
 from models.turns import Call, Turn
@@ -25,6 +26,7 @@ class State:
     queued: list[Message] = field(default_factory=list)  # longest waiting first
     calls: dict[str, ToolCall] = field(default_factory=dict)  # those without a result
     waits: dict[str, Wait] = field(default_factory=dict)  # those that no turn has read
+    run: Run | None = None  # the one under way
     last_turn: Turn | None = None  # only while parked
     agent_active: bool = True
     is_new: bool = False
@@ -43,7 +45,9 @@ class Edit:
         self.queued = list(state.queued)
         self.calls = dict(state.calls)
         self.waits = dict(state.waits)
+        self.run = state.run
         self.changes = Changes(self.session)
+        self.runs: dict[str, Run] = {}
         self.usage: list[Call] = []
         self.artifacts: list[Artifact] = []
         self.jobs: list[Job] = []
@@ -52,11 +56,17 @@ class Edit:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.before.is_new or self.changes.events or self.changes.turns or self.jobs)
+        return not (
+            self.before.is_new
+            or self.changes.events
+            or self.changes.turns
+            or self.jobs
+            or self.runs
+        )
 
     @property
     def after(self) -> State:
-        return State(self.session, self.turn, self.queued, self.calls, self.waits)
+        return State(self.session, self.turn, self.queued, self.calls, self.waits, self.run)
 
     def emit(
         self, kind: EventType, subject_id: str | None = None, detail: dict[str, str] | None = None
@@ -82,6 +92,13 @@ class Edit:
         if self.turn.id not in self.changes.turns:
             self.turn = self.changes.turns[self.turn.id] = self.turn.model_copy()
         return self.turn
+
+    def change_run(self) -> Run:
+        """The run under way, as a copy that will be written."""
+        assert self.run is not None
+        if self.run.id not in self.runs:
+            self.run = self.runs[self.run.id] = self.run.model_copy()
+        return self.run
 
     def change_call(self, call: ToolCall) -> ToolCall:
         """A new or open call, as a copy that will be written and is reported once."""

@@ -17,7 +17,7 @@ from models.people import Member, members, workspaces
 from models.sessions import Session
 from models.tools import ToolCall
 from models.turns import Failure, Turn
-from services.access import ONE_ID, ROLES, Permission
+from services.access import ONE_ID, ROLES, WORKSPACE, Permission
 from services.model_catalog import ModelCatalog
 from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
@@ -32,9 +32,9 @@ _rights = (
         definitions.c.status.label("agent_status"),
         definitions.c.version.label("agent_version"),
     )
-    .join_from(members, workspaces)
+    .outerjoin_from(workspaces, members, members.c.id == bindparam("member", type_=ID))
     .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
-    .where(members.c.id == bindparam("member", type_=ID))
+    .where(workspaces.c.id == WORKSPACE)
 )
 _said = (
     select(*messages.c["position", "role", "parts", "model", "situation"], CALLS)
@@ -76,7 +76,7 @@ _TRANSCRIPT = TypeAdapter(list[Said])
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    member: Member
+    member: Member | None  # None in a run that acts for no person
     config: Config
     models: list[str]  # the chosen one, then its fallbacks
     grants: Grants
@@ -98,11 +98,12 @@ class Setups:
         (record,) = await self._db.all(
             _WITH_TRANSCRIPT if transcript else _RIGHTS,
             wanted=session.id,
+            workspace=session.workspace_id,
             member=turn.acts_for_id,
             agent=session.definition_id,
         )
-        member, denial = Member(**record), None
-        if Permission.CHAT not in ROLES[member.role]:
+        member, denial = Member(**record) if turn.acts_for_id else None, None
+        if member and Permission.CHAT not in ROLES[member.role]:
             denial = Failure("FORBIDDEN", "The sender may no longer chat.", retryable=False)
         elif record["agent_status"] not in (None, AgentStatus.ACTIVE):
             denial = Failure("AGENT_NOT_ACTIVE", "The agent is no longer active.", retryable=False)
@@ -112,7 +113,9 @@ class Setups:
         else:
             configs = [general_chat(session.loaded_groups)]
         grants = Grants(configs)
-        models = self._models(turn, configs[0], None if agent_id else member.chat_model)
+        models = self._models(
+            turn, configs[0], member.chat_model if member and not agent_id else None
+        )
         grantable = await self._tools_of(session.workspace_id, record["tools_version"])
         tools = offered_tools(session, grants, grantable, demo=models[0] == DEMO_MODEL)
         said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from models.base import new_id
 from models.events import EventType
 from models.messages import FinishReason, Message, MessageRole
-from models.parts import Part
+from models.parts import Part, text_of
 from models.tokens import Usage
 from models.turns import Call, TurnOutcome
 from models.waits import WaitKind
@@ -31,6 +31,8 @@ def store_step(
         created_at=edit.now,
     )
     edit.append(stored := edit.store(message))
+    if edit.run:
+        edit.change_run().output = text_of(parts)
     edit.drop_draft()
     return stored
 
@@ -39,6 +41,8 @@ def count_step(edit: Edit) -> None:
     turn = edit.change_turn()
     turn.steps += 1
     turn.lost_attempts = 0
+    if edit.run:
+        edit.change_run().steps += 1
     edit.drop_draft()
 
 
@@ -46,6 +50,9 @@ def record_call(edit: Edit, model: str, usage: Usage, duration_ms: int) -> None:
     session, turn = edit.session, edit.change_turn()
     session.usage += usage
     turn.usage += usage
+    if edit.run:
+        run = edit.change_run()
+        run.usage, run.model = run.usage + usage, model
     call = Call(
         id=new_id("use"),
         workspace_id=session.workspace_id,

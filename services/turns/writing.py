@@ -21,6 +21,7 @@ from infra.database import Queries, Record, Statement, as_record
 from models.base import Row, rows_from_json
 from models.events import events
 from models.messages import messages
+from models.runs import runs
 from models.sessions import participants, sessions
 from models.tools import artifacts, tool_calls
 from models.turns import turns, usage
@@ -45,6 +46,7 @@ async def write(db: Queries, edit: Edit) -> bool:
         waits: list(changes.waits.values()),
         artifacts: edit.artifacts,
         usage: edit.usage,
+        runs: list(edit.runs.values()),
     }
     tables = tuple(table for table in rows if rows[table])
     reorders = edit.session.last_activity_at != before.last_activity_at
@@ -64,8 +66,9 @@ def _statement(is_new: bool, reorders: bool, tables: tuple[Table, ...]) -> State
     session = _write_session(is_new)
     steps = [_write_rows(table, session) for table in tables]
     if is_new:
-        owner = ["session_id", "member_id", "workspace_id", "last_activity_at"]
-        steps.append(insert(participants).from_select(owner, select(session)).cte())
+        owner = ["session_id", "member_id", "workspace_id", "kind", "last_activity_at"]
+        owned = select(session).where(session.c.owner_id.is_not(None))
+        steps.append(insert(participants).from_select(owner, owned).cte())
     elif reorders:
         moved = select(session.c.last_activity_at).scalar_subquery()
         theirs = (participants.c.session_id == ONE_ID) & exists(select(session))
@@ -82,7 +85,7 @@ def _write_session(is_new: bool) -> CTE:
         unchanged = sessions.c.revision == bindparam("revision_read", type_=Integer)
         values = {column.name: column for column in given.c if column.name != "id"}
         step = update(sessions).where(sessions.c.id == ONE_ID, unchanged).values(values)
-    columns = sessions.c["id", "owner_id", "workspace_id", "last_activity_at"]
+    columns = sessions.c["id", "owner_id", "workspace_id", "kind", "last_activity_at"]
     written: CTE = step.returning(*columns).cte("written")
     return written
 

@@ -1,0 +1,113 @@
+"""The endpoint that other systems call to start a run."""
+
+from email import message_from_bytes, policy
+from email.message import EmailMessage
+from typing import Any
+from urllib.parse import parse_qsl
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from infra.text import decoded, parse_storable_json, storable_json
+from server.errors import format_error
+from services.context import Context
+from services.errors import Code, Refusal
+from services.runs.queueing import MAX_INPUT_BYTES, queue_is_full
+from services.webhooks import Delivery, Intake, version_of_token
+
+MAX_KEY_CHARACTERS = 256
+MAX_FORM_FIELDS = 1000
+_REFUSALS = {
+    400: Refusal(Code.BAD_REQUEST, f"`Idempotency-Key` can hold {MAX_KEY_CHARACTERS} characters."),
+    404: Refusal(Code.NOT_FOUND, "There is no such webhook. Its address may have been replaced."),
+    409: Refusal(Code.INVALID_STATE, "The trigger is switched off."),
+    413: Refusal(Code.LIMIT_EXCEEDED, "A webhook's body can hold at most 256 KB."),
+    429: queue_is_full(),
+}
+
+
+class WebhookEndpoint:
+    def __init__(self, ctx: Context) -> None:
+        self._keyring = ctx.keyring
+        self._intake = Intake(ctx)
+
+    async def post(self, request: Request) -> Response:
+        trigger_id, key = request.path_params["trigger"], request.headers.get("idempotency-key")
+        version = version_of_token(self._keyring, trigger_id, request.path_params["token"])
+        if version is None or len(key or "") > MAX_KEY_CHARACTERS:
+            return _refusal(404 if version is None else 400)
+        try:
+            body = await _read(request)
+            payload = None if body is None else _payload(request.headers.get("content-type"), body)
+            delivery = Delivery(payload, key or None, body is None, secret_version=version)
+            await self._intake.receive(trigger_id, delivery)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:
+            problem = format_error(error)
+            status = 503 if problem["extensions"]["code"] == Code.UNAVAILABLE else 500
+            return JSONResponse({"errors": [problem]}, status)
+        if delivery.status != 202:
+            return _refusal(delivery.status)
+        return JSONResponse({"runId": delivery.run_id}, 202)
+
+
+def _refusal(status: int) -> Response:
+    return JSONResponse({"errors": [format_error(_REFUSALS[status])]}, status)
+
+
+async def _read(request: Request) -> bytes | None:
+    """None if it is too large."""
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_INPUT_BYTES:
+            return None
+    return body
+
+
+def _payload(content_type: str | None, body: bytes) -> Any:
+    header: Any = policy.HTTP.header_factory("content-type", content_type or "text/plain")
+    charset = header.params.get("charset")
+    text = decoded(body, charset)
+    try:
+        if header.subtype == "json" or header.subtype.endswith("+json"):
+            return parse_storable_json(text)
+        if header.content_type == "application/x-www-form-urlencoded" and text:
+            fields = parse_qsl(
+                text,
+                keep_blank_values=True,
+                strict_parsing=True,
+                encoding=charset or "utf-8",
+                max_num_fields=MAX_FORM_FIELDS,
+            )
+            return _form(fields)
+        if header.content_type == "multipart/form-data" and body.count(b"\n--") <= MAX_FORM_FIELDS:
+            return _form(_multipart(f"{header}", body)) or {"raw": text}
+    except (ValueError, LookupError):
+        pass
+    return {"raw": text}
+
+
+def _multipart(content_type: str, body: bytes) -> list[tuple[str, str]]:
+    head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
+    form: EmailMessage = message_from_bytes(head + body, policy=policy.HTTP)
+    fields = []
+    for part in form.iter_parts():
+        name, content = (
+            part.get_param("name", header="content-disposition"),
+            part.get_payload(decode=True),
+        )
+        if isinstance(name, str) and isinstance(content, bytes):
+            fields.append((name, decoded(content, part.get_content_charset())))
+    return fields
+
+
+def _form(fields: list[tuple[str, str]]) -> Any:
+    """A name that is repeated gives a list."""
+    values: dict[str, list[str]] = {}
+    for name, value in fields:
+        values.setdefault(name, []).append(value)
+    return storable_json(
+        {name: each[0] if len(each) == 1 else each for name, each in values.items()}
+    )

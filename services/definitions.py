@@ -1,0 +1,279 @@
+"""What agents and routines share: content, versions, and who may edit them."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Annotated, Any
+
+import asyncpg
+import msgspec
+from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
+from sqlalchemy import Integer, bindparam, insert, select, true, update
+
+from infra.database import Queries, Statement, as_row
+from models.agents import (
+    AgentStatus,
+    Config,
+    Definition,
+    DefinitionKind,
+    Version,
+    definitions,
+    versions,
+)
+from models.base import ID, new_id, now
+from models.runs import RunStatus, runs
+from models.triggers import triggers
+from services.access import ANY_ID, ONE_ID, Caller, Permission, visible_definitions
+from services.context import Context
+from services.errors import Code, Refusal, invalid, not_found
+from services.model_choice import check_model
+from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.tools.descriptors import GRANTABLE, Group
+
+_IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
+_VersionCursor: Any = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+_PREFIXES = {DefinitionKind.AGENT: "agt", DefinitionKind.ROUTINE: "rtn"}
+_ONLY_SHOWN = {"name", "description", "appearance", "starters"}  # these steer no run
+
+_BY_IDS = Statement(visible_definitions().where(definitions.c.id == ANY_ID), as_row(Definition))
+_LOCK = Statement(
+    select(definitions).where(definitions.c.id == ONE_ID).with_for_update(key_share=True),
+    as_row(Definition),
+)
+_LOCK_VISIBLE = Statement(
+    visible_definitions(deleted=True)
+    .where(definitions.c.id == ONE_ID)
+    .with_for_update(key_share=True),
+    as_row(Definition),
+)
+_NEWEST_VERSIONS = (
+    select(versions)
+    .where(
+        versions.c.definition_id == definitions.c.id,
+        versions.c.number < bindparam("below", type_=Integer),
+    )
+    .order_by(versions.c.number.desc())
+    .limit(LIMIT)
+    .lateral()
+)
+_VERSIONS = Statement(
+    visible_definitions()
+    .join(_NEWEST_VERSIONS, true())
+    .where(definitions.c.id == ANY_ID)
+    .with_only_columns(_NEWEST_VERSIONS)
+    .order_by(_NEWEST_VERSIONS.c.number.desc()),
+    as_row(Version),
+)
+
+
+async def definitions_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Definition]:
+    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+@cache
+def _listing(kind: DefinitionKind, paged: bool) -> Statement[Definition]:
+    query = visible_definitions().where(definitions.c.kind == kind)
+    if paged:
+        query = query.where(definitions.c.id < bindparam("after", type_=ID))
+    return Statement(query.order_by(definitions.c.id.desc()).limit(LIMIT), as_row(Definition))
+
+
+async def list_definitions(
+    ctx: Context, caller: Caller, kind: DefinitionKind, first: int, after: str | None
+) -> Page[Definition]:
+    rows = await ctx.db.all(
+        _listing(kind, after is not None),
+        page_limit=rows_to_fetch("first", first),
+        after=None if after is None else read_cursor("after", after, _IdCursor),
+        **caller.scope,
+    )
+    return forward_page(rows, first, after, lambda row: row.id)
+
+
+async def version_pages(
+    ctx: Context, caller: Caller, ids: list[str], first: int, after: str | None
+) -> dict[str, Page[Version]]:
+    caller.require(Permission.READ_DEFINITIONS)
+    below = 2**31 - 1 if after is None else read_cursor("after", after, _VersionCursor)
+    limit = rows_to_fetch("first", first)
+    found: dict[str, list[Version]] = {definition_id: [] for definition_id in ids}
+    for row in await ctx.db.all(_VERSIONS, ids=ids, below=below, page_limit=limit, **caller.scope):
+        found[row.definition_id].append(row)
+    return {
+        key: forward_page(rows, first, after, lambda row: row.number) for key, rows in found.items()
+    }
+
+
+@asynccontextmanager
+async def saving(ctx: Context) -> AsyncIterator[Queries]:
+    try:
+        async with ctx.db.transaction() as tx:
+            yield tx
+    except asyncpg.UniqueViolationError as error:
+        if getattr(error, "constraint_name", None) != "definitions_agent_name":
+            raise
+        message = "Another agent has this name. Choose a different one."
+        raise Refusal(Code.CONFLICT, message, field="name") from None
+
+
+async def lock(tx: Queries, definition_id: str) -> Definition:
+    """For the server itself. This lock also covers the definition's triggers and queued runs."""
+    (definition,) = await tx.all(_LOCK, wanted=definition_id)
+    return definition
+
+
+async def lock_visible(
+    tx: Queries,
+    caller: Caller,
+    definition_id: str,
+    kind: DefinitionKind | None,
+    *,
+    deleted: bool = False,
+) -> Definition:
+    found = await tx.first(_LOCK_VISIBLE, wanted=definition_id, **caller.scope)
+    if found is None or kind not in (None, found.kind) or (found.deleted_at and not deleted):
+        raise not_found(kind.lower() if kind else "agent or routine")
+    return found
+
+
+async def lock_editable(
+    tx: Queries,
+    caller: Caller,
+    definition_id: str,
+    kind: DefinitionKind | None,
+    *,
+    deleted: bool = False,
+) -> Definition:
+    found = await lock_visible(tx, caller, definition_id, kind, deleted=deleted)
+    own = found.owner_id is not None and found.owner_id == caller.member_id
+    caller.require(Permission.CREATE_DEFINITIONS if own else Permission.EDIT_ANY_DEFINITION)
+    return found
+
+
+async def create(
+    ctx: Context,
+    tx: Queries,
+    caller: Caller,
+    kind: DefinitionKind,
+    content: Mapping[str, Any],
+    status: AgentStatus = AgentStatus.ACTIVE,
+) -> Definition:
+    caller.require(Permission.CREATE_DEFINITIONS)
+    config = _checked_config(ctx, caller, {}, content)
+    if kind == DefinitionKind.ROUTINE:
+        _check_unattended(caller, Config(name=config.name), config)
+    definition = Definition(
+        id=new_id(_PREFIXES[kind]),
+        workspace_id=caller.workspace_id,
+        kind=kind,
+        owner_id=caller.member_id,
+        name=config.name,
+        status=status,
+        version=1,
+        config=config,
+    )
+    await tx.run(insert(definitions).values(definition.model_dump()))
+    await _add_version(tx, definition)
+    return definition
+
+
+async def revise(
+    ctx: Context,
+    tx: Queries,
+    caller: Caller,
+    definition: Definition,
+    content: Mapping[str, Any],
+    expected_version: int | None,
+) -> None:
+    """Change and store a definition that has been locked for editing."""
+    if expected_version not in (None, definition.version):
+        message = f"It is at version {definition.version} now. Read it again, then save."
+        raise Refusal(Code.CONFLICT, message, field="expectedVersion")
+    before = definition.config
+    config = _checked_config(ctx, caller, before.model_dump(), content)
+    if config.model_dump(exclude=_ONLY_SHOWN) != before.model_dump(exclude=_ONLY_SHOWN):
+        has_triggers = await _take_over_triggers(tx, caller, definition)
+        if has_triggers or definition.kind == DefinitionKind.ROUTINE:
+            _check_unattended(caller, before, config)
+    if config != before:
+        definition.config, definition.name = config, config.name
+        definition.version += 1
+        await _add_version(tx, definition)
+    await store(tx, definition)
+
+
+async def delete(ctx: Context, caller: Caller, definition_id: str, kind: DefinitionKind) -> None:
+    """Soft. Nothing fires any more, and a run under way fails at its next step."""
+    async with ctx.db.transaction() as tx:
+        definition = await lock_editable(tx, caller, definition_id, kind)
+        definition.status, definition.deleted_at = AgentStatus.INACTIVE, now()
+        await store(tx, definition)
+        its_triggers = update(triggers).where(triggers.c.definition_id == definition_id)
+        await tx.run(its_triggers.values(enabled=False, next_run_at=None))
+        its_open_runs = update(runs).where(
+            runs.c.definition_id == definition_id, runs.c.ended_at.is_(None)
+        )
+        queued = its_open_runs.where(runs.c.status == RunStatus.QUEUED)
+        await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
+
+
+async def store(tx: Queries, definition: Definition) -> None:
+    definition.updated_at = now()
+    values = definition.model_dump(exclude={"id"})
+    await tx.run(update(definitions).where(definitions.c.id == definition.id).values(values))
+
+
+async def _take_over_triggers(tx: Queries, caller: Caller, definition: Definition) -> bool:
+    """Otherwise an editor could have their own words run with someone else's rights."""
+    new_author = triggers.c.author_id.is_distinct_from(caller.member_id)
+    changed = await tx.run(
+        update(triggers)
+        .where(triggers.c.definition_id == definition.id)
+        .values(
+            author_id=caller.member_id,
+            secret_version=triggers.c.secret_version + new_author.cast(Integer),
+        )
+        .returning(triggers.c.id)
+    )
+    return bool(changed)
+
+
+def _check_unattended(caller: Caller, before: Config, config: Config) -> None:
+    """Strangers' input can steer what runs unattended, so its reach is an admin's to widen."""
+    widened = Group.HOST not in before.tool_groups or config.only_tools != before.only_tools
+    if Group.HOST in config.tool_groups and widened:
+        caller.require(Permission.MANAGE_AGENTS)
+
+
+def _checked_config(
+    ctx: Context, caller: Caller, before: Mapping[str, Any], content: Mapping[str, Any]
+) -> Config:
+    """A null in `content` puts that field back to its default."""
+    given = {name: value for name, value in {**before, **content}.items() if value is not None}
+    try:
+        config = Config.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise invalid(to_camel(str(problem["loc"][0])), f"is not valid: {problem['msg']}") from None
+    check_model(ctx, caller, "model", content.get("model"))
+    for name in content.get("fallback_models") or ():
+        check_model(ctx, caller, "fallbackModels", name)
+    for field, groups in (("toolGroups", config.tool_groups), ("onlyTools", config.only_tools)):
+        if unknown := set(groups) - GRANTABLE.keys():
+            message = f"There is no tool group `{min(unknown)[:64]}`. `toolCatalog` lists them."
+            raise Refusal(Code.UNKNOWN_GRANT, message, field=field)
+    if set(config.ask_tools) & set(config.automatic_tools):
+        raise invalid("askTools", "must not name a tool that is in `automaticTools`")
+    config.tool_groups = sorted(set(config.tool_groups))
+    return config
+
+
+async def _add_version(tx: Queries, definition: Definition) -> None:
+    version = Version(
+        definition_id=definition.id,
+        number=definition.version,
+        workspace_id=definition.workspace_id,
+        config=definition.config,
+    )
+    await tx.run(insert(versions).values(version.model_dump()))

@@ -1,0 +1,71 @@
+"""Routines: the definitions that nobody chats with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from models.agents import AgentStatus, Definition, DefinitionKind
+from models.triggers import Schedule
+from services import definitions
+from services.access import Caller
+from services.context import Context
+from services.errors import invalid
+from services.triggers import put_schedule, switch, triggers_in
+
+ROUTINE = DefinitionKind.ROUTINE
+DEFAULT_TOKEN_BUDGET = 2_000_000
+
+
+async def routines_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Definition]:
+    found = await definitions.definitions_by_id(ctx, caller, ids)
+    return [row for row in found if row.kind == ROUTINE]
+
+
+async def create_routine(
+    ctx: Context, caller: Caller, content: Mapping[str, Any], schedule: Schedule | None
+) -> Definition:
+    """It is off, and has no tools but the core ones unless it is given them."""
+    content = _with_defaults({"token_budget": None, **content})
+    async with definitions.saving(ctx) as tx:
+        routine = await definitions.create(ctx, tx, caller, ROUTINE, content)
+        if schedule:
+            await put_schedule(tx, caller, routine, schedule, enabled=False)
+    return routine
+
+
+async def update_routine(
+    ctx: Context, caller: Caller, routine_id: str, content: Mapping[str, Any], expected: int | None
+) -> Definition:
+    async with definitions.saving(ctx) as tx:
+        routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE)
+        await definitions.revise(ctx, tx, caller, routine, _with_defaults(content), expected)
+    return routine
+
+
+async def set_active(ctx: Context, caller: Caller, routine_id: str, active: bool) -> Definition:
+    async with ctx.db.transaction() as tx:
+        routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE)
+        its_triggers = await triggers_in(tx, routine)
+        if active and not its_triggers:
+            raise invalid("active", "needs something to fire: add a trigger or a schedule first")
+        for trigger in its_triggers:
+            if trigger.enabled != active:
+                await switch(tx, caller, trigger, active)
+    return routine
+
+
+async def restore_routine(ctx: Context, caller: Caller, routine_id: str) -> Definition:
+    """Deleting switched it off, and so it comes back."""
+    async with ctx.db.transaction() as tx:
+        routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE, deleted=True)
+        routine.status, routine.deleted_at = AgentStatus.ACTIVE, None
+        await definitions.store(tx, routine)
+    return routine
+
+
+def _with_defaults(content: Mapping[str, Any]) -> dict[str, Any]:
+    content = dict(content)
+    if "name" in content and not (content["name"] or "").strip():
+        content["name"] = "Untitled routine"
+    if "token_budget" in content and content["token_budget"] is None:
+        content["token_budget"] = DEFAULT_TOKEN_BUDGET
+    return content

@@ -1,0 +1,55 @@
+"""Ending a run from outside, whether it is queued, running or waiting."""
+
+from contextlib import suppress
+
+from sqlalchemy import update
+
+from models.base import now
+from models.runs import Run, RunStatus, runs
+from models.turns import TurnOutcome
+from services import definitions
+from services.access import Caller, Permission
+from services.context import Context
+from services.errors import Refusal, not_found
+from services.runs.reading import runs_by_id
+from services.stopping import await_stop
+from services.turns.advance import cancel_parked, request_stop
+from services.turns.commit import commit
+from services.turns.edit import Edit
+
+
+async def cancel_run(ctx: Context, caller: Caller, run_id: str) -> Run:
+    """Returns once it has ended. A run that had ended already is returned as it is."""
+    run = await _current(ctx, caller, run_id)
+    if run.acts_for_id is None or run.acts_for_id != caller.member_id:
+        caller.require(Permission.MANAGE_AGENTS)
+    if run.status == RunStatus.QUEUED:
+        async with ctx.db.transaction() as tx:
+            await definitions.lock(tx, run.definition_id)
+            queued = update(runs).where(runs.c.id == run_id, runs.c.status == RunStatus.QUEUED)
+            await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
+        run = await _current(ctx, caller, run_id)
+    if run.ended_at or run.session_id is None:
+        return run
+
+    def stop(edit: Edit) -> None:
+        if edit.session.run_id != run_id:
+            return
+        if edit.turn:
+            request_stop(edit)
+        elif edit.before.last_turn:
+            cancel_parked(edit)
+        else:  # it waits for an answer to a question
+            edit.session.last_outcome = TurnOutcome.CANCELLED
+
+    with suppress(Refusal):  # its session has been deleted, which cancels it too
+        edit = await commit(ctx, None, run.session_id, stop)
+        if edit.turn and edit.session.run_id == run_id:
+            await await_stop(ctx, edit.session)
+    return await _current(ctx, caller, run_id)
+
+
+async def _current(ctx: Context, caller: Caller, run_id: str) -> Run:
+    if not (found := await runs_by_id(ctx, caller, [run_id])):
+        raise not_found("run")
+    return found[0]

@@ -1,0 +1,104 @@
+"""The one way in which a run comes to exist, whatever fired it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from pydantic_core import to_json
+from sqlalchemy import ARRAY, Text, any_, bindparam, func, insert, select
+
+from infra.database import Queries, Statement, as_record, as_row
+from infra.jobs import Job, enqueue
+from models.agents import Definition, DefinitionKind
+from models.base import new_id, now, rows_from_json
+from models.jobs import StartRuns
+from models.runs import Run, RunSource, RunStatus, runs
+from services import definitions
+from services.access import ONE_ID, Caller, Permission
+from services.context import Context
+from services.errors import Code, Refusal, check_length, too_large
+
+MAX_QUEUED_RUNS = 10_000  # of one definition
+MAX_INPUT_BYTES = 256 * 1024
+
+_EARLIER = Statement(
+    select(runs).where(
+        runs.c.definition_id == ONE_ID,
+        runs.c.dedupe_key == any_(bindparam("keys", type_=ARRAY(Text))),
+        runs.c.dedupe_key.is_not(None),
+    ),
+    as_row(Run),
+)
+OPEN_RUNS = select(runs).where(runs.c.definition_id == ONE_ID, runs.c.ended_at.is_(None))
+_QUEUED_COUNT = Statement(
+    OPEN_RUNS.where(runs.c.status == RunStatus.QUEUED).with_only_columns(func.count().label("n")),
+    lambda record: int(record["n"]),
+)
+_INSERT = Statement(
+    insert(runs).from_select(runs.c.keys(), select(rows_from_json(runs)), include_defaults=False),
+    as_record,
+)
+
+
+def new_run(definition: Definition, source: RunSource, acts_for_id: str | None, **more: Any) -> Run:
+    return Run(
+        id=new_id("run"),
+        workspace_id=definition.workspace_id,
+        definition_id=definition.id,
+        definition_kind=definition.kind,
+        version=definition.version,
+        source=source,
+        acts_for_id=acts_for_id,
+        created_at=now(),
+        **more,
+    )
+
+
+async def queue_runs(tx: Queries, locked: Definition, wanted: Sequence[Run]) -> list[Run | None]:
+    """For each: itself, the earlier run with its `dedupe_key`, or None if the queue is full."""
+    keys = [run.dedupe_key for run in wanted if run.dedupe_key]
+    earlier = await tx.all(_EARLIER, wanted=locked.id, keys=keys) if keys else []
+    by_key = {run.dedupe_key: run for run in earlier}
+    room = MAX_QUEUED_RUNS - (await tx.first(_QUEUED_COUNT, wanted=locked.id) or 0)
+    results: list[Run | None] = []
+    fresh = []
+    for run in wanted:
+        if run.dedupe_key in by_key:
+            results.append(by_key[run.dedupe_key])
+        elif run.status == RunStatus.QUEUED and room <= 0:
+            results.append(None)
+        else:
+            room -= run.status == RunStatus.QUEUED
+            results.append(run)
+            fresh.append(run)
+            if run.dedupe_key:
+                by_key[run.dedupe_key] = run
+    if fresh:
+        await tx.all(_INSERT, runs_json=msgspec.Raw(to_json(fresh)))
+        await enqueue(tx, [Job(StartRuns(locked.id))])
+    return results
+
+
+def queue_is_full() -> Refusal:
+    return Refusal(Code.LIMIT_EXCEEDED, f"{MAX_QUEUED_RUNS:,} runs are queued already. Try later.")
+
+
+async def run_routine(
+    ctx: Context, caller: Caller, routine_id: str, input: Any, idempotency_key: str | None
+) -> Run:
+    """Whether it is on or off."""
+    check_length("idempotencyKey", idempotency_key, 256)
+    if len(msgspec.json.encode(input)) > MAX_INPUT_BYTES:
+        raise too_large("input", "256 KB of JSON")
+    async with ctx.db.transaction() as tx:
+        routine = await definitions.lock_visible(tx, caller, routine_id, DefinitionKind.ROUTINE)
+        caller.require(Permission.MANAGE_AGENTS)
+        key = idempotency_key and f"manual:{caller.member_id}:{idempotency_key}"
+        wanted = new_run(routine, RunSource.MANUAL, caller.member_id, input=input, dedupe_key=key)
+        (run,) = await queue_runs(tx, routine, [wanted])
+    if run is None:
+        raise queue_is_full()
+    if run.input != input:
+        message = "This `idempotencyKey` names a run with another input. Use a new one for each."
+        raise Refusal(Code.CONFLICT, message, field="idempotencyKey")
+    return run

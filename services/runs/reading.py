@@ -1,0 +1,63 @@
+"""Finding and listing runs."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Text, bindparam, tuple_
+
+from infra.database import Statement, as_row
+from models.base import ID, INSTANT
+from models.runs import Run, runs
+from services.access import ANY_ID, WORKSPACE, Caller, within_visible_definitions
+from services.context import Context
+from services.errors import invalid
+from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
+
+_Cursor: Any = tuple[
+    Annotated[datetime, msgspec.Meta(tz=True)], Annotated[str, msgspec.Meta(pattern=r"^run_\w+$")]
+]
+_BY_IDS = Statement(within_visible_definitions(runs).where(runs.c.id == ANY_ID), as_row(Run))
+_FILTERS: dict[str, ColumnElement[bool]] = {
+    "definition_id": runs.c.definition_id == bindparam("definition_id", type_=ID),
+    "definition_kind": (runs.c.workspace_id == WORKSPACE)
+    & (runs.c.definition_kind == bindparam("definition_kind", type_=Text)),
+    "status": runs.c.status == bindparam("status", type_=Text),
+    "source": runs.c.source == bindparam("source", type_=Text),
+    "since": runs.c.created_at >= bindparam("since", type_=INSTANT),
+    "until": runs.c.created_at < bindparam("until", type_=INSTANT),
+}
+
+
+async def runs_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Run]:
+    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+async def list_runs(
+    ctx: Context, caller: Caller, filters: Mapping[str, Any], first: int, after: str | None
+) -> Page[Run]:
+    """Newest first. `filters` has the keys of `_FILTERS`; None leaves one out."""
+    params = {name: value for name, value in filters.items() if value is not None}
+    if not params.keys() & {"definition_id", "definition_kind"}:
+        raise invalid("filter", "needs a `definitionId` or a `definitionKind`")
+    statement = _listing(after is not None, frozenset(params))
+    if after is not None:
+        params["after_at"], params["after_id"] = read_cursor("after", after, _Cursor)
+        if params["after_at"].utcoffset():
+            raise not_a_cursor("after")
+    limit = rows_to_fetch("first", first)
+    rows = await ctx.db.all(statement, page_limit=limit, **params, **caller.scope)
+    return forward_page(rows, first, after, lambda run: (run.created_at, run.id))
+
+
+@cache
+def _listing(paged: bool, filters: frozenset[str]) -> Statement[Run]:
+    query = within_visible_definitions(runs).where(*(_FILTERS[name] for name in sorted(filters)))
+    if paged:
+        cursor = tuple_(bindparam("after_at", type_=INSTANT), bindparam("after_id", type_=ID))
+        query = query.where(tuple_(runs.c.created_at, runs.c.id) < cursor)
+    return Statement(
+        query.order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(LIMIT), as_row(Run)
+    )
