@@ -9,8 +9,16 @@ from cli.chat.api import Api, ApiError, Json
 
 MESSAGE = """role finishReason
   parts { __typename ... on TextPart { text } ... on ReasoningPart { text } }"""
+CALL = "id name arguments state result"
+STANDING = """seq phase
+  openApprovals { __typename id toolCall { name } arguments }
+  openQuestions { __typename id toolCall { name }
+    questions { id text options { id label } multiSelect allowFreeText } }
+  openBrowserCalls { __typename toolCall { name } }"""
 _SESSION = f"""query($id: ID!) {{ session(id: $id) {{
-  title agent {{ name }} messages(last: 10) {{ nodes {{ {MESSAGE} }} }} }} }}"""
+  title agent {{ name }} plan {{ text status }} {STANDING}
+  messages(last: 10) {{ nodes {{ {MESSAGE} calls: parts {{ ... on ToolCall {{ {CALL} }} }} }} }}
+}} }}"""
 _AGENTS = """query($after: String) { agents(first: 100, after: $after) {
   nodes { id name } pageInfo { hasNextPage endCursor } } }"""
 
@@ -22,6 +30,17 @@ class Conversation:
     session_id: str | None = None  # a new chat has none until its first message is stored
     agent_id: str | None = None
     recent: list[Json] = field(default_factory=list)
+    plan: list[Json] = field(default_factory=list)  # like `recent`, as it was on opening
+    waiting: list[Json] = field(default_factory=list)
+    seq: int = 0  # the last event that `waiting` reflects
+
+    def catch_up(self, session: Json) -> None:
+        self.seq = session["seq"]
+        self.waiting = [
+            *session["openApprovals"],
+            *session["openQuestions"],
+            *session["openBrowserCalls"],
+        ]
 
     def input(self, text: str, client_id: str) -> Json:
         return {
@@ -48,7 +67,8 @@ async def open_conversation(
             raise ApiError("NOT_FOUND", f"There is no session {session_id}. Check --session.")
         partner = f" with {session['agent']['name']}" if session["agent"] else ""
         conversation.heading = f'Continuing "{session["title"] or session_id}"{partner}'
-        conversation.recent = session["messages"]["nodes"]
+        conversation.recent, conversation.plan = session["messages"]["nodes"], session["plan"]
+        conversation.catch_up(session)
     elif not agent:
         await api.request("{ viewer { __typename } }")
     return conversation

@@ -13,6 +13,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from cli.chat.api import Json
+from cli.chat.tool_text import describe_call, describe_plan
 
 _PROMPT = "> "
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -36,6 +37,7 @@ class _Draft:
 
     def __init__(self) -> None:
         self.reasoning = self.text = self.status = ""
+        self.running: dict[str, str] = {}  # by call; replaced whole, since a thread draws it
         self._spinner = Spinner("dots", style="dim")
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -46,6 +48,7 @@ class _Draft:
                 # Whole lines where possible, so that they wrap the same from frame to frame.
                 tail = "\n".join(text.rsplit("\n", room)[-room:])[-4 * room * console.width :]
                 lines += Text(printable(tail), style).wrap(console, console.width)
+        lines += [Text(line, "cyan", no_wrap=True) for line in self.running.values()]
         yield from lines[-room:]
         self._spinner.text = Text(self.status, "dim")
         yield self._spinner
@@ -58,12 +61,26 @@ class Screen:
         self._piped = not sys.stdout.isatty()
         self._console = Console(stderr=self._piped)
         self._draft = _Draft()
+        self._live = False
+        self._shown_calls: set[tuple[str, str]] = set()
+        self.can_ask = sys.stdin.isatty() and not self._piped
 
     def ask(self) -> str:
         """Raises EOFError on Ctrl-D."""
         readline.parse_and_bind("set enable-bracketed-paste on")  # pasted lines are one message
         self._console.line()
         return input("" if self._piped else _PROMPT).strip()
+
+    def reply(self, prompt: str, start: str = "") -> str:
+        """Keys that were typed ahead are dropped: they were not meant for this prompt."""
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        readline.set_startup_hook(lambda: readline.insert_text(start))
+        readline.set_auto_history(False)
+        try:
+            return input(prompt).strip()
+        finally:
+            readline.set_startup_hook()
+            readline.set_auto_history(True)
 
     @contextmanager
     def answering(self) -> Iterator[None]:
@@ -75,9 +92,11 @@ class Screen:
             _without_echo(),
             Live(self._draft, console=self._console, transient=True, refresh_per_second=15),
         ):
+            self._live = True
             try:
                 yield
             finally:
+                self._live, self._draft.running = False, {}
                 self.drop_draft()
 
     def draft(self, text: str, reasoning: bool, reset: bool) -> None:
@@ -110,6 +129,26 @@ class Screen:
                     self._print(text.strip("\n"))
         if reason := _CUT_SHORT.get(message["finishReason"]):
             self.notice(reason)
+
+    def call(self, call: Json) -> None:
+        """A replay reports a call as it is now, once for each change that it went through."""
+        running = {key: line for key, line in self._draft.running.items() if key != call["id"]}
+        if call["state"] == "RUNNING" and self._live:
+            self._draft.running = running | {call["id"]: describe_call(call)}
+        elif (shown := (call["id"], call["state"])) not in self._shown_calls:
+            self._draft.running = running
+            self._shown_calls.add(shown)
+            style = "cyan" if call["state"] in ("PENDING", "RUNNING", "SUCCEEDED") else "yellow"
+            self._print(describe_call(call), style, wrap=False)
+
+    def plan(self, plan: list[Json]) -> None:
+        self._print(describe_plan(plan), "cyan", wrap=False)
+
+    def request(self, heading: str, detail: str) -> None:
+        """Left to the terminal to wrap, so that not even a space is lost."""
+        self._print(f"\n{heading}", "bold yellow", wrap=False)
+        if detail:
+            self._print(detail, wrap=False)
 
     def note(self, text: str) -> None:
         self._print(text, "dim", wrap=False)
