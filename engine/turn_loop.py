@@ -31,7 +31,8 @@ class TurnLoop:
     async def run(self, claim: Claim) -> None:
         with suppress(Fenced):
             try:
-                if claim.state.waits:  # an earlier attempt may have been about to park
+                # An earlier attempt may have been about to park, or to read the queue.
+                if claim.state.waits or claim.state.queued:
                     await claim.commit(after_calls)
                 while True:
                     await self._go_on(claim)

@@ -72,6 +72,7 @@ def after_answer(edit: Edit) -> None:
     assert edit.turn is not None
     if edit.turn.reads_queue and edit.turn.stop_requested_at is None and _is_next(edit):
         read_inputs(edit)
+        edit.drop_draft()  # an empty step has no event of its own to show that its commit landed
     else:
         end_turn(edit, TurnOutcome.COMPLETED)
 
