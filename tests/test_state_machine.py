@@ -1,0 +1,293 @@
+"""Any mix of inputs, model answers and crashes leaves a session whole.
+
+The model and the host hold every request until a rule answers it, so the other rules happen in
+the middle of steps and calls. ANTIPHON_TEST_EXAMPLES asks for a longer run, which also shrinks.
+"""
+
+import asyncio
+import os
+from contextlib import AsyncExitStack
+from functools import wraps
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+from tests.support import session_checks as checks
+from tests.support.model_server import Call, Cut, StreamError, Think
+from tests.support.session_user import User
+from tests.support.turn_rig import Rig
+
+EXAMPLES = int(os.environ.get("ANTIPHON_TEST_EXAMPLES", 0))
+CALLS = {
+    "read": Call("look", {"n": 1}),
+    "write": Call("note", {"n": 1}),
+    "destructive": Call("erase", {"n": 1}),
+    "question": Call("ask_questions", {"questions": [{"id": "q", "text": "Which?"}]}),
+    "browser": Call("click", {"n": 1}),
+    "unknown": Call("no such tool", {}),
+    "malformed": Call("note", '{"n": '),
+    "unfitting": Call("erase", {"n": "one"}),
+}
+ENDINGS = {
+    "text": ["Done."],
+    "thought": [Think("Hm."), "Done."],
+    "nothing": [],
+    "blank": [" "],
+    "cut": [Cut()],
+    "overloaded": [StreamError()],
+    "failure": [StreamError("No quota.", "insufficient_quota")],
+}
+
+picks = st.integers(0, 3)
+rarely = st.sampled_from([False, False, False, True])
+steps_with_calls = st.lists(
+    st.sampled_from([*CALLS, "read", "write", "destructive", "destructive"]), min_size=1, max_size=4
+)
+
+
+def action(**strategies):
+    """An async rule. With `racing`, the next rule starts without waiting for it.
+
+    No rule has a precondition, since what a race leaves behind must not change what is drawn.
+    """
+
+    def decorate(method):
+        def run(self, racing, **drawn):
+            self.run(self.begin(method(self, **drawn), racing))
+
+        run.__name__ = method.__name__
+        return rule(racing=rarely, **strategies)(run)
+
+    return decorate
+
+
+def in_loop(method):
+    return wraps(method)(lambda self, **drawn: self.run(method(self, **drawn)))
+
+
+def pick_from(items, pick):
+    """Counts from the newest."""
+    return items[-1 - pick % len(items)] if items else None
+
+
+class Sessions(RuleBasedStateMachine):
+    def __init__(self, rig, loop, agents):
+        super().__init__()
+        self.rig, self.owner, self.agents = rig, rig.owner, agents
+        self.run = lambda work: asyncio.run_coroutine_threadsafe(work, loop).result()
+        self.stack, self.racing = AsyncExitStack(), []
+        self.is_sound = False
+
+    @initialize(
+        model=st.sampled_from(checks.MODELS),
+        mode=st.sampled_from(["AUTO", "ASK"]),
+        declines=rarely,
+    )
+    @in_loop
+    async def open_session(self, model, mode, declines):
+        self.mode = mode
+        self.id = await self.rig.open_session(
+            agentId=self.agents[declines], model=model, approvalMode=mode
+        )
+        self.user = User(self.owner, self.id)
+        self.live = await self.stack.enter_async_context(self.follow())
+
+    def follow(self):
+        return self.owner.subscribe(checks.EVENTS, id=self.id)
+
+    async def begin(self, work, racing):
+        self.is_sound = False
+        self.racing.append(asyncio.create_task(work))
+        if not racing:
+            await self.finish_races()
+
+    async def finish_races(self):
+        await asyncio.gather(*self.racing)
+        self.racing.clear()
+
+    async def reach_model(self):
+        """Do whatever it takes for a step to be in flight."""
+        while not self.rig.held_answers:
+            await self.rig.recover()
+            if not await self.rig.settle():
+                await self.user.say()
+            for held in self.rig.held_calls:
+                held.open()
+
+    async def turn_ids(self):
+        rows = await self.rig.sql("SELECT id FROM turns WHERE session_id = $1 ORDER BY id")
+        return [turn_id for (turn_id,) in rows]
+
+    async def pick_wait(self, pick, late):
+        which = "true" if late else "state = 'OPEN'"
+        query = f"SELECT id, kind, call_id FROM waits WHERE session_id = $1 AND {which} ORDER BY id"
+        return pick_from(await self.rig.sql(query), pick)
+
+    @action(
+        when_busy=st.sampled_from(["QUEUE", "QUEUE", "REJECT", "INTERRUPT"]),
+        plain=rarely,
+        repeat=rarely,
+        pick=picks,
+    )
+    async def send(self, when_busy, plain, repeat, pick):
+        await self.user.say(
+            repeat and pick_from([*self.user.sent], pick), when_busy, browser=not plain
+        )
+
+    @action(by=st.sampled_from(["latest", "turnId", "clientMessageId"]), pick=picks)
+    async def stop(self, by, pick):
+        known = {"turnId": await self.turn_ids(), "clientMessageId": [*self.user.sent]}
+        name = pick_from(known.get(by), pick // 2)
+        outcome = await self.user.stop(**{by: name} if name else {})
+        if outcome == "STOPPED" and by == "turnId" and name:
+            stopped = await self.rig.server.sql("SELECT outcome FROM turns WHERE id = $1", name)
+            assert stopped == [("CANCELLED",)]
+
+    @action(pick=picks, late=rarely, refuse=rarely, edit=rarely, count=st.integers(1, 3))
+    async def respond(self, pick, late, refuse, edit, count):
+        for _ in range(count):
+            if wait := await self.pick_wait(pick, late):
+                await self.user.respond_to(*wait, refuse, edit)
+
+    @action(pick=picks)
+    async def expire(self, pick):
+        if wait := await self.pick_wait(pick, late=False):
+            await self.rig.expire(wait[0])
+
+    @action(send_first=st.booleans())
+    async def read_queued(self, send_first):
+        if send_first:
+            await self.user.say()
+        await self.user.call(
+            "readQueuedMessages", "SessionIdInput", "session { id }", sessionId=self.id
+        )
+
+    @action(older=rarely)
+    async def retry(self, older):
+        if turn_id := pick_from(await self.turn_ids(), older):
+            await self.user.call(
+                "retryTurn", "TurnIdInput", "turn { id }", "INVALID_STATE", turnId=turn_id
+            )
+
+    @action()
+    async def model_streams(self):
+        await self.reach_model()
+        self.rig.answer("So far ", more=True)
+
+    @action(ending=st.sampled_from([*ENDINGS, "failure"]), lost=rarely)
+    async def model_ends(self, ending, lost):
+        await self.reach_model()
+        if lost:
+            self.rig.lose_answer()
+        self.rig.answer(*ENDINGS[ending])
+
+    @action(calls=steps_with_calls, thinks=rarely)
+    async def model_calls(self, calls, thinks):
+        await self.reach_model()
+        self.rig.answer(*[Think("Hm.")] * thinks, *(CALLS[kind] for kind in calls))
+
+    @action(pick=picks, every=st.booleans())
+    async def host_answers(self, pick, every):
+        held = self.rig.held_calls
+        for each in held if every or not held else [pick_from(held, pick)]:
+            each.open()
+
+    @action(times=st.sampled_from([1, 1, 1, 2, 3]), stays_down=st.booleans())
+    async def crash(self, times, stays_down):
+        for left in reversed(range(times)):
+            self.rig.crash()
+            if left or not stays_down:
+                await self.rig.recover()
+
+    @action(at_once=st.booleans(), queued=st.booleans())
+    async def hand_over(self, at_once, queued):
+        if queued:
+            self.rig.fill_slots()
+        self.rig.hand_over(at_once=at_once)
+
+    @action(of_commit=st.integers(1, 3))
+    async def lose_answer(self, of_commit):
+        self.rig.lose_answer(of_commit)
+
+    @invariant()
+    @in_loop
+    async def is_whole(self):
+        if not self.racing:
+            await self.check()
+        self.is_sound = True
+
+    async def check(self):
+        await self.rig.settle()
+        session = await checks.snapshot(self.rig)
+        await checks.check_stream(self.live, session)
+        if session["phase"] != "RUNNING":
+            await checks.check_rest(self.rig, session)
+        checks.check_host(self.rig, session, self.user.approved, writes_ask=self.mode == "ASK")
+        held = session["messages"] + session["queuedMessages"]
+        texts = [message["text"] for message in held if message["role"] == "USER"]
+        assert len(set(texts)) == len(texts), "a message is there twice"
+        assert set(texts) == self.user.sent.keys() - self.user.withdrawn
+        return session
+
+    async def come_to_rest(self):
+        while True:
+            await self.rig.recover()
+            if not await self.rig.settle():
+                return await self.check()
+            self.rig.answer("The end.")
+            for held in self.rig.held_calls:
+                held.open()
+
+    @in_loop
+    async def teardown(self):
+        async with self.stack:
+            try:
+                if self.is_sound:
+                    await self.finish()
+            finally:
+                await asyncio.gather(*self.racing, return_exceptions=True)
+                self.rig.lose_answer(0)
+                self.rig.crash()
+                if hasattr(self, "id"):
+                    await self.owner.delete_session(self.id)
+
+    async def finish(self):
+        await self.finish_races()
+        await self.come_to_rest()
+        self.rig.lose_answer(0)
+        await self.user.say()
+        session = await self.come_to_rest()
+        assert session["messages"][-1]["text"] == "The end."
+        async with self.follow() as replay:
+            await checks.check_stream(replay, session)
+        await checks.check_turns(self.rig)
+        checks.check_history(self.rig, session)
+
+
+@pytest.mark.timeout(120 + 5 * EXAMPLES)
+async def test_a_session_stays_whole_whatever_happens(start, model, host, monkeypatch):
+    rig = await Rig.build(start, model, host, monkeypatch)
+    agents = [
+        await rig.owner.create_agent(f"Helper {declines}", declineApprovalsOnMessage=declines)
+        for declines in (False, True)
+    ]
+    loop = asyncio.get_running_loop()
+    chosen = settings(
+        max_examples=EXAMPLES or 60,
+        stateful_step_count=40,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate, Phase.shrink] if EXAMPLES else [Phase.generate],
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    machine = seed(1)(lambda: Sessions(rig, loop, agents))
+    await asyncio.to_thread(run_state_machine_as_test, machine, settings=chosen)
