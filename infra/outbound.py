@@ -84,7 +84,7 @@ class Outbound:
         return session.post(url, data=body, headers=headers, allow_redirects=False)
 
     def _is_trusted(self, url: URL) -> bool:
-        return (url.host or "").rstrip(".") in self._hosts
+        return any((name or "").rstrip(".") in self._hosts for name in (url.raw_host, url.host))
 
     def _guarded_socket(self, found: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, address = found

@@ -54,6 +54,7 @@ def _publish_artifact(invocation: Invocation) -> Outcome:
             created_at=edit.now,
         )
         edit.artifacts.append(artifact)
+        edit.session_changed = True
 
     return Outcome({"artifactId": artifact_id}, effect=publish)
 

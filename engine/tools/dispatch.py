@@ -79,7 +79,8 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
 def start_approved(edit: Edit, setup: Setup) -> None:
     """An approval does not outlive the grant."""
     for call in calls_in_hand(edit):
-        if (tool := setup.tools.get(call.name)) is None:
+        tool = setup.tools.get(call.name)
+        if tool is None or tool.waits_for:  # a browser tool may have taken the name since
             finish_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
         elif call.state == ToolCallState.PENDING:
             start_call(edit, call, tool)

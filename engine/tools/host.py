@@ -81,8 +81,8 @@ async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
         if len(body) > MAX_RESULT_BYTES:
             break
     try:
-        text = storable(body.decode(response.charset or "utf-8-sig", errors="replace"))
-    except LookupError:
+        text = storable(body.decode(response.charset or "utf-8", errors="replace"))
+    except (LookupError, ValueError):  # unknown, or a codec that is no charset
         text = storable(body.decode(errors="replace"))
     if not 200 <= response.status < 300:
         result = f"The tool answered HTTP {response.status}. {text[:MAX_ERROR_CHARACTERS]}"
@@ -91,5 +91,5 @@ async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
         return Outcome(TOO_LARGE)
     if response.content_type.endswith("json"):
         with suppress(ValueError):
-            return Outcome(parse_storable_json(text))
+            return Outcome(parse_storable_json(text.removeprefix("\ufeff")))
     return Outcome(text)

@@ -52,7 +52,8 @@ async def host_tools_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list
 
 async def create_host_tool(ctx: Context, caller: Caller, fields: Mapping[str, Any]) -> HostTool:
     caller.require(Permission.MANAGE_AGENTS)
-    values = await _checked(ctx, {"timeout_seconds": DEFAULT_TIMEOUT_SECONDS, **fields})
+    values = await _checked({"timeout_seconds": DEFAULT_TIMEOUT_SECONDS, **fields})
+    values["url"] = await _checked_url(ctx, fields["url"])
     tool = HostTool(id=new_id("htl"), workspace_id=caller.workspace_id, **values)
     async with _changing(ctx, caller) as tx:
         if len(await workspace_host_tools(tx, caller.workspace_id)) >= MAX_HOST_TOOLS:
@@ -66,8 +67,10 @@ async def update_host_tool(
     ctx: Context, caller: Caller, tool_id: str, fields: Mapping[str, Any], rotate_secret: bool
 ) -> HostTool:
     before = await _existing(ctx, caller, tool_id)
-    checked = await _checked(ctx, {**before.model_dump(), **fields})
+    checked = await _checked({**before.model_dump(), **fields})
     values = {name: checked[name] for name in fields}
+    if "url" in fields:  # an address that is refused by now must not hold up a new secret
+        values["url"] = await _checked_url(ctx, fields["url"])
     values["secret_version"] = host_tools.c.secret_version + int(rotate_secret)
     async with _changing(ctx, caller) as tx:
         this = host_tools.c.id == tool_id
@@ -89,22 +92,27 @@ async def _existing(ctx: Context, caller: Caller, tool_id: str) -> HostTool:
     return found[0]
 
 
-async def _checked(ctx: Context, values: dict[str, Any]) -> dict[str, Any]:
+async def _checked(values: dict[str, Any]) -> dict[str, Any]:
     schema = await check_declaration(values["name"], values["description"], values["input_schema"])
     if not 1 <= values["timeout_seconds"] <= MAX_TIMEOUT_SECONDS:
         raise invalid("timeoutSeconds", f"must be 1 to {MAX_TIMEOUT_SECONDS}")
-    check_length("url", values["url"], 2000)
+    return values | {"input_schema": schema}
+
+
+async def _checked_url(ctx: Context, text: str) -> str:
+    check_length("url", text, 2000)
     try:
-        url = URL(values["url"].strip())
+        url = URL(text.strip())
+        host = url.host or ""  # decoding it can fail too
     except ValueError:
-        url = URL()
-    if url.scheme not in ("http", "https") or not url.host or url.user or url.password:
+        url, host = URL(), ""
+    if url.scheme not in ("http", "https") or not host or " " in host or url.user or url.password:
         raise invalid("url", "must be an http or https address, with no user name or password")
     try:
         await ctx.outbound.check(url)
     except AddressRefused as refused:
         raise invalid("url", f"is refused: {refused}") from None
-    return values | {"input_schema": schema, "url": str(url)}
+    return str(url)
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ Guests declare browser tools, so a schema can make us neither fetch anything nor
 
 import asyncio
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache
@@ -16,21 +17,22 @@ from jsonschema.exceptions import best_match
 from pydantic_core import SchemaError as PatternError
 from pydantic_core import SchemaValidator, core_schema
 from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from services.errors import check_length, invalid, too_large
 from services.tools.descriptors import RESERVED_NAMES
 
 MAX_SCHEMA_BYTES = 32_768
-_QUICK_STEPS = 1000  # keywords checked on the event loop
-_MOST_STEPS = 200_000
+_QUICK_CPU_SECONDS = 0.005  # on the event loop, before the check starts again in a thread
+_MOST_CPU_SECONDS = 0.5
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _NOT_AT_THE_TOP = ("oneOf", "anyOf", "allOf", "enum", "const", "not")  # providers refuse these
+# jsonschema works on these without passing through our bounds.
+_UNBOUNDED = ("patternProperties", "unevaluatedProperties", "unevaluatedItems")
 
-_steps_left: ContextVar[list[int]] = ContextVar("steps_left")
+_deadline: ContextVar[float] = ContextVar("deadline")
 
 
-class _OutOfSteps(Exception):
+class _OutOfTime(Exception):
     pass
 
 
@@ -47,30 +49,31 @@ async def check_declaration(name: str, description: str, schema: Any) -> dict[st
         raise too_large("inputSchema", "32 KB")
     if problem := await asyncio.to_thread(_schema_problem, text):
         raise invalid("inputSchema", problem)
-    return {
-        **_without_dialect(schema),
-        "properties": _without_dialect(schema.get("properties", {})),
-    }
+    plain: dict[str, Any] = _without_dialect(schema)
+    plain.setdefault("properties", {})
+    return plain
 
 
 async def argument_problem(schema: dict[str, Any], arguments: Any) -> str | None:
     try:
-        return _problem(schema, arguments, _QUICK_STEPS)
-    except _OutOfSteps:
+        return _problem(schema, arguments, _QUICK_CPU_SECONDS)
+    except _OutOfTime:
         pass
     try:
-        return await asyncio.to_thread(_problem, schema, arguments, _MOST_STEPS)
-    except _OutOfSteps:
+        return await asyncio.to_thread(_problem, schema, arguments, _MOST_CPU_SECONDS)
+    except _OutOfTime:
         return "they take too long to check against the schema"
 
 
-def _problem(schema: dict[str, Any], arguments: Any, steps: int) -> str | None:
-    _steps_left.set([steps])
+def _problem(schema: dict[str, Any], arguments: Any, cpu_seconds: float) -> str | None:
+    _deadline.set(time.thread_time() + cpu_seconds)
     try:
         error = best_match(_Validator(schema, registry=Registry()).iter_errors(arguments))
-    except (Unresolvable, RecursionError):
-        return "the tool's schema has a `$ref` that leads nowhere, or in a circle"
-    return error and f"at {error.json_path}, {error.message[:500]}"
+    except _OutOfTime:
+        raise
+    except Exception:  # a `$ref` can lead to any JSON, on which jsonschema raises anything
+        return "the schema cannot be applied to them; it may have a `$ref` that is broken"
+    return error and f"at {error.json_path[:200]}, {error.message[:500]}"
 
 
 @lru_cache(maxsize=256)  # a browser sends the same tools with every message
@@ -80,11 +83,14 @@ def _schema_problem(text: bytes) -> str | None:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
         return f"is not valid JSON Schema at {error.json_path}: {error.message[:200]}"
+    except (OverflowError, RecursionError):
+        return "is nested too deeply, or has a `pattern` that is too large"
     for keyword in _NOT_AT_THE_TOP:
         if keyword in schema:
             return f"cannot have `{keyword}` at its top level, which providers refuse"
-    if b'"patternProperties":' in text:
-        return "cannot use `patternProperties`"
+    for keyword in _UNBOUNDED:
+        if f'"{keyword}":'.encode() in text:
+            return f"cannot use `{keyword}`"
     if re.search(rb'"\$(ref|dynamicRef)":"(?!#)', text):
         return "can refer only to its own parts, as in `#/$defs/name`"
     return None
@@ -97,7 +103,7 @@ def _without_dialect(value: Any) -> Any:
     return [_without_dialect(item) for item in value] if isinstance(value, list) else value
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=32)  # few, since one can take 10 MB
 def _matcher(pattern: str) -> SchemaValidator | None:
     """In linear time, unlike `re`. A pattern that needs backtracking is left to the tool."""
     try:
@@ -119,18 +125,16 @@ def _unique_items(_: Any, unique: bool, value: Any, __: Any) -> Iterator[Validat
         yield ValidationError("the list repeats an item")
 
 
-def _counted(check: Callable[..., Any]) -> Callable[..., Any]:
-    def counting(*arguments: Any) -> Any:
-        left = _steps_left.get()
-        left[0] -= 1
-        if left[0] < 0:
-            raise _OutOfSteps
+def _bounded(check: Callable[..., Any]) -> Callable[..., Any]:
+    def bounded(*arguments: Any) -> Any:
+        if time.thread_time() > _deadline.get():
+            raise _OutOfTime
         return check(*arguments)
 
-    return counting
+    return bounded
 
 
 _KEYWORDS = {**Draft202012Validator.VALIDATORS, "pattern": _pattern, "uniqueItems": _unique_items}
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
-    Draft202012Validator, {name: _counted(check) for name, check in _KEYWORDS.items()}
+    Draft202012Validator, {name: _bounded(check) for name, check in _KEYWORDS.items()}
 )
