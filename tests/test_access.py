@@ -9,6 +9,7 @@ from models.signals import AccessChanged
 from services import keys, people
 from tests.support.client import ApiError, refused
 from tests.support.model_server import DEFAULT_ANSWER, Gate
+from tests.test_browser_tools import use_every_kind_of_tool
 
 
 def mutation(field, input, selection="__typename"):
@@ -29,6 +30,7 @@ TAKING_AN_ID = {
         mutation("updateSession", "sessionId: $id"),
         mutation("updateSession", 'sessionId: $id, title: "Mine", archived: true'),
         mutation("deleteSession", "sessionId: $id"),
+        mutation("readQueuedMessages", "sessionId: $id"),
         "subscription($id: ID!) { sessionEvents(sessionId: $id) { seq } }",
         "subscription($id: ID!) { sessionEvents(sessionId: $id, afterSeq: 999) { seq } }",
         "subscription($id: ID!) { sessionEvents(sessionId: $id, afterSeq: -1) { seq } }",
@@ -39,6 +41,7 @@ TAKING_AN_ID = {
         "query($id: ID!) { agent(id: $id) { id } }",
         "query($id: ID!) { sessions(filter: { agentId: $id }) { nodes { id } } }",
         mutation("updateAgent", 'agentId: $id, name: "Mine", expectedVersion: 9'),
+        "query($id: ID!) { toolCatalog(agentId: $id) { name } }",
         mutation("deleteAgent", "agentId: $id"),
         mutation("setDefaultAgent", "agentId: $id"),
         mutation("createSession", "agentId: $id"),
@@ -49,6 +52,24 @@ TAKING_AN_ID = {
           converse(input: { agentId: $id, text: "Hi", clientMessageId: "c" }) { seq } }""",
     ],
     "key": [mutation("revokeApiKey", "apiKeyId: $id")],
+    "trn": [mutation("retryTurn", "turnId: $id")],
+    "apr": [
+        mutation("decideApproval", "approvalId: $id, approve: true"),
+        mutation("decideApproval", "approvalId: $id, approve: true, arguments: 1"),
+    ],
+    "qst": [
+        mutation("answerQuestions", "questionSetId: $id, answers: {}"),
+        mutation("answerQuestions", "questionSetId: $id, answers: 1"),
+    ],
+    "brw": [
+        mutation("submitBrowserResult", 'browserCallId: $id, clientId: "tab"'),
+        mutation("submitBrowserResult", 'browserCallId: $id, clientId: "other"'),
+    ],
+    "htl": [
+        mutation("updateHostTool", "hostToolId: $id, rotateSecret: true"),
+        mutation("updateHostTool", "hostToolId: $id, timeoutSeconds: 0"),
+        mutation("deleteHostTool", "hostToolId: $id"),
+    ],
 }
 
 
@@ -68,7 +89,7 @@ async def assert_unseen(client, *ids):
         for document in [NODE, *TAKING_AN_ID.get(prefix, ())]:
             answer = await answer_to(client, document, id)
             assert answer == await answer_to(client, document, new_id(prefix)), document
-            if document.startswith("query"):
+            if document.startswith("query") and "toolCatalog" not in document:
                 assert list(answer["data"].values()) in ([None], [{"nodes": []}]), answer
             else:
                 codes = {error["extensions"]["code"] for error in answer["errors"]}
@@ -165,6 +186,35 @@ async def test_nothing_crosses_workspaces(owner, outsider, model):
         "apiKeys": [{"name": "Outsider"}],
     }
     await assert_untouched(owner, ids[0], gate)
+
+
+async def test_calls_waits_and_artifacts_are_their_sessions(server, owner, outsider, host):
+    member = await server.member("Member", Role.MEMBER)
+    session_id = await use_every_kind_of_tool(member)
+    fields = "openApprovals { id } openQuestions { id } openBrowserCalls { id }"
+    waits = await member.session(session_id, fields)
+    made = await member.session(session_id, "artifacts { nodes { id } }")
+    rows = [row for (row,) in (*waits.values(), made["artifacts"]["nodes"])]
+    ids = [row["id"] for row in [*rows, *await member.calls(session_id)]]
+    await assert_seen(member, *ids)
+    for other in (owner, outsider, await owner.guest(), await workspace_key(owner)):
+        await assert_unseen(other, *ids)
+
+    await make_members_viewers(server)
+    for id in ids[:3]:
+        assert await code_of(member.query(TAKING_AN_ID[id[:3]][0], id=id)) == "FORBIDDEN"
+    assert await member.session(session_id, fields) == waits
+
+
+async def test_a_host_tool_is_its_workspaces_and_its_managers(server, owner, outsider, host, model):
+    tool = await host.register(owner, "look")
+    await assert_seen(owner, tool["id"])
+    for other in (outsider, await server.member("Member", Role.MEMBER), await owner.guest()):
+        await assert_unseen(other, tool["id"])
+    await host.register(outsider, "theirs")
+    await outsider.ask("Hi", agentId=await outsider.create_agent())
+    assert {"look", "theirs"} & set(model.requests[-1].tools) == {"theirs"}
+    assert await owner.query("{ hostTools { id signingSecret } }") == [tool]
 
 
 async def test_names_and_external_ids_belong_to_their_workspace(owner, outsider):

@@ -185,12 +185,18 @@ async def test_what_a_front_end_asks_for_fits(owner):
     await owner.ask("Hi")
     message = """__typename id seq position role text model finishReason clientMessageId createdAt
       context { key value } author { __typename id name } turn { __typename id outcome }
-      parts { __typename ... on TextPart { text } ... on ReasoningPart { text } }"""
+      parts { __typename ... on TextPart { text } ... on ReasoningPart { text }
+        ... on ToolCall { id seq name state arguments result startedAt endedAt } }"""
+    wait = "id seq state decider { id name } toolCall { id name arguments }"
     page_info = "pageInfo { hasNextPage hasPreviousPage startCursor endCursor }"
     inbox = f"""{{ sessions(first: 100) {{ {page_info} edges {{ cursor node {{
       id seq title phase preview usage {{ inputTokens outputTokens costUsd }}
       agent {{ id name appearance {{ shape color expression }} }}
       lastTurn {{ id outcome text error {{ code message }} }}
+      parkedOn plan {{ text status }}
+      openApprovals {{ {wait} arguments expiresAt }}
+      openQuestions {{ {wait} questions {{ id text multiSelect options {{ id label }} }} }}
+      openBrowserCalls {{ {wait} isFor(clientId: "tab") }}
       queuedMessages {{ {message} }}
       messages(last: 30) {{ afterSeq {page_info} edges {{ cursor node {{ {message} }} }} }}
     }} }} }} }}"""

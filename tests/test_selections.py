@@ -28,6 +28,7 @@ from server.requests import read_request
 from services import events
 from services.authentication import Authenticator
 from tests.support.model_server import Gate, Refuse, Think
+from tests.test_browser_tools import use_every_kind_of_tool
 
 SCHEMA = build_schema()._schema
 SWITCHES = [{"a": a, "b": b} for a in (True, False) for b in (True, False)]
@@ -121,7 +122,7 @@ async def compare(server, owner):
 
 @pytest.fixture
 async def every_event(owner, model, compare, monkeypatch):
-    """The events of an eventful turn, which `sessionEvents` then gives to each subscriber."""
+    """The events of two eventful turns, which `sessionEvents` then gives to each subscriber."""
     gate = Gate()
     model.script(Refuse(503), [Think("Hm."), "One ", gate, "twö"])
     agent_id = await owner.create_agent(starters=["Hi"])
@@ -142,6 +143,11 @@ async def every_event(owner, model, compare, monkeypatch):
     await owner.stop(session_id, clientMessageId="withdrawn")
     gate.open()
     await read_until("TurnEnded")
+    first_turn = len(seen)
+    await use_every_kind_of_tool(owner, sessionId=session_id)
+    await read_until("PlanChanged")
+    # The second turn is long, so one event of each type stands for it.
+    seen[first_turn:] = {type(*present([item])): item for item in seen[first_turn:]}.values()
     await stream.aclose()
 
     async def replay():

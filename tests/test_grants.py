@@ -1,0 +1,123 @@
+import pytest
+
+from tests.support.client import refused
+from tests.support.model_server import Call, Gate
+
+CORE = ["ask_questions", "update_plan", "publish_artifact", "read_context"]
+RISKS = {"look": "READ", "save": "WRITE", "erase": "DESTRUCTIVE"}
+ONLY_LOOK = [{"group": "host", "tools": ["look"]}]
+CATALOG = """query($id: ID) {
+  toolCatalog(agentId: $id) { name held grantable tools { name risk held asks } } }"""
+
+
+@pytest.fixture(autouse=True)
+async def tools(owner, host):
+    for name, risk in RISKS.items():
+        await host.register(owner, name, risk)
+
+
+@pytest.fixture
+def try_all(owner, model):
+    """Calls each tool, and says whether it runs, asks or is refused."""
+    words = {"SUCCEEDED": "runs", "PENDING": "asks", "FAILED": "refused"}
+
+    async def call_each(session_id):
+        model.script([Call(name, {}) for name in RISKS])
+        await owner.ask("Go", sessionId=session_id)
+        return " ".join(words[call["state"]] for call in (await owner.calls(session_id))[-3:])
+
+    return call_each
+
+
+async def test_which_calls_run_ask_or_are_refused(owner, host, model, try_all):
+    cases = [
+        ({}, None, "runs asks asks"),
+        ({}, "AUTO", "runs runs asks"),
+        ({"automaticTools": ["save", "erase"]}, "ASK", "runs runs asks"),
+        ({"askTools": ["look", "save"]}, "AUTO", "asks asks asks"),
+        ({"onlyTools": ONLY_LOOK}, "AUTO", "runs refused refused"),
+        ({"onlyTools": [{"group": "host", "tools": []}]}, "AUTO", "refused refused refused"),
+        ({"toolGroups": []}, "AUTO", "refused refused refused"),
+    ]
+    for number, (agent, mode, expected) in enumerate(cases):
+        host.calls.clear()
+        agent_id = await owner.create_agent(f"Agent {number}", **agent)
+        session_id = await owner.create_session(agentId=agent_id, approvalMode=mode)
+        assert await try_all(session_id) == expected, agent
+        fates = dict(zip(RISKS, expected.split(), strict=True))
+        assert model.requests[-1].tools == CORE + [n for n in RISKS if fates[n] != "refused"]
+        assert {tool for tool, _ in host.ran} == {n for n in RISKS if fates[n] == "runs"}
+
+
+async def test_an_open_session_gets_only_the_stricter_changes(owner, try_all):
+    narrow = await owner.create_agent("Narrow", toolGroups=[])
+    usual = await owner.create_agent("Usual")
+    old = [await owner.create_session(agentId=agent_id) for agent_id in (narrow, usual)]
+    await owner.update_agent(narrow, toolGroups=["host"])
+    await owner.update_agent(usual, automaticTools=["save"], askTools=["look"])
+    assert [await try_all(each) for each in old] == ["refused refused refused", "asks asks asks"]
+    assert await try_all(await owner.create_session(agentId=narrow)) == "runs asks asks"
+
+
+async def test_a_sessions_approval_mode_can_change(owner, try_all):
+    session_id = await owner.create_session(agentId=await owner.create_agent())
+    await owner.update_session(session_id, approvalMode="AUTO")
+    assert await try_all(session_id) == "runs runs asks"
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome", "state"),
+    [({"toolGroups": []}, "COMPLETED", "FAILED"), ({"status": "INACTIVE"}, "FAILED", "CANCELLED")],
+)
+async def test_a_change_while_the_model_writes_holds(owner, host, model, change, outcome, state):
+    gate, agent_id = Gate(), await owner.create_agent()
+    model.script([gate, Call("look", {})])
+    session_id = (await owner.send("Go", agentId=agent_id))["session"]["id"]
+    await gate.reached()
+    await owner.update_agent(agent_id, **change)
+    gate.open()
+    assert (await owner.at_rest(session_id))["lastTurn"]["outcome"] == outcome
+    assert ((await owner.calls(session_id))[0]["state"], host.ran) == (state, [])
+
+
+async def test_general_chat_loads_a_group_for_the_rest_of_the_session(owner, model, try_all):
+    session_id = await owner.create_session()
+    assert await try_all(session_id) == "refused refused refused"
+    assert model.requests[-1].tools == [*CORE, "load_tools"]
+    model.script([Call("load_tools", {"group": group}) for group in ("host", "other")])
+    await owner.ask("Load", sessionId=session_id)
+    assert model.requests[-1].tools == [*CORE, "load_tools", *RISKS]
+    assert await try_all(session_id) == "runs asks asks"
+    assert await try_all(await owner.create_session()) == "refused refused refused"
+
+    model.script(Call("load_tools", {"group": "host"}))
+    await owner.ask("Load", agentId=await owner.create_agent(toolGroups=[]))
+    assert "no such tool" in model.requests[-1].results[0][1]
+
+
+async def test_the_catalog_shows_what_is_held_and_what_asks(owner):
+    only = [{"group": "host", "tools": ["look", "save"]}]
+    agent_id = await owner.create_agent(onlyTools=only, askTools=["look"], automaticTools=["save"])
+    core, host = await owner.query(CATALOG, id=agent_id)
+    assert [tool["name"] for tool in core["tools"] if tool["held"] and not tool["asks"]] == CORE
+    assert [(group["held"], group["grantable"]) for group in (core, host)] == [
+        (True, False),
+        (True, True),
+    ]
+    assert [tuple(tool.values()) for tool in host["tools"]] == [
+        ("look", "READ", True, True),
+        ("save", "WRITE", True, False),
+        ("erase", "DESTRUCTIVE", False, True),
+    ]
+    assert [group["held"] for group in await owner.query(CATALOG)] == [True, False]
+    assert (await refused((await owner.guest()).query(CATALOG))).code == "FORBIDDEN"
+
+
+async def test_grants_that_make_no_sense_are_refused(owner):
+    for agent, code, field in (
+        ({"toolGroups": ["other"]}, "UNKNOWN_GRANT", "toolGroups"),
+        ({"onlyTools": [{"group": "other", "tools": []}]}, "UNKNOWN_GRANT", "onlyTools"),
+        ({"askTools": ["save"], "automaticTools": ["save"]}, "VALIDATION_FAILED", "askTools"),
+    ):
+        error = await refused(owner.create_agent(**agent))
+        assert (error.code, error.field) == (code, field)
