@@ -20,7 +20,6 @@ from engine.turn_loop import TurnLoop
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
-from infra.errors import StartupError
 from infra.model_settings import ModelSettings
 from infra.outbound import Outbound
 from infra.settings import Settings
@@ -73,10 +72,6 @@ async def open_worker(
 ) -> AsyncIterator[Worker]:
     """All but the API. Leaving hands its turns over."""
     catalog = ModelCatalog(model_settings)
-    if not settings.max_turns and not settings.redis_url:
-        raise StartupError(
-            "A server that runs no turns needs workers beside it, so set ANTIPHON_REDIS_URL."
-        )
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         db = await enter(open_database(database_url, settings.database_pool_size))

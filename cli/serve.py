@@ -3,12 +3,15 @@
 import asyncio
 import gc
 import json
+import os
 import shlex
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
+import structlog
 import uvloop
 
 from app import App, open_app, open_worker
@@ -21,6 +24,9 @@ from infra.model_settings import ModelSettings
 from infra.settings import Settings, load
 from server.listening import address_of, allow_many_connections, bind
 
+log = structlog.get_logger()
+
+EXIT_SECONDS = 9.5  # within the 10 that Docker gives before it kills
 _FIRST_REQUEST = 'mutation { sendMessageAndWait(input: {text: "Hi"}) { turn { text } } }'
 
 
@@ -28,6 +34,10 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool) -> None:
     settings, model_settings = load(Settings), load(ModelSettings)
     if not turns:
         settings.max_turns = 0
+    if not settings.max_turns and not settings.redis_url:
+        raise StartupError(
+            "A server that runs no turns needs workers beside it, so set ANTIPHON_REDIS_URL."
+        )
 
     async def run(url: str) -> None:
         async with open_app(settings, model_settings, url, data_dir, listener) as app:
@@ -42,6 +52,8 @@ def work(data_dir: Path) -> None:
     settings, model_settings = load(Settings), load(ModelSettings)
     if not settings.redis_url:
         raise StartupError("A worker runs beside a server, so set ANTIPHON_REDIS_URL on both.")
+    if not settings.max_turns:
+        raise StartupError("A worker is there to run turns, so set ANTIPHON_MAX_TURNS above 0.")
 
     async def run(url: str) -> None:
         async with open_worker(settings, model_settings, url, data_dir):
@@ -71,10 +83,22 @@ def _until_stopped(
 
 
 def _ready(announcement: str, stop: Callable[[], object]) -> None:
-    _on_stop_in_loop(stop)
+    def stop_in_time() -> None:
+        deadline = threading.Timer(EXIT_SECONDS, _exit_now)
+        deadline.daemon = True
+        deadline.start()
+        stop()
+
+    _on_stop_in_loop(stop_in_time)
     print(announcement, flush=True)
     gc.freeze()  # what start-up made stays, so the collector need not look at it again
     gc.set_threshold(20_000)
+
+
+def _exit_now() -> None:
+    """Even cancelling a query waits for Postgres, so a stalled one allows no orderly end."""
+    log.warning("stopping took too long; any turns still here will be recovered as after a crash")
+    os._exit(0)
 
 
 def _on_stop_in_loop(action: Callable[[], object]) -> None:

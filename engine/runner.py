@@ -1,6 +1,7 @@
 """Keeps the turns running in this process equal to those that the database says are its own."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from engine.claim import Claim
@@ -17,7 +18,7 @@ from services.waits import expire
 
 SWEEP_SECONDS = 1
 WRITES_GRACE_SECONDS = 8  # within the 10 that Docker gives before it kills
-HAND_OVER_SECONDS = 1.5
+HAND_OVER_SECONDS = 1
 
 
 class TurnRunner:
@@ -29,7 +30,7 @@ class TurnRunner:
         self._loop = loop
         self._running: dict[str, tuple[Claim, asyncio.Task[object]]] = {}  # by session
         self._unattended: set[OpenTurn] = set()
-        self._leaving = False
+        self._grace_ends = 0.0
 
     def start(self) -> None:
         self._ctx.bus.on(Edit, self._on_own_commit)
@@ -37,24 +38,33 @@ class TurnRunner:
         self._tasks.every(RENEW_SECONDS, self._renew)
         self._tasks.every(SWEEP_SECONDS, self._sweep)
         self._tasks.every(SAVE_SECONDS, self._drafts.save)
-        handlers = [
-            Handler(RunTurn, partial(take_from_queue, self._ctx), self._ctx.slots.has_room),
-            Handler(ExpireWaits, partial(expire, self._ctx)),
-        ]
-        self._tasks.spawn(work(self._ctx.db, handlers))
+        ctx = self._ctx
+        turns = Handler(RunTurn, partial(take_from_queue, ctx))
+        if ctx.slots.limit:
+            self._tasks.spawn(work(ctx.db, [turns], ctx.slots.room))
+        self._tasks.spawn(work(ctx.db, [Handler(ExpireWaits, partial(expire, ctx))]))
 
-    def leave(self, *, at_once: bool = False) -> None:
+    def leave(self) -> None:
         """Take no more turns, and hand over those that are running, once their writes are done."""
-        self._leaving, self._ctx.slots.limit = True, 0
-        for claim, _ in self._running.values():
-            claim.leave(at_once=at_once)
+        if not self._ctx.slots.closed:
+            self._ctx.slots.closed = True
+            self._grace_ends = asyncio.get_running_loop().time() + WRITES_GRACE_SECONDS
+            for claim, _ in self._running.values():
+                claim.leave(at_once=False)
+            self._tasks.spawn(self._end_grace())
 
     async def drain(self) -> None:
         """What is left after this, because Postgres is down, is recovered as after a crash."""
-        for at_once, seconds in ((False, WRITES_GRACE_SECONDS), (True, HAND_OVER_SECONDS)):
-            self.leave(at_once=at_once)
-            if self._running:
-                await asyncio.wait([task for _, task in self._running.values()], timeout=seconds)
+        self.leave()
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(self._grace_ends + HAND_OVER_SECONDS):
+                while self._ctx.slots.taken:  # noqa: ASYNC110 (it counts turns about to begin, too)
+                    await asyncio.sleep(0.01)
+
+    async def _end_grace(self) -> None:
+        await asyncio.sleep(WRITES_GRACE_SECONDS)
+        for claim, _ in self._running.values():
+            claim.leave(at_once=True)
 
     def _on_own_commit(self, edit: Edit) -> None:
         claimed = edit.session.epoch != edit.before.session.epoch
@@ -76,7 +86,7 @@ class TurnRunner:
                 return
             self._drop(earlier[0])
         claim = Claim(self._ctx, state, self._lease.is_held)
-        if self._leaving:
+        if self._ctx.slots.closed:
             claim.leave(at_once=False)
         self._ctx.slots.taken += 1
         self._drafts.writers[session_id] = claim.writer

@@ -1,7 +1,9 @@
 """The job queue: PGQueuer, on our own Postgres. A job's class names its entrypoint."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import logging
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import msgspec
 import pgqueuer
 import structlog
-from pgqueuer.domain.types import QueueEntrypoint
+from pgqueuer.ports.repository import EntrypointExecutionParameter
 from sqlalchemy import column, delete, func, table
 
 from infra.database import Database, DatabaseUnavailable, Queries
@@ -19,6 +21,7 @@ log = structlog.get_logger()
 RESTART_SECONDS = 0.5
 RETRY_DELAY = timedelta(seconds=1)
 _POLL = timedelta(seconds=2)  # also how soon a dead connection is noticed
+_WHILE_FULL = timedelta(milliseconds=20)  # between looks for room, which cost no query
 _HEARTBEAT_TIMEOUT = timedelta(seconds=5)  # after which a dead process's job is taken again
 _LOG = table("pgqueuer_log", column("created"))
 
@@ -37,7 +40,6 @@ class Job:
 class Handler:
     kind: type[msgspec.Struct]
     run: Callable[[Any], Awaitable[None]]
-    is_ready: Callable[[], bool] = lambda: True  # while false, its jobs are left to others
 
 
 async def enqueue(tx: Queries, jobs: Sequence[Job]) -> None:
@@ -54,13 +56,20 @@ async def prune_log(db: Queries) -> None:
     await db.run(delete(_LOG).where(_LOG.c.created < func.now() - timedelta(hours=1)))
 
 
-async def work(db: Database, handlers: Sequence[Handler]) -> None:
-    """Take jobs until cancelled. PGQueuer does not reconnect, so it is started again."""
+async def work(
+    db: Database, handlers: Sequence[Handler], room: Callable[[], int] = lambda: sys.maxsize
+) -> None:
+    """Take jobs until cancelled, never more than there is `room` for.
+
+    PGQueuer does not reconnect, so it is started again.
+    """
+    # It prints tracebacks for as long as an outage lasts. What matters is logged here.
+    logging.getLogger("pgqueuer").setLevel(logging.CRITICAL)
     while True:
         try:
             connection = await db.connect()
             try:
-                await _Manager(connection, handlers).run(
+                await _Manager(connection, handlers, room).run(
                     dequeue_timeout=_POLL,
                     heartbeat_timeout=_HEARTBEAT_TIMEOUT,
                     shutdown_on_listener_failure=True,
@@ -76,26 +85,48 @@ async def work(db: Database, handlers: Sequence[Handler]) -> None:
 
 
 class _Manager(pgqueuer.QueueManager):
-    def __init__(self, connection: Any, handlers: Sequence[Handler]) -> None:
+    def __init__(
+        self, connection: Any, handlers: Sequence[Handler], room: Callable[[], int]
+    ) -> None:
         super().__init__(pgqueuer.Queries.from_asyncpg_connection(connection))
-        self._handlers = handlers
+        self._room = room
+        self._is_full = False
         for handler in handlers:
             self.entrypoint(handler.kind.__name__)(_retrying(handler))
 
-    def entrypoints_below_capacity_limits(self) -> set[QueueEntrypoint]:
-        return {QueueEntrypoint(each.kind.__name__) for each in self._handlers if each.is_ready()}
+    async def fetch_jobs(
+        self, batch_size: int, global_concurrency_limit: int | None, heartbeat_timeout: timedelta
+    ) -> AsyncGenerator[pgqueuer.Job, None]:
+        kinds = dict.fromkeys(self.entrypoint_registry, EntrypointExecutionParameter(0))
+        in_hand = self.job_context  # these have yet to take their room
+        while (most := min(batch_size, self._room() - len(in_hand))) > 0 and (
+            jobs := await self.queries.dequeue(
+                most, kinds, self.queue_manager_id, global_concurrency_limit, heartbeat_timeout
+            )
+        ):
+            for job in jobs:
+                yield job
+        self._is_full = most <= 0
+
+    async def _effective_dequeue_timeout(self, dequeue_timeout: timedelta) -> timedelta:
+        if self._is_full:
+            return _WHILE_FULL
+        return await super()._effective_dequeue_timeout(dequeue_timeout)
+
+    async def log_failure(self, *_: Any, **__: Any) -> None:
+        """Would drop a job that could not be put back. Left alone, it is taken again."""
 
     async def verify_structure(self) -> None:
         """Our migrations own its tables."""
 
 
 def _retrying(handler: Handler) -> Callable[[pgqueuer.Job], Awaitable[None]]:
-    """PGQueuer drops the job of a handler that raises anything else."""
+    """PGQueuer drops the job of a handler that raises anything else, or is cancelled."""
 
     async def run(job: pgqueuer.Job) -> None:
         try:
             await handler.run(msgspec.json.decode(job.payload or b"", type=handler.kind))
-        except NotNow:
+        except (NotNow, asyncio.CancelledError):
             raise pgqueuer.RetryRequested from None
         except DatabaseUnavailable:
             raise pgqueuer.RetryRequested(RETRY_DELAY) from None

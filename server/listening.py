@@ -1,5 +1,6 @@
 """Binds the port, and runs uvicorn on it."""
 
+import asyncio
 import errno
 import ipaddress
 import resource
@@ -72,7 +73,6 @@ class WebServer(uvicorn.Server):
             proxy_headers=False,
             backlog=BACKLOG,
             timeout_keep_alive=75,  # longer than proxies keep an idle connection
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         super().__init__(config)
         self._before_closing = before_closing
@@ -85,7 +85,14 @@ class WebServer(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._before_closing()
+        # uvicorn's own deadline would cancel the requests, and log a traceback for each.
+        deadline = asyncio.get_running_loop().call_later(SHUTDOWN_SECONDS, self._drop_clients)
         await super().shutdown(sockets)
+        deadline.cancel()
+
+    def _drop_clients(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -87,7 +87,7 @@ async def _commit(
 
     def find_worker() -> str | None:
         nonlocal has_slot
-        if not has_slot and ctx.slots.has_room():
+        if not has_slot and ctx.slots.room() > 0:
             has_slot = True
             ctx.slots.taken += 1
         return ctx.bus.process_id if has_slot else None
