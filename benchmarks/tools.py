@@ -86,9 +86,7 @@ async def measure(folder, database_url, redis):
             await cost_ms("look", 200)
             pairs = [(await cost_ms("plain"), await cost_ms("look")) for _ in range(ROUNDS)]
             plain, with_tool = map(statistics.median, zip(*pairs, strict=True))
-            print(
-                f"A first turn: {plain:.2f} ms. A step with a host tool adds {with_tool - plain:.2f} ms."
-            )
+            print(f"A first turn: {plain:.2f} ms. A host tool adds {with_tool - plain:.2f} ms.")
 
             await cost_ms("erase", 200, "PARKED")
             print(f"Idle: {await idle()}.")

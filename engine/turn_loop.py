@@ -6,7 +6,7 @@ import structlog
 
 from engine.claim import Claim, Fenced, patiently
 from engine.history import build_prompt
-from engine.limits import limit_reached
+from engine.limits import obstacle
 from engine.steps import Attempt, Steps
 from engine.tools.dispatch import check_calls, dispatch, start_approved
 from engine.tools.running import ToolRunner
@@ -33,7 +33,7 @@ class TurnLoop:
             try:
                 # An earlier attempt may have been about to park, or to read the queue.
                 if claim.state.waits or claim.state.queued:
-                    await claim.commit(after_calls)
+                    await self._resume_calls(claim)
                 while True:
                     await self._go_on(claim)
             except Fenced:
@@ -62,21 +62,21 @@ class TurnLoop:
                 end_turn(edit, TurnOutcome.FAILED, setup.denial)
             else:
                 start_approved(edit, setup)
-                after_calls(edit)
+                after_calls(edit, setup.config)
 
         await claim.commit(start)
         await self._tools.run(claim, _running(claim), setup)
 
     async def _step(self, claim: Claim) -> None:
         setup = await self._setup(claim, transcript=True)
-        if failure := setup.denial or await limit_reached(claim.ctx.catalog, setup, claim.turn):
+        if failure := await obstacle(claim.ctx.catalog, setup, claim.turn):
             await _fail(claim, failure)
         prompt = build_prompt(claim.turn.session_id, setup)
         attempt = await self._steps.run(claim, setup.models, prompt)
         if any(part.type == "tool_call" for part in attempt.parts):
             await self._call_tools(claim, attempt)
         else:
-            await claim.commit(lambda edit: _conclude(edit, attempt))
+            await claim.commit(lambda edit: _conclude(edit, attempt, setup))
 
     async def _call_tools(self, claim: Claim, attempt: Attempt) -> None:
         setup = await self._setup(claim, transcript=False)  # the model may have taken minutes
@@ -90,7 +90,7 @@ class TurnLoop:
             if setup.denial or edit.turn.stop_requested_at:
                 end_turn(edit, TurnOutcome.FAILED, setup.denial)
             else:
-                after_calls(edit)
+                after_calls(edit, setup.config)
 
         await claim.commit(store)
         await self._tools.run(claim, _running(claim), setup)
@@ -106,7 +106,7 @@ def _running(claim: Claim) -> list[ToolCall]:
     return [call for call in claim.state.calls.values() if call.state == ToolCallState.RUNNING]
 
 
-def _conclude(edit: Edit, attempt: Attempt) -> None:
+def _conclude(edit: Edit, attempt: Attempt, setup: Setup) -> None:
     """For a step that made no calls."""
     assert edit.turn is not None
     if error := attempt.error:
@@ -118,7 +118,7 @@ def _conclude(edit: Edit, attempt: Attempt) -> None:
     else:
         attempt.store(edit)
         count_step(edit)
-        after_answer(edit)
+        after_answer(edit, setup.config)
 
 
 async def _fail(claim: Claim, failure: Failure) -> None:

@@ -63,7 +63,7 @@ class Config(BaseModel):
     approval_timeout: int = Field(default=86_400, ge=1, le=30 * 86_400)  # seconds
     max_steps: int = Field(default=25, ge=1, le=200)
     token_budget: int | None = Field(default=None, ge=1)
-    cost_budget: float | None = Field(default=None, gt=0)
+    cost_budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     requires_purpose: bool = False
     appearance: Appearance | None = None
     starters: list[Starter] = Field(default=[], max_length=4)

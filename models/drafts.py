@@ -14,7 +14,7 @@ Piece = tuple[Channel, str]
 
 @dataclass(slots=True)
 class Draft:
-    """Pieces of one step's text, from `offset` on. As a signal, offset 0 replaces all before."""
+    """Pieces of one step's text, from `offset` on."""
 
     session_id: str
     step_seq: int

@@ -15,6 +15,8 @@ from models.tools import ToolCall
 from models.turns import Turn
 from models.waits import Wait
 
+MAX_SIGNAL_BYTES = 256 * 1024
+
 
 class EventType(StrEnum):
     MESSAGE = "MESSAGE"
@@ -51,7 +53,12 @@ class Changes:
     turns: dict[str, Turn] = field(default_factory=dict)
     calls: dict[str, ToolCall] = field(default_factory=dict)  # those of the waits too
     waits: dict[str, Wait] = field(default_factory=dict)
+    size: int = 0  # roughly, in bytes
     signal: Literal["changes"] = "changes"
+
+    def for_other_processes(self) -> "Changes":
+        """Redis drops a listener that it has much to send to, so large ones go by Postgres."""
+        return self if self.size < MAX_SIGNAL_BYTES else Changes(self.session, turns=self.turns)
 
 
 # `view` lets an upper layer present an event once for all its subscribers.

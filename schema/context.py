@@ -29,6 +29,7 @@ class RequestContext:
     services: Context
     caller: Caller
     on_socket: bool = False
+    only_reads: bool = False  # it came by GET
     last_event_id: str | None = None
     _loaders: dict[Hashable, DataLoader[str, Any]] = field(default_factory=dict)
 

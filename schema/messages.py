@@ -46,15 +46,12 @@ class Message(Node):
     seq: int = described("The event that last changed it. Of two copies, keep the higher.")
     position: int | None = described("Its place in the transcript. Null while queued, then fixed.")
     role: rows.MessageRole = described("Who wrote it.")
+    text: str = described("Its text parts, joined.")
     client_message_id: str | None = described("The id that its sender gave it.")
     model: str | None = described("The model that wrote it, or that its sender asked for.")
     finish_reason: rows.FinishReason | None = described("Set on what a model wrote here.")
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
     created_at: datetime = described("When it was sent, or its step ended.")
-
-    @strawberry.field(description="Its text parts, joined.")
-    def text(self) -> str:
-        return text_of(self.row.parts)
 
     @strawberry.field(description="Its parts, in the order in which they were written.")
     def parts(self) -> list[MessagePart]:
@@ -89,6 +86,7 @@ class Message(Node):
             seq=max([row.seq, *(call.seq for call in row.calls)]) if row.calls else row.seq,
             position=row.position,
             role=row.role,
+            text=text_of(row.parts),
             client_message_id=row.client_message_id,
             model=row.model,
             finish_reason=row.finish_reason,
@@ -133,7 +131,7 @@ class Turn(Node):
     async def text(self, info: Info) -> str:
         for message in reversed(await self._messages(info)):
             if message.role == rows.MessageRole.ASSISTANT:
-                return text_of(message.row.parts)
+                return message.text
         return ""
 
     @strawberry.field(description="The messages that it read and wrote, in order.")

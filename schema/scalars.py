@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any, NewType
 
 import strawberry
+from graphql import Undefined
 from strawberry.scalars import JSON
 from strawberry.types.scalar import ScalarDefinition
 
@@ -30,7 +31,16 @@ def _parse_json(value: Any) -> Any:
     except ValueError as error:
         code = Code.LIMIT_EXCEEDED if isinstance(error, NestedTooDeeply) else Code.VALIDATION_FAILED
         raise Refusal(code, str(error)) from None
-    return value
+    return _without_undefined(value)
+
+
+def _without_undefined(value: Any) -> Any:
+    """A literal can hold a variable that was not given."""
+    if isinstance(value, dict):
+        return {k: _without_undefined(item) for k, item in value.items() if item is not Undefined}
+    if isinstance(value, list):
+        return [_without_undefined(item) for item in value]
+    return None if value is Undefined else value
 
 
 SCALARS: dict[object, ScalarDefinition] = {

@@ -80,7 +80,9 @@ class HttpEndpoint:
             raise _HttpRefusal(405, Code.BAD_REQUEST, "Use GET or POST.", allow="GET, POST")
         caller = await self._gate.admit(headers.get(b"authorization"))
         request = await _from_body(http, headers) if posted else _from_address(http)
-        context = RequestContext(self._ctx, caller, last_event_id=headers.get(b"last-event-id"))
+        context = RequestContext(
+            self._ctx, caller, only_reads=not posted, last_event_id=headers.get(b"last-event-id")
+        )
         operation = await self._operations.prepare(request, context)
         if operation.type == OperationType.MUTATION and not posted:
             raise _HttpRefusal(405, Code.BAD_REQUEST, "Send a mutation with POST.", allow="POST")

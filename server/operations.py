@@ -20,9 +20,11 @@ from server.limits import check_size
 from server.requests import GraphQLRequest, nested_too_deeply
 from server.selections import NotPlain, Reader, SelectingExecutor, Selections
 from services.errors import Code
-from services.paging import MAX_PAGE_SIZE
+from services.paging import MAX_ANSWER_CHARACTERS, MAX_PAGE_SIZE, answer_too_large
 
 LARGE_REQUEST_BYTES = 100_000
+WRITE_BYTES = 2**20  # a backlog is rendered and written in pieces of about this
+MAX_ANSWER_VALUES = 1_000_000
 MAX_VARIANTS = 128  # remembered for one document
 
 encode = msgspec.json.encode
@@ -53,7 +55,7 @@ class Operation:
         batch: list[SessionEvent]
         async with aclosing(source):
             async for batch in source:
-                frames: list[Frame] = []
+                frames, size = list[Frame](), 0
                 for event in batch:
                     if (body := event.rendered.get(selections)) is None:
                         try:
@@ -61,7 +63,13 @@ class Operation:
                         except Exception:
                             body = await self._render_for_caller(event)
                     frames.append((body, event.seq if isinstance(event, StoredEvent) else None))
-                yield frames
+                    size += len(body)
+                    if size > WRITE_BYTES:
+                        yield frames
+                        frames, size = [], 0
+                        await asyncio.sleep(0)
+                if frames:
+                    yield frames
 
     async def _render_for_caller(self, event: SessionEvent) -> bytes:
         executor = cast(SelectingExecutor, self._executor.build_per_event_executor(event))
@@ -89,11 +97,27 @@ class Operation:
 
 async def _encoded(executor: SelectingExecutor, outcome: Any) -> bytes:
     result: ExecutionResult = await outcome if isawaitable(outcome) else outcome
-    if refusal := executor.refusal():
+    too_large = _characters(result.data) > MAX_ANSWER_CHARACTERS
+    if refusal := answer_too_large() if too_large else executor.refusal():
         return encode({"data": None, "errors": [format_error(refusal)]})
     if result.errors:
         return encode({"data": result.data, "errors": [format_error(e) for e in result.errors]})
     return encode({"data": result.data})
+
+
+def _characters(data: Any) -> int:
+    """Aliases repeat a text for free until it is encoded."""
+    total, values = 0, [data]
+    for value in values:
+        if (kind := type(value)) is str:
+            total += len(value)
+        elif kind is dict:
+            values += value.values()
+        elif kind is list:
+            values += value
+        if len(values) > MAX_ANSWER_VALUES:
+            return MAX_ANSWER_CHARACTERS + 1
+    return total
 
 
 class Operations:

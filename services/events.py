@@ -21,18 +21,28 @@ from services.ports import EventBatches
 from services.session_lists import find_session
 
 PAGE_EVENTS = 200
+PAGE_BYTES = 100_000
 
 # The hub reads for all its subscribers at once, and checks their access with `heads`.
 _SESSION = Statement(select(sessions).where(sessions.c.id == ONE_ID), as_row(Session))
+_stored_size = func.coalesce(  # as compressed, which needs no reading
+    *(
+        select(func.pg_column_size(column))
+        .where(column.table.c.id == events.c.subject_id)
+        .scalar_subquery()
+        for column in (messages.c.parts, tool_calls.c.result)
+    ),
+    0,
+)
 _EVENTS = Statement(
-    select(events)
+    select(events, _stored_size.label("size"))
     .where(
         events.c.session_id == ONE_ID,
         events.c.seq > bindparam("after", type_=Integer),
         events.c.seq <= bindparam("through", type_=Integer),
     )
     .order_by(events.c.seq),
-    as_row(Event),
+    lambda record: (Event(**record), record["size"]),
 )
 _MESSAGES = Statement(select(messages, CALLS).where(messages.c.id == ANY_ID), as_row(Message))
 _TURNS = Statement(select(turns).where(turns.c.id == ANY_ID), as_row(Turn))
@@ -96,9 +106,13 @@ async def read_log(db: Queries, session: Session, after_seq: int) -> Changes:
     through = min(session.seq, after_seq + PAGE_EVENTS)
     found = await db.all(_EVENTS, wanted=session.id, after=after_seq, through=through)
     wanted: dict[EventType, set[str | None]] = {kind: set() for kind in EventType}
-    for event in found:
+    changes = Changes(session)
+    for event, size in found:
+        if changes.size > PAGE_BYTES:
+            break
+        changes.events.append(event)
+        changes.size += size
         wanted[event.type].add(event.subject_id)
-    changes = Changes(session, found)
     changes.messages = await _subjects(db, _MESSAGES, wanted[EventType.MESSAGE])
     turn_ids = wanted[EventType.TURN_STARTED] | wanted[EventType.TURN_ENDED]
     changes.turns = await _subjects(db, _TURNS, turn_ids)

@@ -1,12 +1,13 @@
 """Reading messages and turns. Each function is one query, however many ids it is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from sqlalchemy import Integer, Text, bindparam, select, true
+from sqlalchemy import Integer, Select, Text, bindparam, cast, func, literal_column, select, true
 
-from infra.database import Queries, Statement, as_record, as_row
+from infra.database import Queries, Record, Statement, as_record, as_row
 from models.messages import CALLS, Message, MessageRole, messages
 from models.sessions import Session, sessions
 from models.turns import Turn, turns
@@ -20,18 +21,43 @@ from services.access import (
     within_visible_sessions,
 )
 from services.context import Context
-from services.paging import LIMIT, Page, read_cursor, rows_to_fetch
+from services.paging import (
+    LIMIT,
+    MAX_ANSWER_CHARACTERS,
+    Page,
+    answer_too_large,
+    read_cursor,
+    rows_to_fetch,
+)
+
+T = TypeVar("T")
 
 _END = 2**31 - 1
 _PositionCursor: Any = Annotated[int, msgspec.Meta(ge=0, lt=_END)]
 _read_message = as_row(Message)
 
+
+def _bounded(query: Select[Any], read: Callable[[Record], T]) -> Statement[T]:
+    """Postgres sends no more messages than an answer can hold, however large they are."""
+    found = query.offset(literal_column("0")).subquery()  # or its calls would be read twice
+    size = sum(func.octet_length(cast(found.c[name], Text)) for name in ("parts", "calls"))
+    before = func.coalesce(func.sum(size).over(rows=(None, -1)), 0).label("size_before")
+    counted = select(found, before, func.coalesce(size, 0).label("size")).subquery()
+
+    def checked(record: Record) -> T:
+        if record["size_before"] + record["size"] > MAX_ANSWER_CHARACTERS:
+            raise answer_too_large()
+        return read(record)
+
+    return Statement(select(counted).where(counted.c.size_before <= MAX_ANSWER_CHARACTERS), checked)
+
+
 _KEPT = visible_messages().where(messages.c.removed_at.is_(None))
-_BY_IDS = Statement(_KEPT.where(messages.c.id == ANY_ID), _read_message)
-_OF_TURNS = Statement(
+_BY_IDS = _bounded(_KEPT.where(messages.c.id == ANY_ID), _read_message)
+_OF_TURNS = _bounded(
     _KEPT.where(messages.c.turn_id == ANY_ID).order_by(messages.c.position), _read_message
 )
-_QUEUED = Statement(
+_QUEUED = _bounded(
     _KEPT.where(messages.c.session_id == ANY_ID, messages.c.position.is_(None)).order_by(
         messages.c.seq
     ),
@@ -57,7 +83,7 @@ _NEWEST = (
     .lateral()
 )
 # One statement, so that the page and the seq come from one snapshot.
-_PAGES = Statement(
+_PAGES = _bounded(
     visible_sessions()
     .outerjoin(_NEWEST, true())
     .where(sessions.c.id == ANY_ID)

@@ -8,12 +8,13 @@ from typing import Generic, TypeVar
 import msgspec
 from sqlalchemy import Integer, bindparam
 
-from services.errors import Refusal, invalid, too_large
+from services.errors import Code, Refusal, invalid, too_large
 
 T = TypeVar("T")
 K = TypeVar("K")
 
 MAX_PAGE_SIZE = 100
+MAX_ANSWER_CHARACTERS = 64_000_000
 LIMIT = bindparam("page_limit", type_=Integer)
 
 
@@ -26,6 +27,13 @@ class Page(Generic[T]):
 
     def cursor(self, row: T) -> str:
         return base64.urlsafe_b64encode(msgspec.json.encode(self.key(row))).decode()
+
+
+def answer_too_large() -> Refusal:
+    message = (
+        f"The answer would exceed {MAX_ANSWER_CHARACTERS:,} characters. Ask for smaller pages."
+    )
+    return Refusal(Code.LIMIT_EXCEEDED, message)
 
 
 def rows_to_fetch(field: str, size: int) -> int:

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import asyncpg
 
-from models.base import new_id
+from models.base import new_id, now
 from models.events import Changes, EventType, LiveEvent, Stored, stored_after
 from models.messages import Message, MessageRole
 from models.parts import TextPart, text_of
@@ -40,6 +40,7 @@ from services.turns.commit import commit
 from services.turns.edit import Edit
 
 MAX_QUEUED_MESSAGES = 100
+MAX_QUEUED_CHARACTERS = 4_000_000
 MAX_BROWSER_TOOLS = 20
 
 
@@ -92,8 +93,9 @@ async def send(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
 
 
 async def converse(
-    ctx: Context, caller: Caller, outgoing: Outgoing, cancel_on_close: bool
+    ctx: Context, caller: Caller, outgoing: Outgoing, cancel_on_close: bool, seen_seq: int
 ) -> EventBatches:
+    """A repeat leaves out the stored events up to `seen_seq`."""
     sending = ctx.tasks.start(send(ctx, caller, outgoing))
 
     async def stop() -> None:
@@ -104,9 +106,16 @@ async def converse(
         sent = await asyncio.shield(sending)  # a client may leave while its message is stored
         async with aclosing(_until_answered(ctx, caller, sent)) as batches:
             async for batch in batches:
+                if seen_seq and sent.changes is None:
+                    batch = [
+                        e for e in batch if not isinstance(e, Stored) or e.event.seq > seen_seq
+                    ]
                 yield batch
     except (asyncio.CancelledError, GeneratorExit):
-        if cancel_on_close:
+        expired = (
+            caller.expires_at and caller.expires_at <= now()
+        )  # then we closed it, to be resumed
+        if cancel_on_close and not expired:
             ctx.tasks.spawn(stop())
         raise
 
@@ -118,9 +127,18 @@ async def send_and_wait(ctx: Context, caller: Caller, outgoing: Outgoing) -> tup
             if turn.outcome:
                 return turn, await find_session(ctx, caller, turn.session_id) or sent.session
     last = None
-    async with aclosing(_until_answered(ctx, caller, sent)) as batches:
-        async for batch in batches:
-            last = batch[-1]
+    try:
+        async with aclosing(_until_answered(ctx, caller, sent)) as batches:
+            async for batch in batches:
+                last = batch[-1]
+    except Refusal as ended:
+        if ended.code not in (Code.TOKEN_EXPIRED, Code.SHUTTING_DOWN):
+            raise
+        advice = "The message is stored, and its turn goes on. Follow its session, or repeat the "
+        advice += "request with the same `clientMessageId`."
+        raise Refusal(
+            ended.code, advice, sessionId=sent.session.id, afterSeq=sent.after_seq
+        ) from None
     if isinstance(last, Stored) and last.event.type == EventType.TURN_ENDED:
         return last.changes.turns[last.event.subject_id or ""], last.changes.session
     raise Refusal(Code.INVALID_STATE, "The message was withdrawn, so no turn will read it.")
@@ -187,8 +205,9 @@ def _check_open(edit: Edit, caller: Caller, outgoing: Outgoing) -> None:
     if edit.turn and outgoing.when_busy == WhenBusy.REJECT:
         message = "A turn is running. Wait for it, or send with `whenBusy` QUEUE or INTERRUPT."
         raise Refusal(Code.TURN_IN_PROGRESS, message)
-    if len(edit.queued) >= MAX_QUEUED_MESSAGES:
-        message = f"{MAX_QUEUED_MESSAGES} messages are queued already. Wait, or stop the turn."
+    characters = len(outgoing.text) + sum(len(text_of(each.parts)) for each in edit.queued)
+    if len(edit.queued) >= MAX_QUEUED_MESSAGES or characters > MAX_QUEUED_CHARACTERS:
+        message = "The session's queue is full. Wait for the turn, or stop it."
         raise Refusal(Code.LIMIT_EXCEEDED, message)
 
 

@@ -108,7 +108,7 @@ class Feed:
         if not (fresh := stored_after(changes, self._seq)):
             return
         for watcher in self.watchers:
-            watcher.push(fresh[max(0, watcher.joined_at - self._seq) :])
+            watcher.push(fresh[max(0, watcher.joined_at - self._seq) :], changes.size)
         self._seq += len(fresh)
         self._admit()
 

@@ -11,9 +11,17 @@ from schema.events import SessionEvent, present
 from schema.fields import Input, about, or_none
 from schema.sending import SendMessageInput
 from services import events, sending
-from services.errors import invalid
+from services.errors import Code, Refusal, invalid
 
 Batches = AsyncGenerator[list[SessionEvent], None]
+
+
+def _last_event_id(info: Info) -> int | None:
+    if not (header := info.context.last_event_id):
+        return None
+    if not (header.isascii() and header.isdigit() and len(header) < 10):
+        raise invalid("Last-Event-ID", "must be the `seq` of an event")
+    return int(header)
 
 
 @strawberry.type(description="Live streams. One that cannot go on ends with a coded error.")
@@ -32,10 +40,8 @@ class Subscription:
             about("The last `seq` seen. Omit it to start from now. `Last-Event-ID` overrides it."),
         ] = strawberry.UNSET,
     ) -> Batches:
-        if header := info.context.last_event_id:
-            if not (header.isascii() and header.isdigit() and len(header) < 10):
-                raise invalid("Last-Event-ID", "must be the `seq` of an event")
-            after_seq = int(header)
+        if (seen := _last_event_id(info)) is not None:
+            after_seq = seen
         stream = await events.session_events(*acting(info), session_id, or_none(after_seq))
         async with aclosing(stream):
             async for batch in stream:
@@ -55,9 +61,13 @@ class Subscription:
             bool | None, about("Stop the turn if this stream is closed early.")
         ] = False,
     ) -> Batches:
+        if info.context.only_reads:
+            raise Refusal(Code.BAD_REQUEST, "`converse` sends a message, so send it with POST.")
         if info.context.on_socket and not input.client_message_id:
             raise invalid("clientMessageId", "is required on a WebSocket, so that a retry is safe")
-        stream = sending.converse(*acting(info), input.outgoing(), bool(cancel_on_disconnect))
+        stream = sending.converse(
+            *acting(info), input.outgoing(), bool(cancel_on_disconnect), _last_event_id(info) or 0
+        )
         async with aclosing(stream):
             async for batch in stream:
                 yield present(batch)

@@ -8,10 +8,11 @@ from services.access import Caller
 from services.errors import Code, Refusal
 
 MAX_WAITING_EVENTS = 1000
+MAX_WAITING_BYTES = 32 * 2**20
 
 
 class Watcher:
-    __slots__ = ("_loop", "_waiter", "_waiting", "caller", "ending", "joined_at")
+    __slots__ = ("_bytes", "_loop", "_waiter", "_waiting", "caller", "ending", "joined_at")
 
     def __init__(self, caller: Caller, joined_at: int) -> None:
         self.caller = caller
@@ -19,17 +20,21 @@ class Watcher:
         self.ending: Refusal | None = None
         self._loop = asyncio.get_running_loop()
         self._waiting: list[LiveEvent] = []
+        self._bytes = 0
         self._waiter: asyncio.Future[None] | None = None
 
-    def push(self, events: list[LiveEvent]) -> None:
+    def push(self, events: list[LiveEvent], size: int = 0) -> None:
         if self.ending:
             return
+        behind = self._bytes > MAX_WAITING_BYTES
         self._waiting += events
+        self._bytes += size
         if len(self._waiting) > 2 * MAX_WAITING_EVENTS:
             self._waiting = _merge_deltas(self._waiting)
-            if len(self._waiting) > MAX_WAITING_EVENTS:
-                message = "Events came faster than you read them. Subscribe again at your last seq."
-                self.end(Refusal(Code.TOO_SLOW, message))
+            behind |= len(self._waiting) > MAX_WAITING_EVENTS
+        if behind:
+            message = "Events came faster than you read them. Subscribe again at your last seq."
+            self.end(Refusal(Code.TOO_SLOW, message))
         self._wake()
 
     def end(self, reason: Refusal) -> None:
@@ -44,7 +49,7 @@ class Watcher:
                 raise self.ending
             self._waiter = self._loop.create_future()
             await self._waiter
-        batch, self._waiting = self._waiting, []
+        batch, self._waiting, self._bytes = self._waiting, [], 0
         return batch if len(batch) == 1 else _merge_deltas(batch)
 
     def _wake(self) -> None:

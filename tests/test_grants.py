@@ -121,3 +121,11 @@ async def test_grants_that_make_no_sense_are_refused(owner):
     ):
         error = await refused(owner.create_agent(**agent))
         assert (error.code, error.field) == (code, field)
+
+
+async def test_a_guests_general_chat_cannot_load_host_tools(owner, host, model):
+    model.script([Call("load_tools", {"group": "host"})], [Call("look", {})])
+    guest = await owner.guest()
+    session_id = (await guest.ask("Go"))["sessionId"]
+    assert [call["state"] for call in await guest.calls(session_id)] == ["FAILED", "FAILED"]
+    assert ("load_tools" in model.requests[0].tools, host.ran) == (False, [])

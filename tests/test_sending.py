@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.support.client import eventually, refused
+from tests.support.client import CONVERSE, eventually, refused
 from tests.support.model_server import DEFAULT_ANSWER, Gate
 
 
@@ -270,3 +270,36 @@ async def test_what_postgres_cannot_hold_is_replaced(owner, model):
     assert await owner.transcript(turn["sessionId"]) == ["a\ufffdb\ufffd", "c\ufffdd"]
     inline = r'mutation { sendMessage(input: {text: "e\u0000f"}) { message { text } } }'
     assert (await owner.query(inline))["message"]["text"] == "e\ufffdf"
+
+
+async def test_a_repeated_converse_goes_on_after_the_last_event_id(owner):
+    await owner.ask("Hi", clientMessageId="a")
+    repeat = {"text": "Hi", "clientMessageId": "a"}
+    async with owner.subscribe(CONVERSE, input=repeat, headers={"last-event-id": "3"}) as stream:
+        await stream.rest()
+    assert stream.seqs == [4, 5]
+
+
+async def test_converse_cannot_be_sent_with_get(server, owner):
+    query = 'subscription { converse(input: {text: "Hi"}) { seq } }'
+    headers = owner.headers | {"accept": "text/event-stream"}
+    async with owner.http.get(owner.endpoint, params={"query": query}, headers=headers) as response:
+        assert "BAD_REQUEST" in await response.text()
+    assert await server.sql("SELECT count(*) FROM sessions") == [(0,)]
+
+
+async def test_a_token_that_expires_does_not_stop_the_turn(owner, model):
+    gate = Gate()
+    model.script([gate, "One"], [gate, "Two"])
+    guest = await owner.guest(ttlSeconds=1)
+    waiting = asyncio.ensure_future(refused(guest.ask("Waited for")))
+    async with guest.using(transport="ws").converse(
+        "Hi", clientMessageId="a", cancel=True
+    ) as stream:
+        assert (await refused(stream.rest())).code == 4403
+    error = await waiting
+    assert (error.code, error.extensions["afterSeq"]) == ("TOKEN_EXPIRED", 0)
+    guest = await owner.guest()
+    gate.open()
+    for session_id in (stream.stored[2]["session"]["id"], error.extensions["sessionId"]):
+        assert (await guest.at_rest(session_id))["lastTurn"]["outcome"] == "COMPLETED"

@@ -325,3 +325,9 @@ async def test_archiving_again_is_no_way_to_change_an_archived_session(owner):
     await owner.update_session(session_id, archived=True)
     error = await refused(owner.update_session(session_id, archived=True, title="New"))
     assert error.code == "INVALID_STATE"
+
+
+async def test_a_variable_left_out_of_a_json_literal_is_absent_or_null(owner):
+    document = """mutation($x: Int) {
+      createSession(input: {metadata: {a: $x, b: [$x]}}) { session { metadata } } }"""
+    assert (await owner.query(document))["session"]["metadata"] == {"b": [None]}

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.model_server import DEFAULT_ANSWER, DEFAULT_MODEL, Call, Tokens
+from tests.support.client import refused
+from tests.support.host import held_at
+from tests.support.model_server import DEFAULT_ANSWER, DEFAULT_MODEL, Call, Gate, Tokens
 
 STEP = ["Step.", Call("read_context", {}), Tokens(input=800, output=200)]  # $1 at these prices
 PRICES = {"model_prices": {DEFAULT_MODEL: "1000/1000"}}
@@ -41,3 +43,21 @@ async def test_a_cost_budget_needs_a_price(owner, model):
     assert "ANTIPHON_MODEL_PRICES" in turn["error"]["message"]
     agent_id = await owner.create_agent("Counted", tokenBudget=1, maxSteps=1)
     assert (await owner.ask("Go", agentId=agent_id))["text"] == DEFAULT_ANSWER
+
+
+async def test_a_budget_must_be_finite(owner):
+    document = 'mutation { createAgent(input: {name: "A", costBudget: 1e999}) { agent { id } } }'
+    error = await refused(owner.query(document))
+    assert (error.code, error.field) == ("VALIDATION_FAILED", "costBudget")
+
+
+async def test_a_turn_at_its_limit_leaves_queued_messages_to_the_next(owner, host, model):
+    gate = Gate()
+    await host.register(owner, "look", handler=held_at(gate))
+    model.script([Call("look", {})], ["Answered"])
+    agent_id = await owner.create_agent(maxSteps=1)
+    session_id = (await owner.send("First", agentId=agent_id))["session"]["id"]
+    await gate.reached()
+    await owner.send("Second", sessionId=session_id)
+    gate.open()
+    assert (await owner.at_rest(session_id))["lastTurn"]["text"] == "Answered"

@@ -57,7 +57,9 @@ def failure(body: Any, status: int | None = None, wait: float | None = None) -> 
     if status == 429:
         return ProviderError("PROVIDER_RATE_LIMITED", message, True, wait)
     if status == 413 or _CONTEXT.search(said):
-        return ProviderError("CONTEXT_TOO_LONG", message)
+        return ProviderError(
+            "CONTEXT_TOO_LONG", f"Start a new session, or pick a larger model. {message}"
+        )
     if status == 404 or "model_not_found" in names:
         return ProviderError("MODEL_UNAVAILABLE", message)
     if status in (401, 403) or _BAD_KEY.search(said):

@@ -37,8 +37,8 @@ class ToolRunner:
                 while running:
                     async with claim.interruptible(finish_first=_has_writes([*running.values()])):
                         await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                    await _store_finished(claim, running)
-            await _store_finished(claim, running)
+                    await _store_finished(claim, running, setup)
+            await _store_finished(claim, running, setup)
         finally:
             for task in running:
                 task.cancel()
@@ -65,7 +65,7 @@ def _has_writes(calls: list[ToolCall]) -> bool:
     return any(call.risk != ToolRisk.READ for call in calls)
 
 
-async def _store_finished(claim: Claim, running: _Running) -> None:
+async def _store_finished(claim: Claim, running: _Running, setup: Setup) -> None:
     finished = [(running.pop(task).id, task.result()) for task in list(running) if task.done()]
 
     def store(edit: Edit) -> None:
@@ -75,7 +75,7 @@ async def _store_finished(claim: Claim, running: _Running) -> None:
                 edit.change_turn().lost_attempts = 0
                 if outcome.effect:
                     outcome.effect(edit)
-        after_calls(edit)
+        after_calls(edit, setup.config)
 
     if finished:
         await claim.commit(store)

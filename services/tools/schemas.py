@@ -39,7 +39,9 @@ class _OutOfTime(Exception):
 async def check_declaration(name: str, description: str, schema: Any) -> dict[str, Any]:
     """Returns the schema as providers take it."""
     if not _NAME.fullmatch(name):
-        raise invalid("name", "must be 1 to 64 letters, digits, `_` or `-`, starting with a letter")
+        raise invalid(
+            "name", "must be 1 to 64 letters, digits, `_` or `-`, not starting with a digit or `-`"
+        )
     if name in RESERVED_NAMES:
         raise invalid("name", f"must not be `{name}`, which is a built-in tool's")
     check_length("description", description, 4000)

@@ -104,7 +104,8 @@ async def _commit(
         ctx.slots.taken -= has_slot
     if edit.changes.events or edit.changes.turns:
         ctx.bus.deliver(edit)
-        ctx.bus.publish(edit.changes)
+        ctx.bus.deliver(edit.changes)
+        ctx.bus.send(edit.changes.for_other_processes())
     return edit
 
 

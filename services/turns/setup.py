@@ -114,6 +114,8 @@ class Setups:
         grants = Grants(configs)
         models = self._models(turn, configs[0], None if agent_id else member.chat_model)
         grantable = await self._tools_of(session.workspace_id, record["tools_version"])
+        if agent_id is None and Permission.CREATE_DEFINITIONS not in ROLES[member.role]:
+            grantable = []  # or a guest's general chat would get round every agent's grants
         tools = offered_tools(session, grants, grantable, demo=models[0] == DEMO_MODEL)
         said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
         return Setup(member, configs[0], models, grants, tools, said, denial)

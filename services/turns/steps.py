@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from models.agents import Config
 from models.base import new_id
 from models.events import EventType
 from models.messages import FinishReason, Message, MessageRole
@@ -12,6 +13,7 @@ from models.waits import WaitKind
 from services.turns.advance import end_turn, read_inputs
 from services.turns.calls import calls_in_hand
 from services.turns.edit import Edit
+from services.turns.limits import limit_reached
 
 
 def store_step(
@@ -67,17 +69,17 @@ def restart_step(edit: Edit, code: str, text: str) -> None:
     edit.drop_draft()
 
 
-def after_answer(edit: Edit) -> None:
+def after_answer(edit: Edit, config: Config) -> None:
     """A step without calls ends the turn, unless it was asked to read the queue first."""
     assert edit.turn is not None
-    if edit.turn.reads_queue and edit.turn.stop_requested_at is None and _is_next(edit):
+    if edit.turn.reads_queue and edit.turn.stop_requested_at is None and _may_read(edit, config):
         read_inputs(edit)
         edit.drop_draft()  # an empty step has no event of its own to show that its commit landed
     else:
         end_turn(edit, TurnOutcome.COMPLETED)
 
 
-def after_calls(edit: Edit) -> None:
+def after_calls(edit: Edit, config: Config) -> None:
     """Once no call is in hand, the turn ends if it waits for someone, and else takes a step."""
     if (turn := edit.turn) is None or calls_in_hand(edit):
         return
@@ -86,10 +88,12 @@ def after_calls(edit: Edit) -> None:
         end_turn(edit, TurnOutcome.PARKED)
     elif awaited or turn.stop_requested_at:
         end_turn(edit, TurnOutcome.COMPLETED)
-    elif _is_next(edit):
+    elif _may_read(edit, config):
         read_inputs(edit)
 
 
-def _is_next(edit: Edit) -> bool:
-    """Whether the turn's own person has waited longest."""
-    return bool(edit.turn and edit.queued and edit.queued[0].author_id == edit.turn.acts_for_id)
+def _may_read(edit: Edit, config: Config) -> bool:
+    """Whether the turn's own person has waited longest, and a step is left to answer them."""
+    turn = edit.turn
+    is_next = turn and edit.queued and edit.queued[0].author_id == turn.acts_for_id
+    return bool(turn and is_next and limit_reached(config, turn) is None)

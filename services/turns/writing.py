@@ -48,12 +48,14 @@ async def write(db: Queries, edit: Edit) -> bool:
     }
     tables = tuple(table for table in rows if rows[table])
     reorders = edit.session.last_activity_at != before.last_activity_at
+    given = {f"{table.name}_json": msgspec.Raw(to_json(rows[table])) for table in tables}
+    given["sessions_json"] = msgspec.Raw(to_json(edit.session))
+    changes.size = sum(map(len, given.values()))
     written = await db.first(
         _statement(edit.before.is_new, reorders, tables),
         wanted=before.id,
         revision_read=before.revision,
-        sessions_json=msgspec.Raw(to_json(edit.session)),
-        **{f"{table.name}_json": msgspec.Raw(to_json(rows[table])) for table in tables},
+        **given,
     )
     return written is not None
 

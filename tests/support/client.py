@@ -1,6 +1,7 @@
 """A GraphQL client for tests, with the operations that most of them need."""
 
 import asyncio
+import io
 import json
 from contextlib import asynccontextmanager
 
@@ -139,8 +140,9 @@ class Client:
         return Client(self.http, url or self.url, key or self.key, transport or self.transport)
 
     async def raw(self, query, /, **variables):
-        body = {"query": query, "variables": variables}
-        async with self.http.post(self.endpoint, json=body, headers=self.headers) as response:
+        body = io.BytesIO(json.dumps({"query": query, "variables": variables}).encode())
+        headers = self.headers | {"content-type": "application/json"}
+        async with self.http.post(self.endpoint, data=body, headers=headers) as response:
             return await response.json()
 
     async def query(self, query, /, **variables):

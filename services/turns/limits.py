@@ -1,0 +1,19 @@
+"""An agent's limits on one turn. They are checked before each step."""
+
+from models.agents import Config
+from models.turns import Failure, Turn
+
+
+def limit_reached(config: Config, spent: Turn) -> Failure | None:
+    usage = spent.usage
+    if spent.steps >= config.max_steps:
+        return _failure("MAX_STEPS_REACHED", f"`maxSteps`, {config.max_steps}")
+    if config.token_budget and usage.input_tokens + usage.output_tokens >= config.token_budget:
+        return _failure("TOKEN_BUDGET_REACHED", f"`tokenBudget`, {config.token_budget:,}")
+    if config.cost_budget and (usage.cost_usd or 0) >= config.cost_budget:
+        return _failure("COST_BUDGET_REACHED", f"`costBudget`, ${config.cost_budget:g}")
+    return None
+
+
+def _failure(code: str, limit: str) -> Failure:
+    return Failure(code, f"The turn reached the agent's {limit}.", retryable=False)
