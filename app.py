@@ -4,6 +4,7 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import strawberry
@@ -20,12 +21,13 @@ from engine.turn_loop import TurnLoop
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
-from infra.errors import StartupError
+from infra.jobs import Handler, work
 from infra.model_settings import ModelSettings
 from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
+from models.jobs import ExpireWaits, StartRuns
 from models.migrations import migrate
 from models.signals import Signal
 from resolvers.roots import Mutation, Query
@@ -36,15 +38,20 @@ from server.origins import Origins
 from server.routes import build_routes
 from services import housekeeping, keys, schedules
 from services.context import Context
+from services.deliveries import jobs as delivery_jobs
 from services.drafts import Drafts
+from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
+from services.runs.starting import start_runs
 from services.slots import Slots
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
+from services.waits import expire
+from subscriptions.bells import Bells
 from subscriptions.hub import Hub
-from subscriptions.sessions import Subscription
+from subscriptions.roots import Subscription
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class Worker:
     ctx: Context
     lease: Lease
     hub: Hub
+    bells: Bells
     runner: TurnRunner
 
 
@@ -67,6 +75,19 @@ def build_schema() -> strawberry.Schema:
     return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
 
 
+def _start_background_work(ctx: Context) -> None:
+    """Every process takes a share of this, whether or not it runs turns."""
+    housekeeping.start(ctx)
+    ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
+    handlers = [
+        Handler(ExpireWaits, partial(expire, ctx)),
+        Handler(StartRuns, partial(start_runs, ctx)),
+        *inbox_jobs.start(ctx),
+        *delivery_jobs.start(ctx),
+    ]
+    ctx.tasks.spawn(work(ctx.db, handlers))
+
+
 @asynccontextmanager
 async def open_worker(
     settings: Settings,
@@ -77,10 +98,6 @@ async def open_worker(
 ) -> AsyncIterator[Worker]:
     """All but the API. Leaving hands its turns over."""
     catalog = ModelCatalog(model_settings)
-    if not settings.max_turns and not settings.redis_url:
-        raise StartupError(
-            "A server that runs no turns needs workers beside it, so set ANTIPHON_REDIS_URL."
-        )
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         db = await enter(open_database(database_url, settings.database_pool_size))
@@ -98,6 +115,7 @@ async def open_worker(
 
         drafts = Drafts(bus, db)
         hub = Hub(db, bus, tasks, drafts)
+        bells = Bells(db, bus, tasks)
         slots = Slots(settings.max_turns)
         ctx = Context(
             settings,
@@ -107,6 +125,7 @@ async def open_worker(
             keyring,
             catalog,
             hub,
+            bells,
             slots,
             outbound,
             settings.public_url or address,
@@ -116,9 +135,8 @@ async def open_worker(
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
         runner.start()
         stack.push_async_callback(runner.drain)
-        housekeeping.start(ctx)
-        tasks.every(schedules.TICK_SECONDS, lambda: schedules.fire_due(ctx))
-        yield Worker(ctx, lease, hub, runner)
+        _start_background_work(ctx)
+        yield Worker(ctx, lease, hub, bells, runner)
 
 
 @asynccontextmanager
@@ -135,6 +153,7 @@ async def open_app(
         def before_closing() -> None:
             worker.runner.leave()
             worker.hub.close()
+            worker.bells.close()
 
         origins = Origins(settings, on_loopback=is_loopback(listener))
         routes = build_routes(worker.ctx, build_schema()._schema, worker.lease, origins)

@@ -16,3 +16,17 @@ class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 
     definition_id: str
+
+
+class Notify(msgspec.Struct, frozen=True):
+    """A notification for one person. Another with the same `dedupe_key` is dropped."""
+
+    workspace_id: str
+    member_id: str
+    type: str
+    dedupe_key: str
+    title: str
+    body: str = ""
+    priority: str = "NORMAL"
+    session_id: str | None = None
+    definition_id: str | None = None

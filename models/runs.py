@@ -53,6 +53,8 @@ class Run(Row):
     model: str | None = column(Text, None)  # the last one to answer
     usage: Usage = column(DOCUMENT, Usage)
     steps: int = 0
+    corrections: int = 0  # answers sent back for not fitting the output schema
+    critiques: int = 0  # and by the critic
     created_at: datetime = column(INSTANT)
     started_at: datetime | None = column(INSTANT, None)
     ended_at: datetime | None = column(INSTANT, None)

@@ -23,4 +23,22 @@ class AccessChanged:
     signal: Literal["access_changed"] = "access_changed"
 
 
-Signal = Annotated[Changes | Draft | DraftWanted | AccessChanged, Field(discriminator="signal")]
+@dataclass(frozen=True, slots=True)
+class Changed:
+    """Says only that something under a topic is worth reading again."""
+
+    topic: str
+    signal: Literal["changed"] = "changed"
+
+
+def inbox_topic(member_id: str | None) -> str:
+    return f"inbox:{member_id}"
+
+
+def activity_topic(workspace_id: str) -> str:
+    return f"activity:{workspace_id}"
+
+
+Signal = Annotated[
+    Changes | Changed | Draft | DraftWanted | AccessChanged, Field(discriminator="signal")
+]

@@ -5,6 +5,7 @@ from typing import Any
 
 import strawberry
 
+from resolvers import activity, deliveries, inbox
 from schema.agents import Agent
 from schema.common import Node
 from schema.context import Fetch, Info
@@ -39,6 +40,9 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     "ses": (session_lists.sessions_by_id, Session.of),
     "trn": (messages.turns_by_id, Turn.of),
     "wsp": (people.workspaces_by_id, Workspace.of),
+    **activity.NODES,
+    **deliveries.NODES,
+    **inbox.NODES,
 }
 
 

@@ -2,14 +2,19 @@
 
 import strawberry
 
+from resolvers.activity import ActivityQueries
 from resolvers.agents import AgentMutations, AgentQueries
+from resolvers.deliveries import DeliveryMutations, DeliveryQueries
+from resolvers.inbox import InboxMutations
 from resolvers.nodes import NodeQueries
 from resolvers.people import PeopleMutations, PeopleQueries
-from resolvers.routines import RoutineQueries
-from resolvers.runs import RunQueries
+from resolvers.routines import RoutineMutations, RoutineQueries
+from resolvers.runs import RunMutations, RunQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
+from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.tools import ToolMutations, ToolQueries
+from resolvers.triggers import TriggerMutations
 from resolvers.waits import WaitMutations
 
 
@@ -19,7 +24,10 @@ class Query(
     AgentQueries,
     RoutineQueries,
     RunQueries,
+    ActivityQueries,
+    SetupQueries,
     ToolQueries,
+    DeliveryQueries,
     PeopleQueries,
     NodeQueries,
 ):
@@ -31,8 +39,14 @@ class Mutation(
     SendingMutations,
     SessionMutations,
     WaitMutations,
+    InboxMutations,
     AgentMutations,
+    RoutineMutations,
+    TriggerMutations,
+    RunMutations,
+    SetupMutations,
     ToolMutations,
+    DeliveryMutations,
     PeopleMutations,
 ):
     pass

@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 
+from server import exports
 from server.assets import static_files
 from server.gate import Gate
 from server.http import HttpEndpoint
@@ -35,6 +36,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         Route("/graphql", HttpEndpoint(ctx, gate, operations)),
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
+        *exports.routes(ctx, gate),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
         Route("/", RedirectResponse("graphql")),

@@ -9,7 +9,7 @@ from infra.settings import Settings
 from infra.tasks import Tasks
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
-from services.ports import Follower
+from services.ports import Follower, Ringer
 from services.slots import Slots
 
 
@@ -22,6 +22,7 @@ class Context:
     keyring: Keyring
     catalog: ModelCatalog
     follower: Follower
+    ringer: Ringer
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses

@@ -23,6 +23,7 @@ from models.agents import (
 )
 from models.base import ID, new_id, now
 from models.runs import RunStatus, runs
+from models.signals import Changed, activity_topic
 from models.triggers import triggers
 from services.access import ANY_ID, ONE_ID, Caller, Permission, visible_definitions
 from services.context import Context
@@ -216,6 +217,7 @@ async def delete(ctx: Context, caller: Caller, definition_id: str, kind: Definit
         )
         queued = its_open_runs.where(runs.c.status == RunStatus.QUEUED)
         await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
+    ctx.bus.publish(Changed(activity_topic(definition.workspace_id)))
 
 
 async def store(tx: Queries, definition: Definition) -> None:

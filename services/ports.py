@@ -10,6 +10,14 @@ from services.access import Caller
 EventBatches = AsyncGenerator[list[LiveEvent], None]
 
 
+class Ringer(Protocol):
+    def rings(self, caller: Caller, topic: str) -> AsyncGenerator[None, None]:
+        """Yields once listening, then after each burst of signals, and every few seconds anyway.
+
+        Raises a Refusal when the credential ends, or the server stops.
+        """
+
+
 class Follower(Protocol):
     def follow(
         self, caller: Caller, session: Session, after_seq: int, *, announce: bool

@@ -72,11 +72,10 @@ async def _fire(tx: Queries, definition: Definition, trigger: Trigger, instant: 
             f"No server was running for those from {first.isoformat()} until {latest.isoformat()}."
         )
         due.append(occurrence(first, ("OCCURRENCES_MISSED", missed)))
+    unfinished = await tx.all(_UNFINISHED, wanted=definition.id, trigger=trigger.id)
     if definition.status != AgentStatus.ACTIVE:
         reason = "AGENT_NOT_ACTIVE", "The agent was not active."
-    elif not schedule.allow_overlap and await tx.first(
-        _UNFINISHED, wanted=definition.id, trigger=trigger.id
-    ):
+    elif unfinished and not schedule.allow_overlap:
         reason = "PREVIOUS_RUN_UNFINISHED", "The run of an earlier occurrence had not ended."
     if (await queue_runs(tx, definition, [*due, occurrence(latest, reason)]))[-1] is None:
         await queue_runs(

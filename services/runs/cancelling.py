@@ -6,6 +6,7 @@ from sqlalchemy import update
 
 from models.base import now
 from models.runs import Run, RunStatus, runs
+from models.signals import Changed, activity_topic
 from models.turns import TurnOutcome
 from services import definitions
 from services.access import Caller, Permission
@@ -28,6 +29,7 @@ async def cancel_run(ctx: Context, caller: Caller, run_id: str) -> Run:
             await definitions.lock(tx, run.definition_id)
             queued = update(runs).where(runs.c.id == run_id, runs.c.status == RunStatus.QUEUED)
             await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
+        ctx.bus.publish(Changed(activity_topic(run.workspace_id)))
         run = await _current(ctx, caller, run_id)
     if run.ended_at or run.session_id is None:
         return run

@@ -14,6 +14,7 @@ from models.agents import AgentStatus, definitions
 from models.messages import Message, messages
 from models.runs import Run, runs
 from models.sessions import Session, sessions
+from models.signals import Changed, activity_topic, inbox_topic
 from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
 from models.waits import Wait, waits
@@ -122,10 +123,20 @@ class Commits:
 
     def __exit__(self, error: object, *_: object) -> None:
         self._ctx.slots.taken -= self._slots
-        for edit in self._written:
-            if error is None and (edit.changes.events or edit.changes.turns):
-                self._ctx.bus.deliver(edit)
-                self._ctx.bus.publish(edit.changes)
+        if error is None:
+            for edit in self._written:
+                self._publish(edit)
+
+    def _publish(self, edit: Edit) -> None:
+        bus = self._ctx.bus
+        if edit.changes.events or edit.changes.turns:
+            bus.deliver(edit)
+            bus.deliver(edit.changes)
+            bus.send(edit.changes.for_other_processes())
+        elif edit.before.is_new:
+            bus.publish(Changed(inbox_topic(edit.session.owner_id)))
+        if edit.runs:
+            bus.publish(Changed(activity_topic(edit.session.workspace_id)))
 
     async def lock(self, session_id: str, caller: Caller | None = None) -> State | None:
         locking, scope = (_AS_CALLER[1], caller.scope) if caller else (_AS_SERVER[1], {})
@@ -152,7 +163,7 @@ class Commits:
         return written
 
     def _find_worker(self) -> str | None:
-        if not self._ctx.slots.has_room():
+        if self._ctx.slots.room() <= 0:
             return None
         self._slots += 1
         self._ctx.slots.taken += 1

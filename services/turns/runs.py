@@ -9,7 +9,7 @@ from services.turns.edit import Edit
 
 
 def end_run_if_over(edit: Edit) -> None:
-    """For a session with no open turn: the run ends as the last one did, unless it awaits someone."""
+    """With no open turn, the run ends as the last one did, unless it awaits someone."""
     session, run = edit.session, edit.run
     if run is None or run.status == RunStatus.QUEUED:
         return

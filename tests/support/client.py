@@ -1,6 +1,7 @@
 """A GraphQL client for tests, with the operations that most of them need."""
 
 import asyncio
+import io
 import json
 from contextlib import asynccontextmanager
 
@@ -139,8 +140,9 @@ class Client:
         return Client(self.http, url or self.url, key or self.key, transport or self.transport)
 
     async def raw(self, query, /, **variables):
-        body = {"query": query, "variables": variables}
-        async with self.http.post(self.endpoint, json=body, headers=self.headers) as response:
+        body = io.BytesIO(json.dumps({"query": query, "variables": variables}).encode())
+        headers = self.headers | {"content-type": "application/json"}
+        async with self.http.post(self.endpoint, data=body, headers=headers) as response:
             return await response.json()
 
     async def query(self, query, /, **variables):
@@ -200,6 +202,39 @@ class Client:
                 "updateAgent", "UpdateAgentInput", selection, agentId=agent_id, **input
             )
         )["agent"]
+
+    async def create_routine(self, name="Digest", **input):
+        made = await self.mutate(
+            "createRoutine", "CreateRoutineInput", "routine { id }", name=name, **input
+        )
+        return made["routine"]["id"]
+
+    async def create_webhook(self, definition_id, **input):
+        fields = {"definitionId": definition_id, "type": "WEBHOOK", "enabled": True} | input
+        made = await self.mutate(
+            "createTrigger", "CreateTriggerInput", "trigger { id webhookUrl }", **fields
+        )
+        return made["trigger"]
+
+    async def run_routine(self, routine_id, /, **input):
+        made = await self.mutate(
+            "runRoutine", "RunRoutineInput", "run { id }", routineId=routine_id, **input
+        )
+        return made["run"]["id"]
+
+    async def run(
+        self, run_id, until=("COMPLETED", "FAILED", "CANCELLED", "SKIPPED"), selection=""
+    ):
+        """The run, once its status is one of `until`."""
+        fields = (
+            f"id status source input output error {{ code message }} session {{ id }} {selection}"
+        )
+
+        async def reached():
+            run = await self.query(f"query($id: ID!) {{ run(id: $id) {{ {fields} }} }}", id=run_id)
+            return run["status"] in until and run
+
+        return await eventually(reached)
 
     async def create_session(self, **input):
         made = await self.mutate("createSession", "CreateSessionInput", "session { id }", **input)

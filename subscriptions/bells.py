@@ -1,0 +1,82 @@
+"""Wakes the streams that have no `seq`, which then read what is current from Postgres."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from infra.bus import Bus, Reconnected
+from infra.database import Queries
+from infra.tasks import Tasks
+from models.base import now
+from models.events import Changes
+from models.signals import Changed, inbox_topic
+from services.access import Caller
+from services.errors import Code, Refusal
+from services.events import live_key_ids
+
+MERGE_SECONDS = 0.2
+REREAD_SECONDS = 5  # covers a lost signal
+CHECK_SECONDS = 1
+
+
+@dataclass(eq=False)
+class _Listener:
+    caller: Caller
+    rung: asyncio.Event = field(default_factory=asyncio.Event)
+    ending: Refusal | None = None
+
+    def end(self, code: Code, message: str) -> None:
+        self.ending = Refusal(code, message)
+        self.rung.set()
+
+
+class Bells:
+    def __init__(self, db: Queries, bus: Bus, tasks: Tasks) -> None:
+        self._db = db
+        self._listeners: dict[str, set[_Listener]] = {}
+        self._closed = False
+        bus.on(Changed, lambda signal: self._ring(signal.topic))
+        bus.on(Changes, lambda changes: self._ring(inbox_topic(changes.session.owner_id)))
+        bus.on(Reconnected, lambda _: self._ring(*self._listeners))
+        tasks.every(CHECK_SECONDS, self._check)
+
+    async def rings(self, caller: Caller, topic: str) -> AsyncGenerator[None, None]:
+        listener = _Listener(caller)
+        listeners = self._listeners.setdefault(topic, set())
+        listeners.add(listener)
+        try:
+            while not self._closed:
+                if listener.ending:
+                    raise listener.ending
+                listener.rung.clear()
+                yield
+                await asyncio.sleep(MERGE_SECONDS)  # so the first of a burst is prompt
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(REREAD_SECONDS):
+                        await listener.rung.wait()
+            raise Refusal(Code.SHUTTING_DOWN, "The server is stopping. Subscribe again.")
+        finally:
+            listeners.remove(listener)
+            if not listeners:
+                del self._listeners[topic]
+
+    def close(self) -> None:
+        self._closed = True
+        self._ring(*self._listeners)
+
+    def _ring(self, *topics: str) -> None:
+        for topic in topics:
+            for listener in self._listeners.get(topic, ()):
+                listener.rung.set()
+
+    async def _check(self) -> None:
+        listeners = [each for group in self._listeners.values() for each in group]
+        for listener in listeners:
+            if listener.caller.expires_at and listener.caller.expires_at <= now():
+                listener.end(Code.TOKEN_EXPIRED, "The access token has expired. Use a new one.")
+        if listeners:
+            keys = await live_key_ids(self._db, {each.caller.credential_id for each in listeners})
+            for listener in listeners:
+                if listener.caller.credential_id not in keys:
+                    listener.end(Code.UNAUTHENTICATED, "The credential has been revoked.")
