@@ -1,1 +1,1 @@
-"""To be written."""
+"""Outgoing webhooks: endpoints, the sending of what is due, and the log."""
