@@ -17,7 +17,7 @@ strawberry.enum(rows.TriggerType, description="What fires a trigger. More kinds 
 strawberry.enum(rows.FilterMatch, description="Whether every rule must hold (AND), or any (OR).")
 strawberry.enum(
     rows.FilterOperator,
-    description="How a rule compares. A number or Boolean equals its own spelling as text. "
+    description="How a rule compares. A number or Boolean equals a text that spells it. "
     "CONTAINS looks in a text or a list, and IN takes a list as its value.",
 )
 

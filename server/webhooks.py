@@ -1,7 +1,12 @@
 """The endpoint that other systems call to start a run."""
 
+import json
+import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from contextlib import suppress
 from email import message_from_bytes, policy
-from email.message import EmailMessage
+from email.message import Message
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -17,10 +22,12 @@ from services.webhooks import Delivery, Intake, version_of_token
 
 MAX_KEY_CHARACTERS = 256
 MAX_FORM_FIELDS = 1000
+_FORM = "application/x-www-form-urlencoded"
+_GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
 _REFUSALS = {
     400: Refusal(Code.BAD_REQUEST, f"`Idempotency-Key` can hold {MAX_KEY_CHARACTERS} characters."),
     404: Refusal(Code.NOT_FOUND, "There is no such webhook. Its address may have been replaced."),
-    409: Refusal(Code.INVALID_STATE, "The trigger is switched off."),
+    409: Refusal(Code.INVALID_STATE, "The trigger is off, or its agent is not active."),
     413: Refusal(Code.LIMIT_EXCEEDED, "A webhook's body can hold at most 256 KB."),
     429: queue_is_full(),
 }
@@ -38,7 +45,8 @@ class WebhookEndpoint:
             return _refusal(404 if version is None else 400)
         try:
             body = await _read(request)
-            payload = None if body is None else _payload(request.headers.get("content-type"), body)
+            content_type = request.headers.get("content-type", "")
+            payload = None if body is None else _payload(content_type, body)
             delivery = Delivery(payload, key or None, body is None, secret_version=version)
             await self._intake.receive(trigger_id, delivery)
         except ClientDisconnect:
@@ -57,47 +65,51 @@ def _refusal(status: int) -> Response:
 
 
 async def _read(request: Request) -> bytes | None:
-    """None if it is too large."""
+    """None if it is too large, as sent or once unpacked."""
     body = b""
     async for chunk in request.stream():
         body += chunk
         if len(body) > MAX_INPUT_BYTES:
             return None
-    return body
+    if "content-encoding" in request.headers:
+        with suppress(zlib.error):
+            body = zlib.decompressobj(_GZIP_OR_DEFLATE).decompress(body, MAX_INPUT_BYTES + 1)
+    return None if len(body) > MAX_INPUT_BYTES else body
 
 
-def _payload(content_type: str | None, body: bytes) -> Any:
-    header: Any = policy.HTTP.header_factory("content-type", content_type or "text/plain")
-    charset = header.params.get("charset")
-    text = decoded(body, charset)
-    try:
-        if header.subtype == "json" or header.subtype.endswith("+json"):
+def _payload(content_type: str, body: bytes) -> Any:
+    header = Message()
+    header["content-type"] = content_type
+    kind, charset = header.get_content_type(), header.get_content_charset()
+    marked = body.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE))
+    text = decoded(body, json.detect_encoding(body) if marked else charset)
+    with suppress(ValueError, LookupError, RecursionError):
+        # `curl -d` calls everything a form.
+        if kind.endswith(("/json", "+json")) or (kind == _FORM and text.lstrip()[:1] in "{["):
             return parse_storable_json(text)
-        if header.content_type == "application/x-www-form-urlencoded" and text:
-            fields = parse_qsl(
-                text,
-                keep_blank_values=True,
-                strict_parsing=True,
-                encoding=charset or "utf-8",
-                max_num_fields=MAX_FORM_FIELDS,
-            )
-            return _form(fields)
-        if header.content_type == "multipart/form-data" and body.count(b"\n--") <= MAX_FORM_FIELDS:
-            return _form(_multipart(f"{header}", body)) or {"raw": text}
-    except (ValueError, LookupError):
-        pass
+        if kind == _FORM and "=" in text:
+            return _form(_url_encoded(text, charset))
+        if kind == "multipart/form-data" and body.count(b"\n--") <= MAX_FORM_FIELDS:
+            return _form(_multipart(content_type, body)) or {"raw": text}
     return {"raw": text}
+
+
+def _url_encoded(text: str, charset: str | None) -> list[tuple[str, str]]:
+    """A form that is sent from a file ends in a line break, which belongs to no value."""
+    read = partial(parse_qsl, text.strip(), keep_blank_values=True, max_num_fields=MAX_FORM_FIELDS)
+    try:
+        return read(encoding=charset or "utf-8")
+    except LookupError:
+        return read()
 
 
 def _multipart(content_type: str, body: bytes) -> list[tuple[str, str]]:
     head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
-    form: EmailMessage = message_from_bytes(head + body, policy=policy.HTTP)
+    form = message_from_bytes(head + body, policy=policy.HTTP)
     fields = []
     for part in form.iter_parts():
-        name, content = (
-            part.get_param("name", header="content-disposition"),
-            part.get_payload(decode=True),
-        )
+        name = part.get_param("name", header="content-disposition")
+        content = part.get_payload(decode=True)
         if isinstance(name, str) and isinstance(content, bytes):
             fields.append((name, decoded(content, part.get_content_charset())))
     return fields

@@ -1,5 +1,6 @@
 """When a schedule fires: five-field cron, as crontab reads it, in an IANA zone."""
 
+import heapq
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,7 +36,7 @@ def checked(schedule: Schedule) -> Schedule:
     check_length("cron", schedule.cron, 500)
     if (zone := zone_named(schedule.timezone)) is None:
         raise invalid("timezone", "must be an IANA name, such as Europe/Berlin or UTC")
-    cron = re.sub(r" ?, ?", ",", " ".join(schedule.cron.split()))
+    cron = re.sub(r" ?([,/-]) ?", r"\1", " ".join(schedule.cron.split()))
     schedule = replace(schedule, cron=cron, timezone=zone)
     try:
         fires = next_after(schedule, now()) is not None
@@ -75,9 +76,28 @@ def latest_due(schedule: Schedule, first: datetime, through: datetime) -> dateti
 
 def _occurrences(schedule: Schedule, after: datetime) -> Iterator[datetime]:
     """Strictly increasing in UTC, which cronsim's own are not around a change of the clocks."""
-    for local in CronSim(_expression(schedule.cron), after.astimezone(ZoneInfo(schedule.timezone))):
-        if (instant := local.astimezone(UTC)) > after:
+    expression, zone = _expression(schedule.cron), ZoneInfo(schedule.timezone)
+    found: Iterator[datetime]
+    if expression.split()[1].startswith("*"):
+        found = heapq.merge(*(_when_shown(expression, zone, after, fold) for fold in (0, 1)))
+    else:
+        found = (local.astimezone(UTC) for local in CronSim(expression, after.astimezone(zone)))
+    for instant in found:
+        if instant > after:
             yield (after := instant)
+
+
+def _when_shown(expression: str, zone: ZoneInfo, after: datetime, fold: int) -> Iterator[datetime]:
+    """When the clock shows a matching time; `fold` picks the first or second of a repeated one.
+
+    Given the zone, cronsim would miss occurrences where the clocks change by half an hour.
+    """
+    local = after.astimezone(zone)
+    repeated = local.replace(fold=1).astimezone(UTC) - local.replace(fold=0).astimezone(UTC)
+    for shown in CronSim(expression, local.replace(tzinfo=None) - repeated):
+        instant = shown.replace(tzinfo=zone, fold=fold).astimezone(UTC)
+        if instant.astimezone(zone).replace(tzinfo=None) == shown:
+            yield instant
 
 
 def _expression(cron: str) -> str:

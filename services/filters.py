@@ -29,6 +29,8 @@ def check_filter(filter: Filter) -> None:
         check_path(f"{field}.attribute", rule.attribute)
         if rule.operator == FilterOperator.IN and not isinstance(rule.value, list):
             raise invalid(f"{field}.value", "must be a list")
+        if rule.operator == FilterOperator.CONTAINS and rule.value is None:
+            raise invalid(f"{field}.value", "must say what to look for")
         ordered = rule.operator in (FilterOperator.GREATER_THAN, FilterOperator.LESS_THAN)
         if ordered and _number(rule.value) is None:
             raise invalid(f"{field}.value", "must be a number")
@@ -57,13 +59,13 @@ def value_at(payload: Any, path: str) -> Any:
 def _holds(rule: Rule, value: Any) -> bool:
     match rule.operator:
         case FilterOperator.EQUALS:
-            return bool(_spelled(value) == _spelled(rule.value))
+            return _equal(value, rule.value)
         case FilterOperator.NOT_EQUALS:
-            return bool(_spelled(value) != _spelled(rule.value))
+            return not _equal(value, rule.value)
         case FilterOperator.IN:
-            return _spelled(value) in map(_spelled, rule.value)
+            return any(_equal(value, each) for each in rule.value)
         case FilterOperator.CONTAINS if isinstance(value, list):
-            return _spelled(rule.value) in map(_spelled, value)
+            return any(_equal(each, rule.value) for each in value)
         case FilterOperator.CONTAINS:
             part = _spelled(rule.value)
             return isinstance(value, str) and isinstance(part, str) and part in value
@@ -73,6 +75,13 @@ def _holds(rule: Rule, value: Any) -> bool:
     if number is None or bound is None:
         return False
     return number > bound if rule.operator == FilterOperator.GREATER_THAN else number < bound
+
+
+def _equal(one: Any, other: Any) -> bool:
+    """Two texts must be the same, but the number 19.9 is also the text "19.90"."""
+    if isinstance(one, str) != isinstance(other, str) and (number := _number(one)) is not None:
+        return number == _number(other)
+    return bool(_spelled(one) == _spelled(other))
 
 
 def _spelled(value: Any) -> Any:

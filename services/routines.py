@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from infra.jobs import Job, enqueue
 from models.agents import AgentStatus, Definition, DefinitionKind
+from models.jobs import StartRuns
 from models.triggers import Schedule
 from services import definitions
 from services.access import Caller
@@ -38,6 +40,8 @@ async def update_routine(
     async with definitions.saving(ctx) as tx:
         routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE)
         await definitions.revise(ctx, tx, caller, routine, _with_defaults(content), expected)
+        if "concurrency" in content:  # there may be room for queued runs now
+            await enqueue(tx, [Job(StartRuns(routine.id))])
     return routine
 
 

@@ -13,7 +13,7 @@ from models.turns import Failure
 from services import cron
 from services.context import Context
 from services.runs.queueing import OPEN_RUNS, new_run, queue_is_full, queue_runs
-from services.triggers import store, triggers_in
+from services.triggers import check_author, store, triggers_in
 
 TICK_SECONDS = 1
 
@@ -47,6 +47,9 @@ async def fire_due(ctx: Context) -> None:
 
 async def _fire(tx: Queries, definition: Definition, trigger: Trigger, instant: datetime) -> None:
     """After an outage only the latest occurrence runs, and one skipped run records the rest."""
+    await check_author(tx, definition, trigger)
+    if not trigger.enabled:
+        return
     schedule, first = trigger.schedule, trigger.next_run_at
     assert schedule is not None and first is not None
     latest = cron.latest_due(schedule, first, instant)

@@ -12,9 +12,10 @@ from sqlalchemy.dialects.postgresql import insert
 from infra.database import Queries, Statement, as_row
 from models.agents import Definition, DefinitionKind
 from models.base import new_id, now
+from models.people import members
 from models.triggers import Schedule, Trigger, TriggerType, continuations, triggers
 from services import cron, definitions
-from services.access import ANY_ID, ONE_ID, Caller, Permission, within_visible_definitions
+from services.access import ANY_ID, ONE_ID, ROLES, Caller, Permission, within_visible_definitions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.filters import check_filter, check_path
@@ -30,6 +31,7 @@ _IN_DEFINITION = Statement(
     select(triggers).where(triggers.c.definition_id == ONE_ID).order_by(triggers.c.id),
     as_row(Trigger),
 )
+_ROLE = Statement(select(members.c.role).where(members.c.id == ONE_ID), lambda row: row["role"])
 
 
 async def triggers_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Trigger]:
@@ -77,7 +79,10 @@ async def update_trigger(
 async def rotate_webhook(ctx: Context, caller: Caller, trigger_id: str) -> Trigger:
     async with _editing(ctx, caller, trigger_id) as (tx, trigger):
         trigger.secret_version += 1
-        await switch(tx, caller, trigger, trigger.enabled)
+        if trigger.author_id == caller.member_id:  # an author may always replace a leaked address
+            await store(tx, trigger)
+        else:
+            await switch(tx, caller, trigger, trigger.enabled)
     return trigger
 
 
@@ -132,13 +137,24 @@ async def switch(tx: Queries, caller: Caller, trigger: Trigger, enabled: bool) -
     if enabled:
         caller.require(Permission.MANAGE_AGENTS)
     if trigger.author_id != caller.member_id:
-        trigger.author_id = caller.member_id
-        trigger.secret_version += 1
+        await _hand_to(tx, trigger, caller.member_id)
     trigger.enabled = enabled
     if not enabled:
         trigger.next_run_at = None
     elif trigger.schedule and trigger.next_run_at is None:
         trigger.next_run_at = cron.next_after(trigger.schedule, now())
+    await store(tx, trigger)
+
+
+async def check_author(tx: Queries, locked: Definition, trigger: Trigger) -> None:
+    """An author who can no longer edit gives way to the owner. If neither can, it goes off."""
+    if await _can_edit(tx, locked, trigger.author_id):
+        return
+    if await _can_edit(tx, locked, locked.owner_id):
+        await _hand_to(tx, trigger, locked.owner_id)
+    elif trigger.enabled:
+        trigger.enabled, trigger.next_run_at = False, None
+        trigger.secret_version += 1
     await store(tx, trigger)
 
 
@@ -151,7 +167,25 @@ async def store(tx: Queries, trigger: Trigger) -> None:
 
 async def remove(tx: Queries, trigger: Trigger) -> None:
     await tx.run(delete(triggers).where(triggers.c.id == trigger.id))
+    await _end_continuations(tx, trigger)
+
+
+async def _hand_to(tx: Queries, trigger: Trigger, author_id: str | None) -> None:
+    trigger.author_id = author_id
+    trigger.secret_version += 1
+    await _end_continuations(tx, trigger)
+
+
+async def _end_continuations(tx: Queries, trigger: Trigger) -> None:
     await tx.run(delete(continuations).where(continuations.c.trigger_id == trigger.id))
+
+
+async def _can_edit(tx: Queries, definition: Definition, member_id: str | None) -> bool:
+    if member_id is None:  # a workspace key
+        return True
+    own = member_id == definition.owner_id
+    needed = Permission.CREATE_DEFINITIONS if own else Permission.EDIT_ANY_DEFINITION
+    return any(needed in ROLES[role] for role in await tx.all(_ROLE, wanted=member_id))
 
 
 def _new(caller: Caller, definition: Definition, kind: TriggerType | None) -> Trigger:

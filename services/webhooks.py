@@ -18,6 +18,7 @@ from services.access import ONE_ID, Caller
 from services.context import Context
 from services.keyring import Keyring
 from services.runs.queueing import new_run, queue_runs
+from services.triggers import check_author
 
 MAX_KEPT_BYTES = 16_384
 CALLS_AT_ONCE = 100
@@ -106,6 +107,7 @@ async def _store(tx: Queries, trigger_id: str, batch: list[Delivery]) -> None:
     trigger = await tx.first(_TRIGGER, wanted=trigger_id)
     if definition is None or definition.deleted_at or trigger is None:
         return
+    await check_author(tx, definition, trigger)
     reached = [each for each in batch if each.secret_version == trigger.secret_version]
     firing = []
     for delivery in reached:

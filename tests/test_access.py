@@ -9,6 +9,7 @@ from models.signals import AccessChanged
 from services import keys, people
 from tests.support.client import ApiError, refused
 from tests.support.model_server import DEFAULT_ANSWER, Gate
+from tests.support.routines import set_schedule, started_by
 from tests.test_browser_tools import use_every_kind_of_tool
 
 
@@ -17,6 +18,12 @@ def mutation(field, input, selection="__typename"):
 
 
 NODE = "query($id: ID!) { node(id: $id) { id } }"
+TAKING_A_DEFINITION = [
+    "query($id: ID!) { runs(filter: { definitionId: $id }) { nodes { id } } }",
+    mutation("createTrigger", "definitionId: $id, type: WEBHOOK"),
+    mutation("setSchedule", 'definitionId: $id, schedule: { cron: "@yearly" }'),
+    mutation("setSchedule", "definitionId: $id"),
+]
 TAKING_AN_ID = {
     "ses": [
         "query($id: ID!) { session(id: $id) { id } }",
@@ -42,6 +49,7 @@ TAKING_AN_ID = {
         "query($id: ID!) { sessions(filter: { agentId: $id }) { nodes { id } } }",
         mutation("updateAgent", 'agentId: $id, name: "Mine", expectedVersion: 9'),
         "query($id: ID!) { toolCatalog(agentId: $id) { name } }",
+        *TAKING_A_DEFINITION,
         mutation("deleteAgent", "agentId: $id"),
         mutation("setDefaultAgent", "agentId: $id"),
         mutation("createSession", "agentId: $id"),
@@ -51,6 +59,22 @@ TAKING_AN_ID = {
         """subscription($id: ID!) {
           converse(input: { agentId: $id, text: "Hi", clientMessageId: "c" }) { seq } }""",
     ],
+    "rtn": [
+        "query($id: ID!) { routine(id: $id) { id } }",
+        *TAKING_A_DEFINITION,
+        mutation("updateRoutine", 'routineId: $id, name: "Mine"'),
+        mutation("setRoutineActive", "routineId: $id, active: true"),
+        mutation("setRoutineActive", "routineId: $id, active: false"),
+        mutation("runRoutine", "routineId: $id"),
+        mutation("deleteRoutine", "routineId: $id"),
+        mutation("restoreRoutine", "routineId: $id"),
+    ],
+    "trg": [
+        mutation("updateTrigger", "triggerId: $id, enabled: false"),
+        mutation("rotateWebhook", "triggerId: $id"),
+        mutation("deleteTrigger", "triggerId: $id"),
+    ],
+    "run": ["query($id: ID!) { run(id: $id) { id } }", mutation("cancelRun", "runId: $id")],
     "key": [mutation("revokeApiKey", "apiKeyId: $id")],
     "trn": [mutation("retryTurn", "turnId: $id")],
     "apr": [
@@ -215,6 +239,47 @@ async def test_a_host_tool_is_its_workspaces_and_its_managers(server, owner, out
     await outsider.ask("Hi", agentId=await outsider.create_agent())
     assert {"look", "theirs"} & set(model.requests[-1].tools) == {"theirs"}
     assert await owner.query("{ hostTools { id signingSecret } }") == [tool]
+
+
+async def test_routines_triggers_and_runs_are_hidden_from_guests_and_outsiders(owner, outsider):
+    routine_id, agent_id = await owner.create_routine(), await owner.create_agent()
+    hooks = [await owner.create_webhook(id) for id in (routine_id, agent_id)]
+    await set_schedule(owner, agent_id)
+    ids = [routine_id, *(hook["id"] for hook in hooks)]
+    ids += [await started_by(owner, hook) for hook in hooks]
+    guest = await owner.guest()
+    for other in (outsider, guest):
+        await assert_unseen(other, *ids)
+        lists = await other.raw(
+            """{ routines { nodes { id } }
+              a: runs(filter: { definitionKind: AGENT }) { nodes { id } }
+              b: runs(filter: { definitionKind: ROUTINE }) { nodes { id } } }"""
+        )
+        assert list(lists["data"].values()) == [{"nodes": []}] * 3
+    agents = await guest.query("{ agents { nodes { schedule { cron } triggers { id } } } }")
+    assert agents["nodes"] == [{"schedule": None, "triggers": []}]
+    for document in TAKING_A_DEFINITION[1:]:
+        assert await code_of(guest.query(document, id=agent_id)) == "FORBIDDEN"
+    await assert_seen(owner, *ids)
+
+
+async def test_others_read_a_routine_but_only_admins_and_backends_change_it(server, owner):
+    callers = [
+        ("FORBIDDEN", await server.member("Viewer", Role.VIEWER)),
+        ("FORBIDDEN", await server.member("Member", Role.MEMBER)),
+        ("ok", await server.member("Admin", Role.ADMIN)),
+        ("ok", await workspace_key(owner)),
+    ]
+    for expected, client in callers:
+        routine_id = await owner.create_routine()
+        hook = await owner.create_webhook(routine_id)
+        ids = [await owner.run_routine(routine_id), hook["id"], routine_id]
+        await assert_seen(client, *ids)
+        for id in ids:
+            for document in TAKING_AN_ID[id[:3]]:
+                code = await code_of(client.query(document, id=id))
+                assert code == ("ok" if document.startswith("query") else expected), document
+    assert await code_of(callers[0][1].create_routine()) == "FORBIDDEN"
 
 
 async def test_names_and_external_ids_belong_to_their_workspace(owner, outsider):
