@@ -16,6 +16,8 @@ from engine.runner import TurnRunner
 from engine.steps import Steps
 from engine.tools.core import CoreTools
 from engine.tools.host import HostTools
+from engine.tools.notifications import notify
+from engine.tools.routines import RoutineTools
 from engine.tools.running import ToolRunner
 from engine.turn_loop import TurnLoop
 from infra.bus import Bus
@@ -131,7 +133,14 @@ async def open_worker(
             settings.public_url or address,
         )
         steps = Steps(providers, model_settings.model_retry_seconds)
-        tools = ToolRunner({Group.CORE: CoreTools(db), Group.HOST: HostTools(ctx)})
+        tools = ToolRunner(
+            {
+                Group.CORE: CoreTools(db),
+                Group.HOST: HostTools(ctx),
+                Group.NOTIFICATIONS: notify,
+                Group.ROUTINE: RoutineTools(ctx),
+            }
+        )
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
         runner.start()
         stack.push_async_callback(runner.drain)

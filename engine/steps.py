@@ -26,6 +26,7 @@ class Attempt:
 
     message_id: str
     model: str
+    aside: bool = False  # no part of the conversation, so nobody sees it being written
     parts: list[Part] = field(default_factory=list)
     finish: FinishReason = FinishReason.INTERRUPTED
     error: ProviderError | None = None
@@ -34,7 +35,7 @@ class Attempt:
 
     def record(self, edit: Edit) -> None:
         if self.usage:
-            record_call(edit, self.model, self.usage, self.duration_ms)
+            record_call(edit, self.model, self.usage, self.duration_ms, aside=self.aside)
 
     def store(self, edit: Edit) -> Message | None:
         """Text that people have seen is kept, even if the call did not finish."""
@@ -49,13 +50,15 @@ class Steps:
         self._providers = providers
         self._first_retry_seconds = first_retry_seconds
 
-    async def run(self, claim: Claim, models: list[str], prompt: Prompt) -> Attempt:
+    async def run(
+        self, claim: Claim, models: list[str], prompt: Prompt, *, aside: bool = False
+    ) -> Attempt:
         """The last attempt, which is not stored yet."""
         message_id, (model, *fallbacks) = new_id("msg"), models
         retries, wait = 0, 0.0
         claim.writer.begin_step(claim.state.session, message_id)
         while True:
-            attempt = await self._attempt(claim, Attempt(message_id, model), prompt, wait)
+            attempt = await self._attempt(claim, Attempt(message_id, model, aside), prompt, wait)
             if (error := attempt.error) is None:
                 return attempt
             wait = max(self._backoff(retries), error.retry_after or 0)
@@ -75,7 +78,7 @@ class Steps:
     async def _attempt(
         self, claim: Claim, attempt: Attempt, prompt: Prompt, wait: float
     ) -> Attempt:
-        reply, began = Reply(claim.writer.add), None
+        reply, began = Reply((lambda *_: None) if attempt.aside else claim.writer.add), None
         try:
             async with claim.interruptible():
                 if wait:
@@ -106,5 +109,5 @@ class Steps:
 
         await claim.commit(report)
         claim.writer.begin_step(claim.state.session, failed.message_id)
-        if failed.parts:
+        if failed.parts and not failed.aside:
             claim.writer.add("text", "")  # takes the failed attempt's text off the screen

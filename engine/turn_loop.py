@@ -6,18 +6,21 @@ import structlog
 
 from engine.claim import Claim, Fenced, patiently
 from engine.history import build_prompt
-from engine.limits import obstacle
+from engine.limits import critic_models, obstacle
+from engine.outputs import objection_in, read_output, review_prompt
 from engine.steps import Attempt, Steps
 from engine.tools.dispatch import check_calls, dispatch, start_approved
 from engine.tools.running import ToolRunner
-from models.messages import FinishReason
+from models.messages import FinishReason, MessageRole
+from models.parts import text_of
 from models.tools import ToolCall, ToolCallState
 from models.turns import Failure, TurnOutcome
 from services.turns.advance import end_turn, hand_over
 from services.turns.calls import calls_in_hand
 from services.turns.edit import Edit
+from services.turns.outputs import Output, after_review, after_run_answer, is_reviewed
 from services.turns.setup import Setup, Setups
-from services.turns.steps import after_answer, after_calls, count_step
+from services.turns.steps import after_answer, after_calls, count_step, store_step
 
 log = structlog.get_logger()
 
@@ -69,6 +72,9 @@ class TurnLoop:
 
     async def _step(self, claim: Claim) -> None:
         setup = await self._setup(claim, transcript=True)
+        if _awaits_review(claim, setup):
+            await self._review(claim, setup)
+            return
         if failure := await obstacle(claim.ctx.catalog, setup, claim.state.run or claim.turn):
             await _fail(claim, failure)
         prompt = build_prompt(claim.turn.session_id, setup)
@@ -76,7 +82,29 @@ class TurnLoop:
         if any(part.type == "tool_call" for part in attempt.parts):
             await self._call_tools(claim, attempt)
         else:
-            await claim.commit(lambda edit: _conclude(edit, attempt, setup))
+            output = None
+            if claim.state.run and (setup.config.output_schema or setup.config.critic):
+                output = await read_output(setup.config, text_of(attempt.parts))
+            await claim.commit(lambda edit: _conclude(edit, attempt, setup, output))
+
+    async def _review(self, claim: Claim, setup: Setup) -> None:
+        """Not a step: an answer that used the last of a limit is still reviewed."""
+        assert claim.state.run is not None
+        models = critic_models(claim.ctx.catalog, setup)
+        prompt = review_prompt(setup.config, claim.state.run)
+        verdict = await self._steps.run(claim, models, prompt, aside=True)
+
+        def decide(edit: Edit) -> None:
+            verdict.record(edit)
+            if error := verdict.error:
+                reason = f"The critic failed: {error.message}"
+                end_turn(edit, TurnOutcome.FAILED, Failure(error.code, reason, error.retryable))
+            elif verdict.finish == FinishReason.INTERRUPTED:
+                hand_over(edit)  # which ends the turn if it was stopped
+            else:
+                after_review(edit, setup.config, objection_in(text_of(verdict.parts)))
+
+        await claim.commit(decide)
 
     async def _call_tools(self, claim: Claim, attempt: Attempt) -> None:
         setup = await self._setup(claim, transcript=False)  # the model may have taken minutes
@@ -106,8 +134,16 @@ def _running(claim: Claim) -> list[ToolCall]:
     return [call for call in claim.state.calls.values() if call.state == ToolCallState.RUNNING]
 
 
-def _conclude(edit: Edit, attempt: Attempt, setup: Setup) -> None:
-    """For a step that made no calls."""
+def _awaits_review(claim: Claim, setup: Setup) -> bool:
+    """Read from what is stored, so that a new owner reviews the answer and does not rewrite it."""
+    if setup.denial or not (claim.turn.steps and is_reviewed(claim.state, setup.config)):
+        return False
+    last = setup.transcript[-1]
+    return last.role == MessageRole.ASSISTANT and not last.calls
+
+
+def _conclude(edit: Edit, attempt: Attempt, setup: Setup, output: Output | None) -> None:
+    """For a step that made no calls. `output` is given in a run whose answer is checked."""
     assert edit.turn is not None
     if error := attempt.error:
         attempt.store(edit)
@@ -115,6 +151,11 @@ def _conclude(edit: Edit, attempt: Attempt, setup: Setup) -> None:
     elif attempt.finish == FinishReason.INTERRUPTED and edit.turn.stop_requested_at is None:
         attempt.record(edit)  # this process is leaving, and the next owner writes the step again
         hand_over(edit)
+    elif output:
+        attempt.record(edit)  # and even an empty answer is stored, since it is what is judged
+        store_step(edit, attempt.message_id, attempt.parts, attempt.model, attempt.finish)
+        count_step(edit)
+        after_run_answer(edit, setup.config, output)
     else:
         attempt.store(edit)
         count_step(edit)

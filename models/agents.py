@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StringConstraints
 from sqlalchemy import Index, Integer, Text, text
@@ -46,6 +46,13 @@ Starter = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, 
 ToolNames = Annotated[list[Name], Field(max_length=200)]
 
 
+class Critic(BaseModel):
+    model: str | None = None  # None is the routine's own
+    criteria: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)
+    ]
+
+
 class Config(BaseModel):
     """The content of a definition. A change to any of it is a new version."""
 
@@ -66,6 +73,8 @@ class Config(BaseModel):
     token_budget: int | None = Field(default=None, ge=1)
     cost_budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     concurrency: int = Field(default=10, ge=1, le=1000)  # runs at once
+    output_schema: Any = None
+    critic: Critic | None = None
     requires_purpose: bool = False
     appearance: Appearance | None = None
     starters: list[Starter] = Field(default=[], max_length=4)

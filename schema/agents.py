@@ -1,14 +1,11 @@
 """Agents, and the models that they can use."""
 
-from typing import Any
-
 import strawberry
 
 from models import agents as rows
 from schema.definitions import Content, ContentInput, Definition, definition_fields
 from schema.fields import (
     described,
-    given,
     optional,
 )
 from services import agents
@@ -56,16 +53,15 @@ class Agent(Definition, Content):
 
 
 @strawberry.input
-class _AgentInput(ContentInput):
+class AgentContentInput(ContentInput):
     requires_purpose: bool | None = optional("Whether sessions must state a purpose.")
     appearance: AppearanceInput | None = optional("Without one, it is derived from the id.")
     starters: list[str] | None = optional("Up to 4 prompts of 1 to 200 characters.")
-    status: rows.AgentStatus | None = optional("A new agent is ACTIVE unless this says otherwise.")
 
-    def content(self) -> dict[str, Any]:
-        return super().content() | (
-            {"appearance": given(self.appearance)} if self.appearance else {}
-        )
+
+@strawberry.input
+class _AgentInput(AgentContentInput):
+    status: rows.AgentStatus | None = optional("A new agent is ACTIVE unless this says otherwise.")
 
 
 @strawberry.input(description="A new agent.")

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 import strawberry
+from strawberry.scalars import JSON
 
 from models import agents as rows
 from models import triggers as trigger_rows
@@ -103,10 +104,38 @@ class Content:
         return self.config.concurrency
 
 
+@strawberry.type(description="A model that reviews a run's answer, and can send it back twice.")
+class Critic:
+    model: str | None = described("`provider:name`. Null means the routine's own.")
+    criteria: str = described("What it judges the answer by.")
+
+
+@strawberry.input(description="A model to review each run's final answer.")
+class CriticInput:
+    model: str | None = optional("`provider:name`. Without one, the routine's own is used.")
+    criteria: str = described("What to judge the answer by, in up to 10,000 characters.")
+
+
+@strawberry.type
+class AnswerChecks:
+    """What only a routine's content has."""
+
+    config: strawberry.Private[rows.Config]
+
+    @strawberry.field(description="The JSON Schema that the output of a routine's runs fits.")
+    def output_schema(self) -> JSON | None:
+        schema: JSON | None = self.config.output_schema
+        return schema
+
+    @strawberry.field(description="Who reviews the answers of a routine's runs, if anyone.")
+    def critic(self) -> Critic | None:
+        return Critic(**dict(self.config.critic)) if self.config.critic else None
+
+
 @strawberry.type(
     description="An agent's or a routine's content as it was saved once. It never changes."
 )
-class DefinitionVersion(Content):
+class DefinitionVersion(Content, AnswerChecks):
     number: int = described("Counts from 1.")
     name: str = described("Its name at the time.")
     instructions: str = described("The system prompt.")
@@ -198,7 +227,8 @@ class ContentInput:
     reasoning_effort: rows.ReasoningEffort | None = optional("For models that can reason.")
     max_output_tokens: int | None = optional("The most that one step may write.")
     tool_groups: list[str] | None = optional(
-        "`[]` is core tools only. A new agent has every group, and a new routine none."
+        "Groups, and `routine:<id>` for each routine to offer as a tool. `[]` is core tools only. "
+        "A new agent has `host`, and a new routine none."
     )
     only_tools: list[ToolSelectionInput] | None = optional("Narrows groups to named tools.")
     ask_tools: list[str] | None = optional("Tools that always ask first, reads too.")
@@ -213,9 +243,13 @@ class ContentInput:
     concurrency: int | None = optional("The most runs at once, 1 to 1,000. The default is 10.")
 
     def content(self) -> dict[str, Any]:
-        content = given(
-            self, without=("agent_id", "routine_id", "expected_version", "status", "schedule")
-        )
+        """The fields that the client wrote, of those that are a definition's content."""
+        content = {
+            name: value for name, value in given(self).items() if name in rows.Config.model_fields
+        }
+        for name in ("appearance", "critic"):
+            if content.get(name):
+                content[name] = given(content[name])
         if self.only_tools is not None and "only_tools" in content:
             content["only_tools"] = {each.group: each.tools for each in self.only_tools}
         return content

@@ -1,17 +1,25 @@
 """Routines."""
 
 import strawberry
+from strawberry.scalars import JSON
 
 from models import agents as rows
 from schema.agents import Agent
 from schema.context import Info
-from schema.definitions import Content, ContentInput, Definition, definition_fields
+from schema.definitions import (
+    AnswerChecks,
+    Content,
+    ContentInput,
+    CriticInput,
+    Definition,
+    definition_fields,
+)
 from schema.fields import described, optional
 from schema.triggers import ScheduleInput
 
 
 @strawberry.type(description="A definition that a trigger, a schedule or a person starts runs of.")
-class Routine(Definition, Content):
+class Routine(Definition, Content, AnswerChecks):
     @strawberry.field(description="Whether its schedule or any of its triggers is enabled.")
     async def active(self, info: Info) -> bool:
         return any(row.enabled for row in await self.all_triggers(info))
@@ -25,15 +33,23 @@ def present_definition(row: rows.Definition) -> Definition:
     return Agent.of(row) if row.kind == rows.DefinitionKind.AGENT else Routine.of(row)
 
 
+@strawberry.input
+class RoutineContentInput(ContentInput):
+    output_schema: JSON | None = optional(
+        "A JSON Schema of type `object`, up to 32 KB, that each run's output must fit."
+    )
+    critic: CriticInput | None = optional("Reviews each run's final answer.")
+
+
 @strawberry.input(description="A new routine. It is off, and its `tokenBudget` is 2 million.")
-class CreateRoutineInput(ContentInput):
+class CreateRoutineInput(RoutineContentInput):
     name: str = described("Up to 128 characters. A blank one becomes “Untitled routine”.")
     instructions: str | None = described("The system prompt, up to 100,000 characters.", default="")
     schedule: ScheduleInput | None = optional("It is stored switched off.")
 
 
 @strawberry.input(description="Changes to a routine. An omitted field stays; null resets one.")
-class UpdateRoutineInput(ContentInput):
+class UpdateRoutineInput(RoutineContentInput):
     routine_id: strawberry.ID = described("The routine to change.")
     expected_version: int | None = optional("Refuse with CONFLICT unless it is at this version.")
     name: str | None = optional("Up to 128 characters.")

@@ -23,7 +23,7 @@ from services import definitions as shared
 from services.access import ANY_ID, Caller, Permission, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
-from services.tools.descriptors import GRANTABLE
+from services.tools.descriptors import AGENT_GROUPS
 
 AGENT = DefinitionKind.AGENT
 
@@ -73,10 +73,14 @@ def appearance_of(agent: Definition) -> Appearance:
 async def create_agent(
     ctx: Context, caller: Caller, content: Mapping[str, Any], status: AgentStatus
 ) -> Definition:
-    if content.get("tool_groups") is None:
-        content = {**content, "tool_groups": list(GRANTABLE)}
     async with shared.saving(ctx) as tx:
-        return await shared.create(ctx, tx, caller, AGENT, content, status)
+        return await shared.create(ctx, tx, caller, AGENT, with_default_groups(content), status)
+
+
+def with_default_groups(content: Mapping[str, Any]) -> Mapping[str, Any]:
+    if content.get("tool_groups") is None:
+        return {**content, "tool_groups": AGENT_GROUPS}
+    return content
 
 
 async def update_agent(

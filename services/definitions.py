@@ -7,9 +7,7 @@ from typing import Annotated, Any
 
 import asyncpg
 import msgspec
-from pydantic import ValidationError
-from pydantic.alias_generators import to_camel
-from sqlalchemy import Integer, bindparam, insert, select, true, update
+from sqlalchemy import Integer, Text, bindparam, func, insert, select, true, update
 
 from infra.database import Queries, Statement, as_row
 from models.agents import (
@@ -22,15 +20,16 @@ from models.agents import (
     versions,
 )
 from models.base import ID, new_id, now
+from models.people import workspaces
 from models.runs import RunStatus, runs
 from models.signals import Changed, activity_topic
 from models.triggers import triggers
-from services.access import ANY_ID, ONE_ID, Caller, Permission, visible_definitions
+from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, Permission, visible_definitions
+from services.configs import checked_config
 from services.context import Context
-from services.errors import Code, Refusal, invalid, not_found
-from services.model_choice import check_model
+from services.errors import Code, Refusal, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
-from services.tools.descriptors import GRANTABLE, Group
+from services.tools.descriptors import ROUTINE_GRANT, Group
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
 _VersionCursor: Any = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
@@ -45,6 +44,16 @@ _LOCK = Statement(
 _LOCK_VISIBLE = Statement(
     visible_definitions(deleted=True)
     .where(definitions.c.id == ONE_ID)
+    .with_for_update(key_share=True),
+    as_row(Definition),
+)
+_its_groups = definitions.c.config.op("->>", return_type=Text)("tool_groups")
+_LOCK_HOLDERS = Statement(
+    select(definitions)
+    .where(
+        definitions.c.workspace_id == WORKSPACE,
+        func.strpos(_its_groups, bindparam("grant", type_=Text)) > 0,
+    )
     .with_for_update(key_share=True),
     as_row(Definition),
 )
@@ -161,7 +170,7 @@ async def create(
     status: AgentStatus = AgentStatus.ACTIVE,
 ) -> Definition:
     caller.require(Permission.CREATE_DEFINITIONS)
-    config = _checked_config(ctx, caller, {}, content)
+    config = await checked_config(ctx, tx, caller, kind, {}, content)
     if kind == DefinitionKind.ROUTINE:
         _check_unattended(caller, Config(name=config.name), config)
     definition = Definition(
@@ -192,7 +201,7 @@ async def revise(
         message = f"It is at version {definition.version} now. Read it again, then save."
         raise Refusal(Code.CONFLICT, message, field="expectedVersion")
     before = definition.config
-    config = _checked_config(ctx, caller, before.model_dump(), content)
+    config = await checked_config(ctx, tx, caller, definition.kind, before.model_dump(), content)
     if config.model_dump(exclude=_ONLY_SHOWN) != before.model_dump(exclude=_ONLY_SHOWN):
         has_triggers = await _take_over_triggers(tx, caller, definition)
         if has_triggers or definition.kind == DefinitionKind.ROUTINE:
@@ -207,9 +216,13 @@ async def revise(
 async def delete(ctx: Context, caller: Caller, definition_id: str, kind: DefinitionKind) -> None:
     """Soft. Nothing fires any more, and a run under way fails at its next step."""
     async with ctx.db.transaction() as tx:
+        # One at a time, or deleting two routines that hold each other could deadlock.
+        ours = select(workspaces.c.id).where(workspaces.c.id == caller.workspace_id)
+        await tx.run(ours.with_for_update(key_share=True))
         definition = await lock_editable(tx, caller, definition_id, kind)
         definition.status, definition.deleted_at = AgentStatus.INACTIVE, now()
         await store(tx, definition)
+        await _revoke(tx, definition)
         its_triggers = update(triggers).where(triggers.c.definition_id == definition_id)
         await tx.run(its_triggers.values(enabled=False, next_run_at=None))
         its_open_runs = update(runs).where(
@@ -248,27 +261,14 @@ def _check_unattended(caller: Caller, before: Config, config: Config) -> None:
         caller.require(Permission.MANAGE_AGENTS)
 
 
-def _checked_config(
-    ctx: Context, caller: Caller, before: Mapping[str, Any], content: Mapping[str, Any]
-) -> Config:
-    """A null in `content` puts that field back to its default."""
-    given = {name: value for name, value in {**before, **content}.items() if value is not None}
-    try:
-        config = Config.model_validate(given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise invalid(to_camel(str(problem["loc"][0])), f"is not valid: {problem['msg']}") from None
-    check_model(ctx, caller, "model", content.get("model"))
-    for name in content.get("fallback_models") or ():
-        check_model(ctx, caller, "fallbackModels", name)
-    for field, groups in (("toolGroups", config.tool_groups), ("onlyTools", config.only_tools)):
-        if unknown := set(groups) - GRANTABLE.keys():
-            message = f"There is no tool group `{min(unknown)[:64]}`. `toolCatalog` lists them."
-            raise Refusal(Code.UNKNOWN_GRANT, message, field=field)
-    if set(config.ask_tools) & set(config.automatic_tools):
-        raise invalid("askTools", "must not name a tool that is in `automaticTools`")
-    config.tool_groups = sorted(set(config.tool_groups))
-    return config
+async def _revoke(tx: Queries, routine: Definition) -> None:
+    """As a new version of each holder, which its open sessions obey too. It takes over nothing."""
+    grant = ROUTINE_GRANT + routine.id
+    for holder in await tx.all(_LOCK_HOLDERS, workspace=routine.workspace_id, grant=grant):
+        holder.config.tool_groups = [each for each in holder.config.tool_groups if each != grant]
+        holder.version += 1
+        await _add_version(tx, holder)
+        await store(tx, holder)
 
 
 async def _add_version(tx: Queries, definition: Definition) -> None:

@@ -98,24 +98,27 @@ async def test_general_chat_loads_a_group_for_the_rest_of_the_session(owner, mod
 async def test_the_catalog_shows_what_is_held_and_what_asks(owner):
     only = [{"group": "host", "tools": ["look", "save"]}]
     agent_id = await owner.create_agent(onlyTools=only, askTools=["look"], automaticTools=["save"])
-    core, host = await owner.query(CATALOG, id=agent_id)
+    core, host, notifications = await owner.query(CATALOG, id=agent_id)
     assert [tool["name"] for tool in core["tools"] if tool["held"] and not tool["asks"]] == CORE
-    assert [(group["held"], group["grantable"]) for group in (core, host)] == [
+    assert [(group["held"], group["grantable"]) for group in (core, host, notifications)] == [
         (True, False),
         (True, True),
+        (False, False),
     ]
     assert [tuple(tool.values()) for tool in host["tools"]] == [
         ("look", "READ", True, True),
         ("save", "WRITE", True, False),
         ("erase", "DESTRUCTIVE", False, True),
     ]
-    assert [group["held"] for group in await owner.query(CATALOG)] == [True, False]
+    assert [group["held"] for group in await owner.query(CATALOG)] == [True, False, False]
     assert (await refused((await owner.guest()).query(CATALOG))).code == "FORBIDDEN"
 
 
 async def test_grants_that_make_no_sense_are_refused(owner):
     for agent, code, field in (
         ({"toolGroups": ["other"]}, "UNKNOWN_GRANT", "toolGroups"),
+        ({"toolGroups": ["routine"]}, "UNKNOWN_GRANT", "toolGroups"),
+        ({"toolGroups": ["notifications"]}, "ROUTINE_ONLY_GRANT", "toolGroups"),
         ({"onlyTools": [{"group": "other", "tools": []}]}, "UNKNOWN_GRANT", "onlyTools"),
         ({"askTools": ["save"], "automaticTools": ["save"]}, "VALIDATION_FAILED", "askTools"),
     ):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from models.people import Member
+from models.runs import Run
 from models.sessions import Session
 from models.tools import ToolCall, ToolCallState
 from services.tools.descriptors import Tool
@@ -19,6 +20,7 @@ class Invocation:
     call: ToolCall
     session: Session
     member: Member | None  # None in a run that acts for no person
+    run: Run | None  # the one under way
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,8 @@ class ToolRunner:
                 async with claim.interruptible(finish_first=_has_writes(calls)):
                     await claim.confirmed()
                 for call in calls:
-                    invocation = Invocation(setup.tools[call.name], call, session, setup.member)
+                    tool = setup.tools[call.name]
+                    invocation = Invocation(tool, call, session, setup.member, claim.state.run)
                     running[asyncio.create_task(self._invoke(invocation))] = call
                 while running:
                     async with claim.interruptible(finish_first=_has_writes([*running.values()])):

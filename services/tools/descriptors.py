@@ -15,10 +15,19 @@ class Group(StrEnum):
 
     CORE = "core"
     HOST = "host"
+    NOTIFICATIONS = "notifications"
+    ROUTINE = "routine"  # granted one by one
     BROWSER = "browser"
 
 
-GRANTABLE = {Group.HOST: "The host application's own tools."}
+GRANTABLE = {
+    Group.HOST: "The host application's own tools.",
+    Group.NOTIFICATIONS: "Notifies the person for whom a run acts. For routines only.",
+}
+ROUTINE_ONLY = frozenset({Group.NOTIFICATIONS})
+AGENT_GROUPS = [str(group) for group in GRANTABLE if group not in ROUTINE_ONLY]
+ROUTINE_GRANT = "routine:"
+ROUTINE_TOOL_PREFIX = "run_rtn_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +41,12 @@ class Tool:
     waits_for: WaitKind | None = None  # a person or their browser gives the result
     client_id: str | None = None
     host: HostTool | None = None
+    routine_id: str | None = None
+
+    @property
+    def grant(self) -> str:
+        """What `toolGroups` must list."""
+        return ROUTINE_GRANT + self.routine_id if self.routine_id else self.group
 
 
 def _object(required: list[str], **properties: Any) -> dict[str, Any]:
@@ -78,7 +93,7 @@ READ_CONTEXT = Tool("read_context", "Read where the user is in the host applicat
 LOAD_TOOLS = Tool(
     "load_tools",
     "Load more tools. Group `host` reads and changes data in the host application.",
-    _object(["group"], group={"type": "string", "enum": [*map(str, GRANTABLE)]}),
+    _object(["group"], group={"type": "string", "enum": AGENT_GROUPS}),
 )
 DEMO_DELETE_NOTE = Tool(
     "demo_delete_note",
@@ -86,9 +101,39 @@ DEMO_DELETE_NOTE = Tool(
     _object(["title"], title=_text(200)),
     risk=ToolRisk.DESTRUCTIVE,
 )
+NOTIFY = Tool(
+    "notify",
+    "Send a notification to the person for whom this run acts. Only a run's first is delivered.",
+    _object(
+        ["title"],
+        title=_text(120) | {"pattern": r"\S"},
+        body={"type": "string", "maxLength": 500, "description": "Plain text."},
+        priority={"type": "string", "enum": ["normal", "high", "urgent"]},
+    ),
+    group=Group.NOTIFICATIONS,
+)
+READ_RUN = Tool(
+    "read_run",
+    "Read the status, error and output of one of the user's runs. It does not wait for the run.",
+    _object(["runId"], runId=_text(64)),
+    group=Group.ROUTINE,
+)
 
 CORE_TOOLS = (ASK_QUESTIONS, UPDATE_PLAN, PUBLISH_ARTIFACT, READ_CONTEXT)
-RESERVED_NAMES = frozenset(tool.name for tool in (*CORE_TOOLS, LOAD_TOOLS, DEMO_DELETE_NOTE))
+RESERVED_NAMES = frozenset(
+    tool.name for tool in (*CORE_TOOLS, LOAD_TOOLS, DEMO_DELETE_NOTE, NOTIFY, READ_RUN)
+)
+
+
+def routine_descriptor(routine_id: str, name: str, description: str) -> Tool:
+    """Named by the id, which is unique and outlasts a rename. A repeated call starts nothing."""
+    return Tool(
+        f"run_{routine_id}",
+        f"Start the routine “{name}” in the background, and get its run's id. {description}",
+        _object([], request=_text(100_000) | {"description": "What the routine needs to know."}),
+        group=Group.ROUTINE,
+        routine_id=routine_id,
+    )
 
 
 def host_descriptor(row: HostTool) -> Tool:

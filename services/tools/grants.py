@@ -4,10 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.agents import Config
-from models.sessions import Session
+from models.sessions import Session, SessionKind
 from models.tools import ApprovalMode, ToolRisk
 from models.waits import WaitKind
-from services.tools.descriptors import CORE_TOOLS, DEMO_DELETE_NOTE, LOAD_TOOLS, Group, Tool
+from services.tools.descriptors import (
+    CORE_TOOLS,
+    DEMO_DELETE_NOTE,
+    LOAD_TOOLS,
+    NOTIFY,
+    READ_RUN,
+    Group,
+    Tool,
+)
+
+MAX_OFFERED = 128  # what providers take
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +28,7 @@ class Grants:
 
     def holds(self, tool: Tool) -> bool:
         return tool.group == Group.CORE or all(
-            tool.group in config.tool_groups
+            tool.grant in config.tool_groups
             and tool.name in config.only_tools.get(tool.group, (tool.name,))
             for config in self.configs
         )
@@ -45,6 +55,10 @@ def offered_tools(
     tools = [*CORE_TOOLS, *filter(grants.holds, grantable)]
     if session.definition_id is None and grantable:
         tools.insert(len(CORE_TOOLS), LOAD_TOOLS)
+    if grants.holds(NOTIFY):
+        tools.append(NOTIFY)
+    if session.kind == SessionKind.CHAT and any(tool.routine_id for tool in tools):
+        tools.append(READ_RUN)
     if demo:
         tools.append(DEMO_DELETE_NOTE)
     offered = {tool.name: tool for tool in tools}
@@ -57,5 +71,6 @@ def offered_tools(
             waits_for=WaitKind.BROWSER,
             client_id=declared.client_id,
         )
-        offered.setdefault(tool.name, tool)  # a client cannot stand in for the server's tools
+        if len(offered) < MAX_OFFERED:
+            offered.setdefault(tool.name, tool)  # a client cannot stand in for the server's tools
     return offered

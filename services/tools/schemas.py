@@ -19,7 +19,7 @@ from pydantic_core import SchemaValidator, core_schema
 from referencing import Registry
 
 from services.errors import check_length, invalid, too_large
-from services.tools.descriptors import RESERVED_NAMES
+from services.tools.descriptors import RESERVED_NAMES, ROUTINE_TOOL_PREFIX
 
 MAX_SCHEMA_BYTES = 32_768
 _QUICK_CPU_SECONDS = 0.005  # on the event loop, before the check starts again in a thread
@@ -42,17 +42,23 @@ async def check_declaration(name: str, description: str, schema: Any) -> dict[st
         raise invalid(
             "name", "must be 1 to 64 letters, digits, `_` or `-`, not starting with a digit or `-`"
         )
-    if name in RESERVED_NAMES:
+    if name in RESERVED_NAMES or name.startswith(ROUTINE_TOOL_PREFIX):
         raise invalid("name", f"must not be `{name}`, which is a built-in tool's")
     check_length("description", description, 4000)
-    if not isinstance(schema, dict) or schema.get("type") != "object":
-        raise invalid("inputSchema", 'must be a JSON Schema with `"type": "object"`')
-    if len(text := msgspec.json.encode(schema)) > MAX_SCHEMA_BYTES:
-        raise too_large("inputSchema", "32 KB")
-    if problem := await asyncio.to_thread(_schema_problem, text):
-        raise invalid("inputSchema", problem)
-    plain: dict[str, Any] = _without_dialect(schema)
+    plain = await check_schema("inputSchema", schema)
     plain.setdefault("properties", {})
+    return plain
+
+
+async def check_schema(field: str, schema: Any) -> dict[str, Any]:
+    """Returns a copy that `argument_problem` can apply within its bounds."""
+    if not isinstance(schema, dict) or schema.get("type") != "object":
+        raise invalid(field, 'must be a JSON Schema with `"type": "object"`')
+    if len(text := msgspec.json.encode(schema)) > MAX_SCHEMA_BYTES:
+        raise too_large(field, "32 KB")
+    if problem := await asyncio.to_thread(_schema_problem, text):
+        raise invalid(field, problem)
+    plain: dict[str, Any] = _without_dialect(schema)
     return plain
 
 

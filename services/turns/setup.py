@@ -17,11 +17,12 @@ from models.people import Member, members, workspaces
 from models.sessions import Session
 from models.tools import ToolCall
 from models.turns import Failure, Turn
-from services.access import ONE_ID, ROLES, WORKSPACE, Permission
+from services.access import ONE_ID, ROLES, WORKSPACE, Caller, Permission
 from services.model_catalog import ModelCatalog
 from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
 from services.tools.host import workspace_host_tools
+from services.tools.routines import granted_routines, routine_tools
 
 MAX_CACHED = 500
 
@@ -119,6 +120,9 @@ class Setups:
         grantable = await self._tools_of(session.workspace_id, record["tools_version"])
         if member and agent_id is None and Permission.CREATE_DEFINITIONS not in ROLES[member.role]:
             grantable = []  # or a guest's general chat would get round every agent's grants
+        ids = granted_routines(configs[0].tool_groups)
+        if ids and member and Permission.MANAGE_AGENTS in ROLES[member.role]:
+            grantable = [*grantable, *await routine_tools(self._db, as_caller(member), ids)]
         tools = offered_tools(session, grants, grantable, demo=models[0] == DEMO_MODEL)
         said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
         return Setup(member, configs[0], models, grants, tools, said, denial)
@@ -143,6 +147,11 @@ class Setups:
             tools = [*map(host_descriptor, await workspace_host_tools(self._db, workspace_id))]
             _remember(self._host_tools, workspace_id, (version, tools))
         return tools
+
+
+def as_caller(member: Member) -> Caller:
+    """A turn's person, with the rights of their role and no credential."""
+    return Caller(member.workspace_id, member, ROLES[member.role], credential_id="")
 
 
 def _remember(cache: dict[Any, Any], key: object, value: object) -> None:

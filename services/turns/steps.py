@@ -48,13 +48,16 @@ def count_step(edit: Edit) -> None:
     edit.drop_draft()
 
 
-def record_call(edit: Edit, model: str, usage: Usage, duration_ms: int) -> None:
+def record_call(
+    edit: Edit, model: str, usage: Usage, duration_ms: int, *, aside: bool = False
+) -> None:
+    """A call made `aside`, as a critic's is, does not make its model the run's."""
     session, turn = edit.session, edit.change_turn()
     session.usage += usage
     turn.usage += usage
     if edit.run:
         run = edit.change_run()
-        run.usage, run.model = run.usage + usage, model
+        run.usage, run.model = run.usage + usage, run.model if aside else model
     call = Call(
         id=new_id("use"),
         workspace_id=session.workspace_id,
@@ -78,12 +81,16 @@ def restart_step(edit: Edit, code: str, text: str) -> None:
 
 def after_answer(edit: Edit, config: Config) -> None:
     """A step without calls ends the turn, unless it was asked to read the queue first."""
-    assert edit.turn is not None
-    if edit.turn.reads_queue and edit.turn.stop_requested_at is None and _may_read(edit, config):
+    if reads_on(edit, config):
         read_inputs(edit)
         edit.drop_draft()  # an empty step has no event of its own to show that its commit landed
     else:
         end_turn(edit, TurnOutcome.COMPLETED)
+
+
+def reads_on(edit: Edit, config: Config) -> bool:
+    assert edit.turn is not None
+    return edit.turn.reads_queue and edit.turn.stop_requested_at is None and _may_read(edit, config)
 
 
 def after_calls(edit: Edit, config: Config) -> None:

@@ -1,0 +1,75 @@
+"""Starts routines for a turn's person, and reads their runs."""
+
+from dataclasses import asdict
+
+import msgspec
+
+from engine.tools.base import Invocation, Outcome
+from models.agents import DefinitionKind
+from models.runs import RunSource, RunStatus
+from models.tools import ToolCallState
+from services import definitions
+from services.access import Caller
+from services.context import Context
+from services.errors import Code, Refusal, not_found, too_large
+from services.runs.queueing import MAX_INPUT_BYTES, new_run, queue_is_full, queue_runs
+from services.runs.reading import runs_by_id
+from services.turns.setup import as_caller
+
+MAX_DEPTH = 5
+
+
+class RoutineTools:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    async def __call__(self, invocation: Invocation) -> Outcome:
+        assert invocation.member is not None  # or these tools are not on offer
+        caller = as_caller(invocation.member)
+        try:
+            if routine_id := invocation.tool.routine_id:
+                return await self._start(caller, routine_id, invocation)
+            return await self._read(caller, invocation.call.arguments["runId"])
+        except Refusal as refusal:
+            return Outcome(refusal.message, ToolCallState.FAILED)
+
+    async def _start(self, caller: Caller, routine_id: str, invocation: Invocation) -> Outcome:
+        call, session, cause = invocation.call, invocation.session, invocation.run
+        if cause and cause.depth >= MAX_DEPTH:
+            message = f"{MAX_DEPTH} runs led to this one, so it cannot start another."
+            raise Refusal(Code.LIMIT_EXCEEDED, message)
+        brought = {
+            "arguments": call.arguments,
+            "sessionId": session.id,
+            "turnId": call.turn_id,
+            "purpose": session.purpose,
+        }
+        if len(msgspec.json.encode(brought)) > MAX_INPUT_BYTES:
+            raise too_large("arguments", "256 KB of JSON")
+        async with self._ctx.db.transaction() as tx:
+            routine = await definitions.lock_visible(tx, caller, routine_id, DefinitionKind.ROUTINE)
+            wanted = new_run(
+                routine,
+                RunSource.AGENT,
+                caller.member_id,
+                input=brought,
+                dedupe_key=f"call:{call.id}",
+                cause_run_id=cause and cause.id,
+                depth=cause.depth + 1 if cause else 0,
+            )
+            (run,) = await queue_runs(tx, routine, [wanted])
+        if run is None:
+            raise queue_is_full()
+        return Outcome({"runId": run.id})
+
+    async def _read(self, caller: Caller, run_id: str) -> Outcome:
+        found = await runs_by_id(self._ctx, caller, [run_id])
+        if not found or (run := found[0]).acts_for_id != caller.member_id:
+            raise not_found("run")
+        return Outcome(
+            {
+                "status": run.status.value,
+                "error": run.error and asdict(run.error),
+                "output": run.output if run.status == RunStatus.COMPLETED else None,
+            }
+        )

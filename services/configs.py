@@ -1,0 +1,75 @@
+"""Checks the content of an agent or a routine before it is saved."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
+
+from infra.database import Queries
+from models.agents import Config, DefinitionKind
+from services.access import Caller
+from services.context import Context
+from services.errors import Code, Refusal, invalid, too_large
+from services.model_choice import check_model
+from services.tools.descriptors import GRANTABLE, ROUTINE_GRANT, ROUTINE_ONLY
+from services.tools.routines import MAX_ROUTINE_GRANTS, granted_routines, routine_tools
+from services.tools.schemas import check_schema
+
+_NOT_FOR = {
+    DefinitionKind.AGENT: ("output_schema", "critic"),
+    DefinitionKind.ROUTINE: ("requires_purpose", "appearance", "starters"),
+}
+
+
+async def checked_config(
+    ctx: Context,
+    tx: Queries,
+    caller: Caller,
+    kind: DefinitionKind,
+    before: Mapping[str, Any],
+    content: Mapping[str, Any],
+) -> Config:
+    """A null in `content` puts that field back to its default."""
+    given = {name: value for name, value in {**before, **content}.items() if value is not None}
+    try:
+        config = Config.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise invalid(to_camel(str(problem["loc"][0])), f"is not valid: {problem['msg']}") from None
+    for name in _NOT_FOR[kind]:
+        if content.get(name) is not None:
+            raise invalid(to_camel(name), f"is not for {kind.lower()}s")
+    check_model(ctx, caller, "model", content.get("model"))
+    for name in content.get("fallback_models") or ():
+        check_model(ctx, caller, "fallbackModels", name)
+    if config.critic and "critic" in content:
+        check_model(ctx, caller, "critic.model", config.critic.model)
+    if content.get("output_schema") is not None:
+        config.output_schema = await check_schema("outputSchema", config.output_schema)
+    config.tool_groups = sorted(set(config.tool_groups))
+    _check_groups(kind, config)
+    if "tool_groups" in content:
+        await _check_routines(tx, caller, granted_routines(config.tool_groups))
+    return config
+
+
+def _check_groups(kind: DefinitionKind, config: Config) -> None:
+    built_in = {group for group in config.tool_groups if not group.startswith(ROUTINE_GRANT)}
+    for field, groups in (("toolGroups", built_in), ("onlyTools", set(config.only_tools))):
+        if unknown := groups - GRANTABLE.keys():
+            message = f"There is no tool group `{min(unknown)[:64]}`. `toolCatalog` lists them."
+            raise Refusal(Code.UNKNOWN_GRANT, message, field=field)
+    if kind == DefinitionKind.AGENT and (misplaced := built_in & ROUTINE_ONLY):
+        message = f"Only a routine can be granted `{min(misplaced)}`."
+        raise Refusal(Code.ROUTINE_ONLY_GRANT, message, field="toolGroups")
+    if set(config.ask_tools) & set(config.automatic_tools):
+        raise invalid("askTools", "must not name a tool that is in `automaticTools`")
+
+
+async def _check_routines(tx: Queries, caller: Caller, ids: list[str]) -> None:
+    if len(ids) > MAX_ROUTINE_GRANTS:
+        raise too_large("toolGroups", f"{MAX_ROUTINE_GRANTS} routines")
+    if missing := set(ids) - {tool.routine_id for tool in await routine_tools(tx, caller, ids)}:
+        message = f"There is no routine `{min(missing)[:64]}`. `toolCatalog` lists them."
+        raise Refusal(Code.NOT_FOUND, message, field="toolGroups")

@@ -1,0 +1,104 @@
+"""Writes a definition, its schedule and its triggers together, and switches nothing on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from infra.database import Queries
+from models.agents import AgentStatus, Definition, DefinitionKind
+from models.triggers import Schedule, TriggerType
+from services import definitions
+from services.access import Caller
+from services.agents import with_default_groups
+from services.context import Context
+from services.errors import invalid, not_found, too_large
+from services.routines import _with_defaults
+from services.templates import offered_templates
+from services.triggers import MAX_TRIGGERS, _change, add_trigger, put_schedule, remove, triggers_in
+
+
+@dataclass(frozen=True, slots=True)
+class WantedTrigger:
+    id: str | None  # None for a new one
+    type: TriggerType | None
+    fields: Mapping[str, Any] = field(default_factory=dict)  # never `enabled`
+
+
+@dataclass(frozen=True, slots=True)
+class WantedSetup:
+    definition_id: str | None
+    template_id: str | None
+    kind: DefinitionKind | None
+    expected_version: int | None
+    content: Mapping[str, Any]
+    sets_schedule: bool
+    schedule: Schedule | None
+    triggers: Sequence[WantedTrigger] | None  # all that it is to have; None leaves them alone
+
+
+async def apply_setup(ctx: Context, caller: Caller, wanted: WantedSetup) -> Definition:
+    if wanted.template_id is not None:
+        wanted = await _over_template(ctx, caller, wanted)
+    async with definitions.saving(ctx) as tx:
+        definition = await _write_definition(ctx, tx, caller, wanted)
+        if wanted.sets_schedule:
+            on = any(each.schedule and each.enabled for each in await triggers_in(tx, definition))
+            await put_schedule(tx, caller, definition, wanted.schedule, enabled=on)
+        if wanted.triggers is not None:
+            await _write_triggers(tx, caller, definition, wanted.triggers)
+    return definition
+
+
+async def _over_template(ctx: Context, caller: Caller, wanted: WantedSetup) -> WantedSetup:
+    if wanted.definition_id is not None:
+        raise invalid("templateId", "makes a new definition, so leave out `definitionId`")
+    offered = await offered_templates(ctx, caller, wanted.kind)
+    if (template := next((t for t in offered if t.id == wanted.template_id), None)) is None:
+        raise not_found("template")
+    wanted = replace(wanted, kind=template.kind, content={**template.content, **wanted.content})
+    if template.cron and not wanted.sets_schedule:
+        wanted = replace(wanted, sets_schedule=True, schedule=Schedule(template.cron, "UTC"))
+    if wanted.triggers is None:
+        wanted = replace(wanted, triggers=[WantedTrigger(None, kind) for kind in template.triggers])
+    return wanted
+
+
+async def _write_definition(
+    ctx: Context, tx: Queries, caller: Caller, wanted: WantedSetup
+) -> Definition:
+    kind, content = wanted.kind, wanted.content
+    if wanted.definition_id is not None:
+        found = await definitions.lock_editable(tx, caller, wanted.definition_id, kind)
+        if found.kind == DefinitionKind.ROUTINE:
+            content = _with_defaults(content)
+        await definitions.revise(ctx, tx, caller, found, content, wanted.expected_version)
+        return found
+    if kind is None:
+        raise invalid("kind", "is needed, unless there is a `definitionId` or a `templateId`")
+    if kind == DefinitionKind.AGENT:
+        content, status = with_default_groups(content), AgentStatus.DRAFT
+    else:
+        content = _with_defaults({"name": None, "token_budget": None, **content})
+        status = AgentStatus.ACTIVE
+    return await definitions.create(ctx, tx, caller, kind, content, status)
+
+
+async def _write_triggers(
+    tx: Queries, caller: Caller, locked: Definition, wanted: Sequence[WantedTrigger]
+) -> None:
+    if len(wanted) > MAX_TRIGGERS:
+        raise too_large("triggers", f"{MAX_TRIGGERS} triggers")
+    existing = {each.id: each for each in await triggers_in(tx, locked) if each.type}
+    for trigger_id in existing.keys() - {each.id for each in wanted}:
+        await remove(tx, existing[trigger_id])
+    for each in wanted:
+        if each.id is None:
+            if each.type is None:
+                raise invalid("triggers", "needs a `type` or a `triggerId` in each item")
+            await add_trigger(tx, caller, locked, each.type, {**each.fields, "enabled": False})
+        elif each.id not in existing:
+            raise not_found("trigger")
+        elif each.type not in (None, existing[each.id].type):
+            raise invalid("triggers", "cannot change a trigger's `type`")
+        elif each.fields:  # one that is only kept keeps its author, and so its address
+            await _change(tx, caller, existing[each.id], each.fields)

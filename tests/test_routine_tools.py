@@ -1,0 +1,136 @@
+"""Routines that agents and other routines start."""
+
+import json
+
+import asyncpg
+
+from models.people import Role
+from tests.support.client import eventually, refused
+from tests.support.model_server import DEFAULT_ANSWER, Call, Refuse
+from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
+from tests.test_access import outsider, workspace_key  # noqa: F401
+from tests.test_grants import CATALOG, CORE
+
+
+async def holder_of(owner, *routine_ids, **input):
+    return await owner.create_agent(toolGroups=[f"routine:{id}" for id in routine_ids], **input)
+
+
+def call_once(model, *calls):
+    """Whoever is offered the first call's tool makes the calls, whichever request comes first."""
+    model.answer_with(
+        lambda request: (
+            list(calls)
+            if calls[0].name in request.tools and not request.results
+            else DEFAULT_ANSWER
+        )
+    )
+
+
+async def test_a_call_starts_a_run_for_the_person_who_can_then_read_it(server, owner, model):
+    ids = [await owner.create_routine("Same name") for _ in range(2)]
+    agent_id = await holder_of(owner, *ids)
+    session_id = await owner.create_session(agentId=agent_id, purpose="Audit")
+    await update_routine(owner, ids[0], name="Renamed ✨")
+    call_once(model, Call(f"run_{ids[0]}", {"request": "Go"}))
+    turn = await owner.ask("Start it", sessionId=session_id)
+    assert model.requests[0].tools == [*CORE, *(f"run_{id}" for id in ids), "read_run"]
+    run_id = (await owner.calls(session_id))[0]["result"]["runId"]
+    run = await owner.run(run_id, selection="actsFor { id }")
+    assert (run["source"], run["status"], bool(run["actsFor"])) == ("AGENT", "COMPLETED", True)
+    assert run["input"] == {
+        "arguments": {"request": "Go"},
+        "sessionId": session_id,
+        "turnId": turn["id"],
+        "purpose": "Audit",
+    }
+    assert await owner.session(session_id, "usage { inputTokens }") == {
+        "usage": {"inputTokens": 200}
+    }
+
+    model.script(Refuse(401))
+    failed = await owner.run(await owner.run_routine(ids[1]))
+    admin = await server.member("Admin", Role.ADMIN)
+    theirs = await admin.run(await admin.run_routine(ids[1]))
+    model.script(
+        [Call("read_run", {"runId": id}) for id in (run_id, failed["id"], theirs["id"], "x")]
+    )
+    await owner.ask("How did they go?", sessionId=session_id)
+    done, broken, hidden, unknown = [call["result"] for call in (await owner.calls(session_id))[1:]]
+    assert done == {"status": "COMPLETED", "error": None, "output": DEFAULT_ANSWER}
+    assert (broken["status"], broken["error"]["code"]) == ("FAILED", failed["error"]["code"])
+    assert hidden == unknown == "There is no such run. Check the id."
+
+
+async def test_only_those_who_may_run_routines_are_offered_them(server, owner, model):
+    routine_id = await owner.create_routine()
+    agent_id = await holder_of(owner, routine_id)
+    for client in (await server.member("Member", Role.MEMBER), await owner.guest()):
+        model.script(Call(f"run_{routine_id}", {}))
+        await client.ask("Start it", agentId=agent_id)
+        assert model.requests[-1].tools == CORE
+    backend = await workspace_key(owner)
+    caller_id = await owner.create_routine(toolGroups=[f"routine:{routine_id}"])
+    await backend.run(await backend.run_routine(caller_id))
+    assert (model.requests[-1].tools, await runs_of(owner, routine_id)) == (CORE, [])
+
+
+async def test_a_grant_needs_a_visible_routine_and_ends_with_it(owner, outsider, model):  # noqa: F811
+    routine_id, other_agent = await owner.create_routine(), await owner.create_agent("Other")
+    grant = f"routine:{routine_id}"
+    for id in (await outsider.create_routine(), other_agent, ""):
+        error = await refused(holder_of(owner, id))
+        assert (error.code, error.field) == ("NOT_FOUND", "toolGroups")
+    assert (await refused(holder_of(owner, *range(21)))).code == "LIMIT_EXCEEDED"
+    agent_id = await holder_of(owner, routine_id, askTools=[f"run_{routine_id}"])
+    tool = {"name": f"run_{routine_id}", "risk": "READ", "held": True, "asks": True}
+    listed = (await owner.query(CATALOG, id=agent_id))[3:]
+    assert listed == [{"name": grant, "held": True, "grantable": True, "tools": [tool]}]
+    assert all(group["grantable"] for group in (await owner.query(CATALOG, id=routine_id))[1:])
+
+    session_id = await owner.create_session(agentId=agent_id)
+    await update_routine(owner, routine_id, toolGroups=[grant, "notifications"])
+    await delete_routine(owner, routine_id)
+    await owner.mutate("restoreRoutine", "RoutineIdInput", "__typename", routineId=routine_id)
+    assert await read_routine(owner, routine_id, "toolGroups") == {"toolGroups": ["notifications"]}
+    assert await owner.update_agent(agent_id, "toolGroups") == {"toolGroups": []}
+    await owner.ask("Start it", sessionId=session_id)
+    assert model.requests[-1].tools == CORE
+
+
+async def test_a_chain_stops_at_depth_five(server, owner, model):
+    routine_id = await owner.create_routine()
+    await update_routine(owner, routine_id, toolGroups=[f"routine:{routine_id}"])
+    call_once(model, Call(f"run_{routine_id}", {}))
+    await owner.run_routine(routine_id)
+    await eventually(lambda: server.sql("SELECT FROM runs HAVING bool_and(ended_at IS NOT NULL)"))
+    chain = await server.sql("SELECT id, cause_run_id, depth FROM runs ORDER BY id")
+    ids, causes, depths = zip(*chain, strict=True)
+    assert (causes, depths) == ((None, *ids[:-1]), (0, 1, 2, 3, 4, 5))
+    assert "cannot start another" in json.dumps([request.results for request in model.requests])
+    assert "read_run" not in model.requests[0].tools
+
+
+async def test_a_call_repeated_after_a_crash_gives_the_same_run(spawn, start, database_url, model):
+    doomed = await spawn()
+    routine_id = await doomed.owner.create_routine()
+    agent_id = await holder_of(doomed.owner, routine_id)
+    call_once(model, Call(f"run_{routine_id}", {}))
+    db = await asyncpg.connect(database_url)
+    await db.execute("""
+        CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN PERFORM pg_sleep(60); RETURN NEW; END';
+        CREATE TRIGGER stall BEFORE UPDATE ON tool_calls FOR EACH ROW EXECUTE FUNCTION stall()
+    """)
+    session_id = (await doomed.owner.send("Start it", agentId=agent_id))["session"]["id"]
+    stalled = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+    await eventually(lambda: db.fetch(f"SELECT pid {stalled}"))  # on storing the call's result
+    await doomed.end()
+    await db.execute(f"SELECT pg_terminate_backend(pid) {stalled}; DROP FUNCTION stall CASCADE")
+    run_id = await db.fetchval("SELECT id FROM runs")
+    await db.close()
+
+    owner = (await start()).owner
+    assert (await owner.at_rest(session_id))["lastTurn"]["attempt"] == 2
+    assert [call["result"] for call in await owner.calls(session_id)] == [{"runId": run_id}]
+    assert [run["id"] for run in await runs_of(owner, routine_id)] == [run_id]
