@@ -1,12 +1,21 @@
 """Settings, read from `ANTIPHON_*` variables. docs/configuration.md describes each."""
 
 import re
+from email.utils import parseaddr
 from typing import Annotated, Any, TypeVar
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from infra.email import SmtpServer, is_address
 from infra.errors import StartupError
 
 
@@ -62,6 +71,18 @@ def _redis_url(secret: SecretStr) -> SecretStr:
     return SecretStr(url)
 
 
+def _smtp_url(secret: SecretStr) -> SecretStr:
+    url = secret.get_secret_value().strip()
+    SmtpServer.of(_split_url(url, ("smtp", "smtps"), "smtp://user:password@host:587"))
+    return SecretStr(url)
+
+
+def _sender(sender: str | None, info: ValidationInfo) -> str | None:
+    if (sender or info.data.get("smtp_url")) and not is_address(parseaddr(sender or "")[1]):
+        raise ValueError("email needs a sender, as in Antiphon <antiphon@example.com>")
+    return sender
+
+
 def _web_address(url: str) -> str:
     _split_url(url, ("http", "https"), "an address that starts with http:// or https://")
     return url.rstrip("/")
@@ -106,6 +127,8 @@ class Settings(BaseSettings):
     outbound_allow: CommaList = []
     max_turns: int = Field(1000, ge=0)
     event_retention_seconds: float = Field(3600, gt=0)
+    smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
+    smtp_from: Annotated[str | None, AfterValidator(_sender)] = None
 
 
 S = TypeVar("S", bound=BaseSettings)

@@ -30,3 +30,14 @@ class Notify(msgspec.Struct, frozen=True):
     priority: str = "NORMAL"
     session_id: str | None = None
     definition_id: str | None = None
+
+
+class ReadSettled(msgspec.Struct, frozen=True):
+    """Mark read the notifications of whatever a session no longer waits for."""
+
+    session_id: str
+
+
+class MailNotification(msgspec.Struct, frozen=True):
+    notification_id: str
+    failures: int = 0

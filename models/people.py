@@ -31,6 +31,7 @@ class Member(Row):
     external_id: str | None = column(Text, None)
     role: Role = column(Text)
     chat_model: str | None = column(Text, None)  # None is Auto
+    email: str | None = column(Text, None)  # for notifications
     created_at: datetime = column(INSTANT, now)
 
 

@@ -4,13 +4,15 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index, Text, text
+from sqlalchemy import Index, Integer, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 from models.tokens import Usage
 from models.tools import ApprovalMode, BrowserTool, PlanItem
 from models.turns import TurnOutcome
+
+_FROM_ZERO = {"server_default": "0"}
 
 
 class SessionPhase(StrEnum):
@@ -78,13 +80,18 @@ class Session(Row):
 
 
 class Participant(Row):
-    """The owner is one too. The last two fields repeat the session's, for a member's list."""
+    """The owner is one too. It repeats what a member's list and inbox need of the session."""
 
     session_id: str = column(ID, primary_key=True, foreign_key="sessions.id")
     member_id: str = column(ID, primary_key=True)
     workspace_id: str = column(ID)
     kind: SessionKind = column(Text)
     last_activity_at: datetime = column(INSTANT)
+    read_position: int = column(Integer, 0, sa_column_kwargs=_FROM_ZERO)  # the first one not read
+    # The session's `next_position`, or 0 if it asks for no attention.
+    unread_until: int = column(Integer, 0, sa_column_kwargs=_FROM_ZERO)
+    # When the inbox last had something to push, by the database's clock.
+    changed_at: datetime | None = column(INSTANT, None)
 
 
 sessions = table_of(
@@ -97,4 +104,11 @@ participants = table_of(
     "participants",
     Index("participants_by_creation", "member_id", "kind", "session_id"),
     Index("participants_by_activity", "member_id", "kind", "last_activity_at", "session_id"),
+    Index("participants_by_change", "member_id", "changed_at"),
+    Index(
+        "participants_unread",
+        *("member_id", "kind", "last_activity_at", "session_id"),
+        postgresql_where=text("read_position < unread_until"),
+    ),
 )
+UNREAD = participants.c.read_position < participants.c.unread_until

@@ -10,8 +10,10 @@ from schema.agents import Agent
 from schema.common import Node
 from schema.context import Info, acting
 from schema.fields import described, optional
+from schema.inbox import Inbox, NotificationSettings
 from schema.members import Member
 from services import agents, people
+from services.inbox.reading import inbox_of
 
 
 @strawberry.type(description="Holds members, agents and sessions. Nothing crosses workspaces.")
@@ -36,6 +38,14 @@ class Viewer:
     @strawberry.field(description="Null for a workspace key, which acts for no person.")
     async def member(self, info: Info) -> Member | None:
         return await Member.load(info, info.context.caller.member_id)
+
+    @strawberry.field(description="What awaits the caller. A workspace key has none.")
+    async def inbox(self, info: Info) -> Inbox:
+        return Inbox.of(await inbox_of(*acting(info)))
+
+    @strawberry.field(description="How the caller gets notifications. A workspace key has none.")
+    async def notification_settings(self, info: Info) -> NotificationSettings:
+        return await NotificationSettings.load(info)
 
     @strawberry.field(description="The workspace of the credential.")
     async def workspace(self, info: Info) -> Workspace:

@@ -30,6 +30,7 @@ from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
 from services import agents, messages, waits
 from services.errors import not_found
+from services.inbox.marks import unread_by_session
 from services.paging import Page
 from services.session_lists import SessionOrder
 from services.tools.artifacts import Revision, artifact_pages
@@ -59,6 +60,16 @@ class Session(Node):
     metadata: JSON | None = described("The client's own data. No model sees it.")
     created_at: datetime = described("When it was made.")
     last_activity_at: datetime = described("When a message last joined its transcript.")
+
+    @strawberry.field(
+        description="Whether it has messages after the caller's read mark. Never true of a run's "
+        "session, or of an archived one."
+    )
+    async def unread(self, info: Info) -> bool:
+        async def fetch(ids: list[str]) -> dict[str, bool]:
+            return await unread_by_session(*acting(info), ids)
+
+        return bool(await info.context.load("unread", fetch, self.id))
 
     @strawberry.field(description="The total of all its model calls.")
     def usage(self) -> Usage:
@@ -181,6 +192,7 @@ class SessionFilter:
     metadata: JSON | None = optional("Only those whose metadata contains this JSON.")
     include_archived: bool | None = described("List archived sessions too.", default=False)
     archived: bool | None = optional("True lists only archived sessions.")
+    unread: bool | None = optional("True lists only unread sessions, and false only read ones.")
 
     def values(self) -> dict[str, Any]:
         values = given(self, without=("include_archived",))

@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from models.agents import AgentStatus, DefinitionKind, definitions
 from models.base import ID
+from models.inbox import notifications
 from models.messages import CALLS, messages
 from models.people import Member, Role, credentials, members
 from models.sessions import participants, sessions
@@ -157,6 +158,16 @@ def _for_each_row(lookup: Select[Any]) -> ColumnElement[bool]:
 
 def visible_messages() -> Select[Any]:
     return within_visible_sessions(messages).add_columns(CALLS)
+
+
+def visible_notifications() -> Select[Any]:
+    """Those of a deleted session go at once. Few sessions are deleted and not yet purged."""
+    deleted = select(sessions.c.id).where(sessions.c.deleted_at.is_not(None))
+    return select(notifications).where(
+        notifications.c.member_id == CALLER,
+        notifications.c.in_app,
+        notifications.c.session_id.is_(None) | notifications.c.session_id.not_in(deleted),
+    )
 
 
 def visible_host_tools() -> Select[Any]:

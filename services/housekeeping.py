@@ -1,14 +1,15 @@
-"""Prunes old events and purges deleted sessions. Any number of processes may run it at once."""
+"""Prunes old rows and purges deleted sessions. Any number of processes may run it at once."""
 
 from datetime import timedelta
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import delete, exists, func, insert, select, update
 
 from infra.database import Database, Statement, as_record
 from infra.jobs import prune_log
 from models.base import now
 from models.drafts import drafts
 from models.events import events
+from models.inbox import notifications, tombstones
 from models.messages import messages
 from models.sessions import participants, sessions
 from models.tools import artifacts, tool_calls
@@ -23,6 +24,8 @@ PURGE_SECONDS = 2
 PRUNE_SECONDS = 120
 SESSIONS_AT_ONCE = 500
 MESSAGES_AT_ONCE = 2000
+KEEP_READ_NOTIFICATIONS = timedelta(days=30)
+KEEP_TOMBSTONES = timedelta(days=1)
 
 _DELETED = Statement(
     select(sessions.c.id)
@@ -36,14 +39,22 @@ _some_messages = (
 _PURGE_MESSAGES = Statement(
     delete(messages).where(messages.c.id.in_(_some_messages)).returning(messages.c.id), as_record
 )
+_left = (
+    delete(participants)
+    .where(participants.c.session_id == ONE_ID)
+    .returning(*participants.c[tuple(tombstones.c.keys())])
+    .cte()
+)
+_stamped = select(_left).where(_left.c.changed_at.is_not(None))
 _PURGE_THE_REST = Statement(
     delete(sessions)
     .where(sessions.c.id == ONE_ID)
     .add_cte(
         *(
             delete(table).where(table.c.session_id == ONE_ID).cte()
-            for table in (events, drafts, waits, tool_calls, artifacts, turns, participants)
-        )
+            for table in (events, drafts, waits, tool_calls, artifacts, turns, notifications)
+        ),
+        insert(tombstones).from_select(tombstones.c.keys(), _stamped).cte(),
     ),
     as_record,
 )
@@ -71,6 +82,9 @@ async def prune(db: Database, retention_seconds: float) -> None:
     )
     await db.run(delete(drafts).where(~in_flight))
     await prune_log(db)
+    long_read = notifications.c.read_at < now() - KEEP_READ_NOTIFICATIONS
+    await db.run(delete(notifications).where(long_read))
+    await db.run(delete(tombstones).where(tombstones.c.changed_at < now() - KEEP_TOMBSTONES))
     over = now() - CONTINUES_FOR - SCHEDULE_GRACE - timedelta(days=1)
     await db.run(delete(continuations).where(continuations.c.last_fired_at < over))
     await db.run(delete(workers).where(workers.c.expires_at < func.now() - timedelta(hours=1)))

@@ -85,12 +85,13 @@ async def list_sessions(
     first: int,
     after: str | None,
 ) -> Page[Session]:
-    """Newest first. `filters` has `kind` and the keys of `_FILTERS`; None leaves one out."""
+    """Newest first. `filters` has `kind`, `unread` and the keys of `_FILTERS`, or None for any."""
     params = {name: value for name, value in filters.items() if value is not None}
     check_length("search", params.get("search"), 500)
     if "metadata" in params:
         params["metadata"] = msgspec.json.encode(params["metadata"]).decode()
-    statement = _listing(order, after is not None, frozenset(params) - {"kind"})
+    unread = params.pop("unread", None)
+    statement = _listing(order, after is not None, unread, frozenset(params) - {"kind"})
     params.setdefault("kind", SessionKind.CHAT)
     by_creation = order == SessionOrder.CREATED
     if after is not None and by_creation:
@@ -109,7 +110,9 @@ async def list_sessions(
 
 
 @cache
-def _listing(order: SessionOrder, paged: bool, filters: frozenset[str]) -> Statement[Session]:
+def _listing(
+    order: SessionOrder, paged: bool, unread: bool | None, filters: frozenset[str]
+) -> Statement[Session]:
     keys: list[ColumnElement[Any]] = [_listed.c.session_id]
     cursor: list[ColumnElement[Any]] = [bindparam("after_id", type_=ID)]
     if order == SessionOrder.LAST_ACTIVITY:
@@ -127,6 +130,9 @@ def _listing(order: SessionOrder, paged: bool, filters: frozenset[str]) -> State
         .join_from(_listed, session, true())
         .where(_listed.c.member_id == CALLER, _listed.c.kind == bindparam("kind", type_=Text))
     )
+    if unread is not None:
+        is_unread = _listed.c.read_position < _listed.c.unread_until
+        query = query.where(is_unread if unread else ~is_unread)
     if paged:
         query = query.where(tuple_(*keys) < tuple_(*cursor))
     return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), as_row(Session))

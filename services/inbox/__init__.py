@@ -1,1 +1,1 @@
-"""To be written."""
+"""Each person's unread sessions and notifications."""

@@ -11,6 +11,7 @@ from models.waits import WaitKind
 from services.calendar import describe_day
 from services.turns import calls
 from services.turns.edit import Edit
+from services.turns.notices import notify
 from services.turns.runs import end_run_if_over, follow_turn
 
 MAX_LOST_ATTEMPTS = 3
@@ -25,6 +26,7 @@ def advance(edit: Edit) -> None:
         if session.deleted_at is None:
             _start_if_due(edit)
     follow_turn(edit)
+    notify(edit)
     awaited = {wait.kind for wait in calls.open_waits(edit)}
     session.parked_on = [] if edit.turn else [_PARKS[kind] for kind in _PARKS if kind in awaited]
     resting = SessionPhase.PARKED if session.parked_on else SessionPhase.IDLE

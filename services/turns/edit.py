@@ -51,6 +51,7 @@ class Edit:
         self.usage: list[Call] = []
         self.artifacts: list[Artifact] = []
         self.jobs: list[Job] = []
+        self.read_mark: tuple[str | None, int] = (None, 0)  # who last wrote, and so read, how far
         self._reported: set[str] = set()
         self.session_changed = False  # in a way that no other event reports
 
@@ -135,6 +136,8 @@ class Edit:
         message.position = self.session.next_position
         self.session.next_position += 1
         self.session.last_activity_at = self.now
+        if message.author_id:
+            self.read_mark = (message.author_id, self.session.next_position)
         if line := first_words(text_of(message.parts), PREVIEW_CHARACTERS):
             self.session.preview = line
 

@@ -8,21 +8,24 @@ import msgspec
 from pydantic_core import to_json
 from sqlalchemy import (
     CTE,
+    Boolean,
     Integer,
     Table,
     bindparam,
+    case,
     exists,
+    func,
     select,
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Record, Statement, as_record
-from models.base import Row, rows_from_json
+from models.base import ID, Row, rows_from_json
 from models.events import events
 from models.messages import messages
 from models.runs import runs
-from models.sessions import participants, sessions
+from models.sessions import SessionKind, participants, sessions
 from models.tools import artifacts, tool_calls
 from models.turns import turns, usage
 from models.waits import waits
@@ -49,33 +52,66 @@ async def write(db: Queries, edit: Edit) -> bool:
         runs: list(edit.runs.values()),
     }
     tables = tuple(table for table in rows if rows[table])
-    reorders = edit.session.last_activity_at != before.last_activity_at
+    listing = _listing(edit)
+    relists = listing["pushes"] or edit.session.last_activity_at != before.last_activity_at
     given = {f"{table.name}_json": msgspec.Raw(to_json(rows[table])) for table in tables}
     given["sessions_json"] = msgspec.Raw(to_json(edit.session))
     changes.size = sum(map(len, given.values()))
     written = await db.first(
-        _statement(edit.before.is_new, reorders, tables),
+        _statement(edit.before.is_new, relists, tables),
         wanted=before.id,
         revision_read=before.revision,
+        **listing,
         **given,
     )
     return written is not None
 
 
+def _listing(edit: Edit) -> dict[str, Any]:
+    """What the participants' rows say of the session. An inbox follows chats, and removals."""
+    session, (reader, read) = edit.session, edit.read_mark
+    is_chat = session.kind == SessionKind.CHAT
+    is_news = bool(edit.before.is_new or edit.changes.events) and not edit.before.session.deleted_at
+    if edit.before.is_new and session.current_turn_id is None:  # empty, or imported
+        read = session.next_position
+    counts = is_chat and not (session.archived_at or session.deleted_at)
+    return {
+        "reader": reader,
+        "read": read,
+        "until": session.next_position if counts else 0,
+        "pushes": is_news and (is_chat or session.deleted_at is not None),
+    }
+
+
 @cache
-def _statement(is_new: bool, reorders: bool, tables: tuple[Table, ...]) -> Statement[Record]:
+def _statement(is_new: bool, relists: bool, tables: tuple[Table, ...]) -> Statement[Record]:
     """Postgres pays for every table that a statement names, so each shape has its own."""
     session = _write_session(is_new)
     steps = [_write_rows(table, session) for table in tables]
-    if is_new:
-        owner = ["session_id", "member_id", "workspace_id", "kind", "last_activity_at"]
-        owned = select(session).where(session.c.owner_id.is_not(None))
-        steps.append(insert(participants).from_select(owner, owned).cte())
-    elif reorders:
-        moved = select(session.c.last_activity_at).scalar_subquery()
-        theirs = (participants.c.session_id == ONE_ID) & exists(select(session))
-        steps.append(update(participants).where(theirs).values(last_activity_at=moved).cte())
+    if is_new or relists:
+        steps.append(_write_participants(is_new, session))
     return Statement(select(session.c.id).add_cte(*steps), as_record)
+
+
+def _write_participants(is_new: bool, session: CTE) -> CTE:
+    read, until = bindparam("read", type_=Integer), bindparam("until", type_=Integer)
+    stamp = case((bindparam("pushes", type_=Boolean), func.clock_timestamp()))
+    if is_new:
+        owned = select(session, read, until, stamp).where(session.c.owner_id.is_not(None))
+        return insert(participants).from_select(participants.c.keys(), owned).cte()
+    row = participants.c
+    is_reader = row.member_id == bindparam("reader", type_=ID)
+    return (
+        update(participants)
+        .where(row.session_id == ONE_ID, exists(select(session)))
+        .values(
+            last_activity_at=select(session.c.last_activity_at).scalar_subquery(),
+            read_position=case((is_reader, read), else_=row.read_position),
+            unread_until=until,
+            changed_at=func.coalesce(stamp, row.changed_at),
+        )
+        .cte()
+    )
 
 
 def _write_session(is_new: bool) -> CTE:
