@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -123,6 +124,16 @@ def migrate(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
 
     revision = with_database(data_dir, current_revision, create=True)
     print(f"The database is at revision {revision}, the newest.")
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")] = Path(".antiphon-demo"),
+) -> None:
+    """Fill a separate data folder with sample agents, routines and six months of runs."""
+    from cli.demo import make_demo
+
+    make_demo(folder)
 
 
 @commands.command()

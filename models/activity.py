@@ -1,1 +1,54 @@
-"""To be written."""
+"""Totals of runs by the time they were queued, which triggers on `runs` keep exact.
+
+A writer deletes the rows of a slot that nobody else holds, and inserts their sum with its change.
+So it never waits, and cannot deadlock. A slot may then have several rows, which readers add up.
+"""
+
+from datetime import timedelta
+from enum import StrEnum
+
+from sqlalchemy import BigInteger, Column, Index, Numeric, Table, Text
+from sqlmodel import SQLModel
+
+from models.base import ID, INSTANT
+
+
+class Dimension(StrEnum):
+    DEFINITION = "DEFINITION"
+    MODEL = "MODEL"
+    SOURCE = "SOURCE"
+    STATUS = "STATUS"
+
+    @property
+    def slot(self) -> timedelta:
+        """Every zone's offset is whole quarter-hours. Definitions are too many to cut so fine."""
+        return timedelta(days=1) if self is Dimension.DEFINITION else timedelta(minutes=15)
+
+
+# `durations` is a histogram written as one long number, so that `sum` merges histograms.
+# The nth group of digits from the right counts the runs that took about BIN_RATIO ** n ms.
+BIN_DIGITS = 8
+BIN_RATIO = 1.1
+
+_COUNTS = ("run_count", "completed_count", "failed_count", "unpriced_count")
+_WHOLE = (*_COUNTS, "input_tokens", "output_tokens")
+MEASURES = (*_WHOLE, "cost_usd", "durations")  # what `measure_run` gives for one run
+
+run_totals = Table(
+    "run_totals",
+    SQLModel.metadata,
+    Column("workspace_id", ID, nullable=False),
+    Column("dimension", ID, nullable=False),
+    Column("starts_at", INSTANT, nullable=False),
+    Column("key", ID, nullable=False),  # empty for no model
+    Column("definition_kind", Text, nullable=False),
+    *(Column(name, BigInteger if name in _WHOLE else Numeric, nullable=False) for name in MEASURES),
+    Index(
+        "run_totals_by_time",
+        "workspace_id",
+        "dimension",
+        "starts_at",
+        "key",
+        postgresql_include=["run_count", "failed_count"],
+    ),
+)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Index, Text, text
 
 from models.agents import DefinitionKind
-from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
+from models.base import DOCUMENT, ID, INSTANT, Row, column, now, table_of
 from models.tokens import Usage
 from models.turns import Failure
 
@@ -58,6 +58,7 @@ class Run(Row):
     created_at: datetime = column(INSTANT)
     started_at: datetime | None = column(INSTANT, None)
     ended_at: datetime | None = column(INSTANT, None)
+    updated_at: datetime = column(INSTANT, now)  # a trigger sets it, by the database's clock
 
 
 runs = table_of(
@@ -65,6 +66,8 @@ runs = table_of(
     "runs",
     Index("runs_by_definition", "definition_id", "created_at", "id"),
     Index("runs_by_kind", "workspace_id", "definition_kind", "created_at", "id"),
+    Index("runs_by_status", "workspace_id", "definition_kind", "status", "created_at", "id"),
+    Index("runs_by_change", "workspace_id", "updated_at"),
     Index("runs_open", "definition_id", "status", "id", postgresql_where=text("ended_at IS NULL")),
     Index(
         "runs_once",

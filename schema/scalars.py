@@ -1,6 +1,6 @@
 """Custom scalars."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, NewType
 
 import strawberry
@@ -14,7 +14,7 @@ from services.errors import Code, Refusal
 Long = NewType("Long", int)
 
 
-def _parse_instant(value: object) -> datetime:
+def parse_instant(value: object) -> datetime:
     try:
         if isinstance(value, str) and (instant := datetime.fromisoformat(value.upper())).tzinfo:
             return instant.astimezone(UTC)
@@ -48,7 +48,10 @@ SCALARS: dict[object, ScalarDefinition] = {
         name="DateTime",
         description="An instant in ISO 8601, with its offset. The server writes UTC.",
         serialize=datetime.isoformat,
-        parse_value=_parse_instant,
+        parse_value=parse_instant,
+    ),
+    date: strawberry.scalar(
+        name="Date", description="A calendar day, like 2027-01-31.", serialize=date.isoformat
     ),
     JSON: strawberry.scalar(
         name="JSON",

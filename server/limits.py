@@ -101,7 +101,7 @@ class _Measure:
         if parent.name.startswith("__"):  # introspection, whose depth graphql-core bounds
             return Size(0, aliases, 1 + inner.cost)
         declared = field.extensions.get("strawberry-definition")
-        own = FETCH_COST if declared and declared.is_async else 1
+        own = declared.metadata.get("cost", FETCH_COST) if declared and declared.is_async else 1
         return Size(1 + inner.depth, aliases, own + self._below(parent, field, node, inner.cost))
 
     def _below(

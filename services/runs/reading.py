@@ -6,7 +6,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Text, bindparam, tuple_
+from sqlalchemy import ColumnElement, Select, Text, bindparam, tuple_
 
 from infra.database import Statement, as_row
 from models.base import ID, INSTANT
@@ -39,9 +39,7 @@ async def list_runs(
     ctx: Context, caller: Caller, filters: Mapping[str, Any], first: int, after: str | None
 ) -> Page[Run]:
     """Newest first. `filters` has the keys of `_FILTERS`; None leaves one out."""
-    params = {name: value for name, value in filters.items() if value is not None}
-    if not params.keys() & {"definition_id", "definition_kind"}:
-        raise invalid("filter", "needs a `definitionId` or a `definitionKind`")
+    params = checked_filters(filters)
     statement = _listing(after is not None, frozenset(params))
     if after is not None:
         params["after_at"], params["after_id"] = read_cursor("after", after, _Cursor)
@@ -52,12 +50,21 @@ async def list_runs(
     return forward_page(rows, first, after, lambda run: (run.created_at, run.id))
 
 
+def checked_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
+    params = {name: value for name, value in filters.items() if value is not None}
+    if not params.keys() & {"definition_id", "definition_kind"}:
+        raise invalid("filter", "needs a `definitionId` or a `definitionKind`")
+    return params
+
+
 @cache
 def _listing(paged: bool, filters: frozenset[str]) -> Statement[Run]:
+    return Statement(page_of_runs(paged, filters), as_row(Run))
+
+
+def page_of_runs(paged: bool, filters: frozenset[str]) -> Select[Any]:
     query = within_visible_definitions(runs).where(*(_FILTERS[name] for name in sorted(filters)))
     if paged:
         cursor = tuple_(bindparam("after_at", type_=INSTANT), bindparam("after_id", type_=ID))
         query = query.where(tuple_(runs.c.created_at, runs.c.id) < cursor)
-    return Statement(
-        query.order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(LIMIT), as_row(Run)
-    )
+    return query.order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(LIMIT)

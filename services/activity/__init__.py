@@ -1,0 +1,1 @@
+"""What dashboards read: summaries, series, failures, exports and live changes of runs."""

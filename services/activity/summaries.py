@@ -1,0 +1,185 @@
+"""Each definition's recent runs, and each routine's runs by the day."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import repeat
+
+import msgspec
+from sqlalchemy import BigInteger, Date, bindparam, func, select, true
+
+from infra.database import Statement, as_record
+from models.activity import Dimension, run_totals
+from models.agents import DefinitionKind, definitions
+from models.base import INSTANT, now
+from models.runs import RunStatus, runs
+from services.access import ANY_ID, WORKSPACE, Caller, Permission, visible_definitions
+from services.context import Context
+from services.errors import invalid
+
+MAX_DAYS = 366
+ERROR_CHARACTERS = 200
+WEEK = timedelta(days=7)
+PREFIX = "act_"
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    definition_id: str
+    last_run_at: datetime | None
+    last_run_status: RunStatus | None
+    last_run_error: str | None
+    last_session_id: str | None
+    open_count: int
+    week_run_count: int
+    week_failed_count: int
+
+    @property
+    def id(self) -> str:
+        return PREFIX + self.definition_id
+
+
+@dataclass(frozen=True, slots=True)
+class Watched:
+    kind: DefinitionKind
+    updated_at: datetime
+
+
+class Day(msgspec.Struct, gc=False):
+    """A struct, which is several times quicker to make than a dataclass."""
+
+    definition_id: str
+    day: date
+    run_count: int
+    failed_count: int
+
+
+SINCE, UNTIL = bindparam("since", type_=INSTANT), bindparam("until", type_=INSTANT)
+COUNTED = runs.c.status != RunStatus.SKIPPED
+ERROR_MESSAGE = func.left(runs.c.error.op("->>")("message"), ERROR_CHARACTERS)
+
+_WATCHED = Statement(
+    visible_definitions().with_only_columns(*definitions.c["id", "kind", "updated_at"]), as_record
+)
+_MIDNIGHT = bindparam("midnight", type_=INSTANT)
+_by_definition = select(
+    run_totals.c.key,
+    func.sum(run_totals.c.run_count).cast(BigInteger).label("runs"),
+    func.sum(run_totals.c.failed_count).cast(BigInteger).label("failures"),
+).where(
+    run_totals.c.workspace_id == WORKSPACE,
+    run_totals.c.dimension == Dimension.DEFINITION,
+    run_totals.c.starts_at >= _MIDNIGHT,
+)
+_whole_days = _by_definition.group_by(run_totals.c.key).cte().prefix_with("MATERIALIZED")
+_its_runs = select(runs).where(runs.c.definition_id == definitions.c.id).correlate(definitions)
+_first_hours = (
+    _its_runs.where(COUNTED, runs.c.created_at >= SINCE, runs.c.created_at < _MIDNIGHT)
+    .with_only_columns(
+        func.count().label("runs"),
+        func.count().filter(runs.c.status == RunStatus.FAILED).label("failures"),
+    )
+    .lateral()
+)
+_last = (
+    _its_runs.where(COUNTED)
+    .with_only_columns(*runs.c["created_at", "status", "session_id"], ERROR_MESSAGE.label("error"))
+    .order_by(runs.c.created_at.desc(), runs.c.id.desc())
+    .limit(1)
+    .lateral()
+)
+_open = _its_runs.where(runs.c.ended_at.is_(None)).with_only_columns(func.count())
+_SUMMARIES = Statement(
+    visible_definitions()
+    .where(definitions.c.id == ANY_ID)
+    .join(_first_hours, true())
+    .outerjoin(_last, true())
+    .outerjoin(_whole_days, _whole_days.c.key == definitions.c.id)
+    .with_only_columns(
+        definitions.c.id,
+        _last,
+        _open.scalar_subquery().label("open"),
+        (_first_hours.c.runs + func.coalesce(_whole_days.c.runs, 0)).label("runs"),
+        (_first_hours.c.failures + func.coalesce(_whole_days.c.failures, 0)).label("failures"),
+    )
+    .order_by(definitions.c.id.desc()),
+    lambda row: Summary(
+        row["id"],
+        row["created_at"],
+        row["status"] and RunStatus(row["status"]),
+        row["error"] if row["status"] == RunStatus.FAILED else None,
+        row["session_id"],
+        row["open"],
+        row["runs"],
+        row["failures"],
+    ),
+)
+_slots = (
+    _by_definition.add_columns(run_totals.c.starts_at)
+    .where(run_totals.c.starts_at <= UNTIL)
+    .group_by(run_totals.c.starts_at, run_totals.c.key)
+    .having(func.sum(run_totals.c.run_count) > 0)
+    .order_by(run_totals.c.starts_at, run_totals.c.key)
+    .subquery()
+)
+_DAYS = Statement(  # a row for each day, since asyncpg reads arrays much faster than rows
+    select(
+        func.timezone("UTC", _slots.c.starts_at).cast(Date).label("day"),
+        *(func.array_agg(_slots.c[name]).label(name) for name in ("key", "runs", "failures")),
+    )
+    .group_by(_slots.c.starts_at)
+    .order_by(_slots.c.starts_at),
+    as_record,
+)
+
+
+async def watched(ctx: Context, caller: Caller) -> dict[str, Watched]:
+    """The definitions whose runs the caller sees, by id."""
+    if not caller.may(Permission.READ_DEFINITIONS):
+        return {}
+    rows = await ctx.db.all(_WATCHED, **caller.scope)
+    return {row["id"]: Watched(DefinitionKind(row["kind"]), row["updated_at"]) for row in rows}
+
+
+async def activity(ctx: Context, caller: Caller) -> list[Summary]:
+    return await summaries_of(ctx, caller, list(await watched(ctx, caller)))
+
+
+async def summaries_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Summary]:
+    return await summaries_of(ctx, caller, [each.removeprefix(PREFIX) for each in ids])
+
+
+async def summaries_of(ctx: Context, caller: Caller, definition_ids: list[str]) -> list[Summary]:
+    if not (definition_ids and caller.may(Permission.READ_DEFINITIONS)):
+        return []
+    since = now() - WEEK
+    midnight = _midnight(since.date() + timedelta(days=1))
+    return await ctx.db.all(
+        _SUMMARIES, ids=definition_ids, since=since, midnight=midnight, **caller.scope
+    )
+
+
+async def daily_activity(ctx: Context, caller: Caller, days: int) -> list[Day]:
+    if not 1 <= days <= MAX_DAYS:
+        raise invalid("days", f"must be 1 to {MAX_DAYS}")
+    seen = await watched(ctx, caller)
+    routines = {key for key, each in seen.items() if each.kind == DefinitionKind.ROUTINE}
+    today = now().date()
+    return await days_of(ctx, caller, routines, today - timedelta(days=days - 1), today)
+
+
+async def days_of(
+    ctx: Context, caller: Caller, watched_ids: set[str], first: date, last: date
+) -> list[Day]:
+    if not watched_ids:
+        return []
+    rows = await ctx.db.all(_DAYS, midnight=_midnight(first), until=_midnight(last), **caller.scope)
+    return [
+        day
+        for row in rows
+        for day in map(Day, row["key"], repeat(row["day"]), row["runs"], row["failures"])
+        if day.definition_id in watched_ids
+    ]
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
