@@ -6,15 +6,14 @@ from datetime import datetime, timedelta
 import aiohttp
 import jwt
 import msgspec
-from standardwebhooks import Webhook
 from yarl import URL
 
 from engine.tools.base import Invocation, NoAnswer, Outcome
-from infra.outbound import AddressRefused
-from infra.text import parse_storable_json, storable
+from infra.text import decoded, parse_storable_json
 from models.base import now
 from models.tools import HostTool, ToolCallState
 from services.context import Context
+from services.outgoing import signed_headers, why_unreachable
 from services.tools.host import signing_secret
 from services.waits import MAX_RESULT_BYTES
 
@@ -33,19 +32,16 @@ class HostTools:
         body = msgspec.json.encode(
             {"callId": call.id, "tool": tool.name, "arguments": call.arguments}
         )
-        signer = Webhook(signing_secret(self._ctx.keyring, tool))
-        headers = {
-            "Content-Type": "application/json",
-            "Authorization": f"Bearer {self._token(invocation, tool, instant)}",
-            "webhook-id": call.id,
-            "webhook-timestamp": str(int(instant.timestamp())),
-            "webhook-signature": signer.sign(call.id, instant, body.decode()),
-        }
+        headers = signed_headers([signing_secret(self._ctx.keyring, tool)], call.id, instant, body)
+        headers["Authorization"] = f"Bearer {self._token(invocation, tool, instant)}"
         try:
             async with self._ctx.outbound.post(URL(tool.url), body, headers) as response:
                 return await _outcome(response)
         except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
-            return Outcome(_unreachable(error), ToolCallState.FAILED)
+            reason = (
+                f"The tool could not be reached ({why_unreachable(error)}), so nothing was done."
+            )
+            return Outcome(reason, ToolCallState.FAILED)
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError):
             raise NoAnswer("The connection to the tool broke.") from None
 
@@ -67,23 +63,13 @@ class HostTools:
         return jwt.encode(claims, keyring.signing, "ES256", {"kid": keyring.installation_id})
 
 
-def _unreachable(error: aiohttp.ClientError) -> str:
-    """Without the address, which guests and models must not learn."""
-    cause = getattr(error, "os_error", None)
-    reason = cause if isinstance(cause, AddressRefused) else type(cause or error).__name__
-    return f"The tool could not be reached ({reason}), so nothing was done."
-
-
 async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
     body = bytearray()
     async for chunk in response.content.iter_chunked(2**16):
         body += chunk
         if len(body) > MAX_RESULT_BYTES:
             break
-    try:
-        text = storable(body.decode(response.charset or "utf-8", errors="replace"))
-    except (LookupError, ValueError):  # unknown, or a codec that is no charset
-        text = storable(body.decode(errors="replace"))
+    text = decoded(bytes(body), response.charset)
     if not 200 <= response.status < 300:
         result = f"The tool answered HTTP {response.status}. {text[:MAX_ERROR_CHARACTERS]}"
         return Outcome(result.rstrip(), ToolCallState.FAILED)
@@ -91,5 +77,5 @@ async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
         return Outcome(TOO_LARGE)
     if response.content_type.endswith("json"):
         with suppress(ValueError):
-            return Outcome(parse_storable_json(text.removeprefix("\ufeff")))
+            return Outcome(parse_storable_json(text))
     return Outcome(text)

@@ -1,24 +1,21 @@
 """Tools that the host application registers, and that we call over HTTP."""
 
-import base64
-import hmac
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
 import asyncpg
 from sqlalchemy import delete, insert, select, update
-from yarl import URL
 
 from infra.database import Queries, Statement, as_row
-from infra.outbound import AddressRefused
 from models.base import new_id
 from models.people import workspaces
 from models.tools import HostTool, host_tools
 from services.access import ANY_ID, WORKSPACE, Caller, Permission, visible_host_tools
 from services.context import Context
-from services.errors import Code, Refusal, check_length, invalid, not_found
+from services.errors import Code, Refusal, invalid, not_found
 from services.keyring import Keyring
+from services.outgoing import checked_url, derived_secret
 from services.tools.descriptors import DEFAULT_TIMEOUT_SECONDS
 from services.tools.schemas import check_declaration
 
@@ -33,8 +30,7 @@ _BY_IDS = Statement(visible_host_tools().where(host_tools.c.id == ANY_ID), as_ro
 
 
 def signing_secret(keyring: Keyring, tool: HostTool) -> str:
-    key = hmac.digest(keyring.webhooks, f"{tool.id}:{tool.secret_version}".encode(), "sha256")
-    return f"whsec_{base64.b64encode(key).decode()}"
+    return derived_secret(keyring, tool.id, tool.secret_version)
 
 
 async def workspace_host_tools(db: Queries, workspace_id: str) -> list[HostTool]:
@@ -53,7 +49,7 @@ async def host_tools_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list
 async def create_host_tool(ctx: Context, caller: Caller, fields: Mapping[str, Any]) -> HostTool:
     caller.require(Permission.MANAGE_AGENTS)
     values = await _checked({"timeout_seconds": DEFAULT_TIMEOUT_SECONDS, **fields})
-    values["url"] = await _checked_url(ctx, fields["url"])
+    values["url"] = await checked_url(ctx, fields["url"])
     tool = HostTool(id=new_id("htl"), workspace_id=caller.workspace_id, **values)
     async with _changing(ctx, caller) as tx:
         if len(await workspace_host_tools(tx, caller.workspace_id)) >= MAX_HOST_TOOLS:
@@ -70,7 +66,7 @@ async def update_host_tool(
     checked = await _checked({**before.model_dump(), **fields})
     values = {name: checked[name] for name in fields}
     if "url" in fields:  # an address that is refused by now must not hold up a new secret
-        values["url"] = await _checked_url(ctx, fields["url"])
+        values["url"] = await checked_url(ctx, fields["url"])
     values["secret_version"] = host_tools.c.secret_version + int(rotate_secret)
     async with _changing(ctx, caller) as tx:
         this = host_tools.c.id == tool_id
@@ -97,22 +93,6 @@ async def _checked(values: dict[str, Any]) -> dict[str, Any]:
     if not 1 <= values["timeout_seconds"] <= MAX_TIMEOUT_SECONDS:
         raise invalid("timeoutSeconds", f"must be 1 to {MAX_TIMEOUT_SECONDS}")
     return values | {"input_schema": schema}
-
-
-async def _checked_url(ctx: Context, text: str) -> str:
-    check_length("url", text, 2000)
-    try:
-        url = URL(text.strip())
-        host = url.host or ""  # decoding it can fail too
-    except ValueError:
-        url, host = URL(), ""
-    if url.scheme not in ("http", "https") or not host or " " in host or url.user or url.password:
-        raise invalid("url", "must be an http or https address, with no user name or password")
-    try:
-        await ctx.outbound.check(url)
-    except AddressRefused as refused:
-        raise invalid("url", f"is refused: {refused}") from None
-    return str(url)
 
 
 @asynccontextmanager
