@@ -13,6 +13,7 @@ from models.tools import ApprovalMode, BrowserTool, PlanItem
 from models.turns import TurnOutcome
 
 _FROM_ZERO = {"server_default": "0"}
+_IS_UNREAD = text("read_position < unread_until")
 
 
 class SessionPhase(StrEnum):
@@ -105,10 +106,11 @@ participants = table_of(
     Index("participants_by_creation", "member_id", "kind", "session_id"),
     Index("participants_by_activity", "member_id", "kind", "last_activity_at", "session_id"),
     Index("participants_by_change", "member_id", "changed_at"),
+    Index("unread_by_creation", "member_id", "kind", "session_id", postgresql_where=_IS_UNREAD),
     Index(
-        "participants_unread",
+        "unread_by_activity",
         *("member_id", "kind", "last_activity_at", "session_id"),
-        postgresql_where=text("read_position < unread_until"),
+        postgresql_where=_IS_UNREAD,
     ),
 )
 UNREAD = participants.c.read_position < participants.c.unread_until

@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, func, null, select, union_all
+from sqlalchemy import bindparam, func, literal_column, null, select, union_all
 
 from infra.database import DatabaseUnavailable, Statement
 from models.base import INSTANT
@@ -21,11 +21,13 @@ OVERLAP = timedelta(seconds=15)  # a row is stamped before its transaction commi
 ROWS_AT_ONCE = 200
 
 _since = func.coalesce(bindparam("since", type_=INSTANT), func.now()) - OVERLAP
+# With one bound only, Postgres expects a third of all rows, and reads the whole table.
+_ever = literal_column("'infinity'", INSTANT)
 _STAMPS = Statement(
     union_all(
         *(
             select(key.label("id"), key.table.c.changed_at).where(
-                key.table.c.member_id == CALLER, key.table.c.changed_at > _since
+                key.table.c.member_id == CALLER, key.table.c.changed_at.between(_since, _ever)
             )
             for key in (participants.c.session_id, tombstones.c.session_id, notifications.c.id)
         ),

@@ -22,12 +22,13 @@ def upgrade() -> None:
         "FROM sessions WHERE sessions.id = participants.session_id"
     )
     op.create_index("participants_by_change", "participants", ["member_id", "changed_at"])
-    op.create_index(
-        "participants_unread",
-        "participants",
-        ["member_id", "kind", "last_activity_at", "session_id"],
-        postgresql_where=sa.text("read_position < unread_until"),
-    )
+    for name, order in (("unread_by_creation", []), ("unread_by_activity", ["last_activity_at"])):
+        op.create_index(
+            name,
+            "participants",
+            ["member_id", "kind", *order, "session_id"],
+            postgresql_where=sa.text("read_position < unread_until"),
+        )
     op.create_table(
         "tombstones",
         sa.Column("member_id", ID, primary_key=True),
