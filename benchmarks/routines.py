@@ -13,11 +13,13 @@ from pathlib import Path
 
 import aiohttp
 import asyncpg
+import psutil
 
+from benchmarks.tools import cpu_seconds
 from infra.embedded_postgres import embedded_postgres
 from tests.support.client import eventually
 from tests.support.crashes import fire_through_crashes
-from tests.support.model_server import ModelServer, Pause
+from tests.support.model_server import Gate, ModelServer, Pause
 from tests.support.routines import delete_routine, started_by
 from tests.support.servers import OWNER_KEY, SECRET_KEY, Process
 from tests.support.stores import RedisServer
@@ -50,11 +52,17 @@ async def calls_a_second(owner, routine_ids, count):
     return count / (time.perf_counter() - began)
 
 
-async def intake(owner, clear):
+async def intake(server, model, clear):
+    """The model holds the runs that start, so that it is the calls that are measured."""
+    process = psutil.Process(server.pid)
     for routines in (1, 20):
-        routine_ids = [await owner.create_routine() for _ in range(routines)]
-        rate = await calls_a_second(owner, routine_ids, CALLS)
-        print(f"Webhook calls to {routines} routine(s), whose runs start: {rate:,.0f} a second.")
+        routine_ids = [await server.owner.create_routine() for _ in range(routines)]
+        model.answer_with(answering_runs(model, gate := Gate()))
+        before = cpu_seconds([process])
+        rate = await calls_a_second(server.owner, routine_ids, CALLS)
+        cost = (cpu_seconds([process]) - before) / CALLS * 1000
+        print(f"Calls to {routines} webhook(s): {rate:,.0f} a second, {cost:.2f} ms CPU each.")
+        gate.open()
         await clear(routine_ids)
 
 
@@ -72,26 +80,27 @@ async def backlog(owner, db, model, clear):
     await chat_ms(owner)
     print(f"A chat turn when idle: {await chat_ms(owner)}.")
     for seconds in (1, 0):
-        model.answer_with(answering_runs_after(model, seconds))
+        model.answer_with(answering_runs(model, gate := Gate(), Pause(seconds)))
         routine_id = await owner.create_routine()
-        await calls_a_second(owner, [routine_id], BACKLOG + 2000)
+        await calls_a_second(owner, [routine_id], BACKLOG + 1000)
+        gate.open()
         times = await chat_ms(owner)
         left = await db.fetchval("SELECT count(*) FROM runs WHERE status = 'QUEUED'")
         print(f"  With runs of {seconds} s going, and {left:,} still queued after it: {times}.")
         await clear([routine_id])
 
 
-def answering_runs_after(model, seconds):
+def answering_runs(model, *steps):
     def answer(request):
         model.requests.clear()
-        return [Pause(seconds), "Done."] if "webhook" in request.messages[-1][1] else ["Done."]
+        return [*steps, "Done."] if "webhook" in request.messages[-1][1] else ["Done."]
 
     return answer
 
 
 async def measure(folder, database_url, redis):
     async with aiohttp.ClientSession() as http, ModelServer() as model:
-        model.answer_with(answering_runs_after(model, 0.2))
+        model.answer_with(answering_runs(model, Pause(0.2)))
         settings = {
             "ANTIPHON_DATABASE_URL": database_url,
             "ANTIPHON_REDIS_URL": redis.url,
@@ -105,14 +114,15 @@ async def measure(folder, database_url, redis):
         async def clear(routine_ids):
             for routine_id in routine_ids:
                 await delete_routine(owner, routine_id)
-            await eventually(lambda: db.fetchval("SELECT every(ended_at IS NOT NULL) FROM runs"))
+            await eventually(
+                lambda: db.fetchval("SELECT every(ended_at IS NOT NULL) FROM runs"), 60
+            )
 
         try:
             await crashes(servers, db)
             while len(servers) > 1:
                 await servers.pop().end()
-            model.answer_with(answering_runs_after(model, 1))
-            await intake(owner, clear)
+            await intake(servers[0], model, clear)
             await backlog(owner, db, model, clear)
         finally:
             await db.close()

@@ -22,6 +22,7 @@ from services.triggers import check_author
 
 MAX_KEPT_BYTES = 16_384
 CALLS_AT_ONCE = 100
+COMMITS_AT_ONCE = 4  # so that a burst on many triggers leaves connections for chats
 
 _its_definition = select(triggers.c.definition_id).where(triggers.c.id == ONE_ID).scalar_subquery()
 _LOCK = Statement(
@@ -78,6 +79,7 @@ class Intake:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._waiting: dict[str, list[Delivery]] = {}
+        self._committing = asyncio.Semaphore(COMMITS_AT_ONCE)
 
     async def receive(self, trigger_id: str, delivery: Delivery) -> None:
         if trigger_id not in self._waiting:
@@ -88,18 +90,23 @@ class Intake:
 
     async def _drain(self, trigger_id: str) -> None:
         waiting = self._waiting[trigger_id]
-        while batch := waiting[:CALLS_AT_ONCE]:
-            del waiting[:CALLS_AT_ONCE]
-            try:
-                async with self._ctx.db.transaction() as tx:
-                    await _store(tx, trigger_id, batch)
-            except Exception as error:
-                for delivery in batch:
-                    delivery.stored.set_exception(error)
-            else:
-                for delivery in batch:
-                    delivery.stored.set_result(None)
+        while waiting:
+            async with self._committing:
+                batch = waiting[:CALLS_AT_ONCE]
+                del waiting[:CALLS_AT_ONCE]
+                await self._commit(trigger_id, batch)
         del self._waiting[trigger_id]
+
+    async def _commit(self, trigger_id: str, batch: list[Delivery]) -> None:
+        try:
+            async with self._ctx.db.transaction() as tx:
+                await _store(tx, trigger_id, batch)
+        except Exception as error:
+            for delivery in batch:
+                delivery.stored.set_exception(error)
+        else:
+            for delivery in batch:
+                delivery.stored.set_result(None)
 
 
 async def _store(tx: Queries, trigger_id: str, batch: list[Delivery]) -> None:

@@ -1,6 +1,8 @@
 """The one way in which a run comes to exist, whatever fired it."""
 
+import time
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -20,6 +22,7 @@ from services.errors import Code, Refusal, check_length, too_large
 
 MAX_QUEUED_RUNS = 10_000  # of one definition
 MAX_INPUT_BYTES = 256 * 1024
+BACKLOG_SECONDS = 0.5  # between looks at a queue that is growing
 
 _EARLIER = Statement(
     select(runs).where(
@@ -59,7 +62,8 @@ async def queue_runs(tx: Queries, locked: Definition, wanted: Sequence[Run]) -> 
     keys = [run.dedupe_key for run in wanted if run.dedupe_key]
     earlier = await tx.all(_EARLIER, wanted=locked.id, keys=keys) if keys else []
     by_key = {run.dedupe_key: run for run in earlier}
-    room = MAX_QUEUED_RUNS - (await tx.first(_QUEUED_COUNT, wanted=locked.id) or 0)
+    backlog = await tx.first(_QUEUED_COUNT, wanted=locked.id) or 0
+    room = MAX_QUEUED_RUNS - backlog
     results: list[Run | None] = []
     fresh = []
     for run in wanted:
@@ -75,8 +79,15 @@ async def queue_runs(tx: Queries, locked: Definition, wanted: Sequence[Run]) -> 
                 by_key[run.dedupe_key] = run
     if fresh:
         await tx.all(_INSERT, runs_json=msgspec.Raw(to_json(fresh)))
-        await enqueue(tx, [Job(StartRuns(locked.id))])
+        job = start_later(locked.id, BACKLOG_SECONDS) if backlog else Job(StartRuns(locked.id))
+        await enqueue(tx, [job])
     return results
+
+
+def start_later(definition_id: str, seconds: float) -> Job:
+    """All that are asked for in one period are one job, which runs once that period is over."""
+    once = f"{definition_id}:{seconds}:{int(time.time() / seconds)}"
+    return Job(StartRuns(definition_id), timedelta(seconds=seconds), once)
 
 
 def queue_is_full() -> Refusal:

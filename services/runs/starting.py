@@ -1,6 +1,5 @@
 """Starts a definition's queued runs, in order, as far as its concurrency allows."""
 
-import time
 from datetime import timedelta
 
 import msgspec
@@ -23,7 +22,7 @@ from models.turns import TurnOutcome
 from services import definitions
 from services.access import ONE_ID
 from services.context import Context
-from services.runs.queueing import OPEN_RUNS
+from services.runs.queueing import OPEN_RUNS, start_later
 from services.turns.advance import accept
 from services.turns.commit import Commits, committing
 from services.turns.edit import Edit, State
@@ -87,9 +86,7 @@ async def start_runs(ctx: Context, job: StartRuns) -> None:
         if started == RUNS_AT_ONCE:
             await enqueue(tx, [Job(job)])
         elif held:  # a person's own turn ends with no job, and so do the ten minutes
-            period = int(time.time() / RECHECK_SECONDS)
-            delay = timedelta(seconds=RECHECK_SECONDS)
-            await enqueue(tx, [Job(job, delay, once=f"{definition.id}:{period}")])
+            await enqueue(tx, [start_later(definition.id, RECHECK_SECONDS)])
     ctx.bus.publish(Changed(activity_topic(definition.workspace_id)))  # for those just queued
 
 
