@@ -6,6 +6,9 @@ selected plainly is rendered once for all who use the same document.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from itertools import repeat
 from operator import attrgetter
 from typing import Any, cast
 
@@ -13,11 +16,13 @@ from graphql import (
     GraphQLEnumType,
     GraphQLError,
     GraphQLField,
+    GraphQLID,
     GraphQLList,
     GraphQLNonNull,
     GraphQLObjectType,
     GraphQLOutputType,
     GraphQLScalarType,
+    get_nullable_type,
 )
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList
 from strawberry.types.field import StrawberryField
@@ -25,6 +30,7 @@ from strawberry.types.field import StrawberryField
 from server.execution import BoundedExecutor
 
 Reader = Callable[[Any], Any]
+LONG_LIST = 200
 
 
 class NotPlain(Exception):
@@ -71,6 +77,17 @@ class SelectingExecutor(BoundedExecutor):
                 pass  # reading has no effects, so graphql-core can meet the same error and place it
         return super().execute_field(parent_type, source, field_details_list, *position)
 
+    def complete_iterable_value(self, *arguments: Any) -> Any:
+        """A root field's long list is not nested in any other, so it need not count as steps."""
+        item_type, details, _, path, items, _ = arguments
+        kind = get_nullable_type(item_type)
+        is_long = path.prev is None and isinstance(items, list) and len(items) >= LONG_LIST
+        if is_long and kind is not item_type and isinstance(kind, GraphQLObjectType):
+            with suppress(Exception):  # as in `execute_field`
+                if self.reader(kind, details):
+                    return self._table(kind, details, items)
+        return super().complete_iterable_value(*arguments)
+
     def reader(self, kind: GraphQLOutputType, details: FieldDetailsList) -> Reader | None:
         """Completes a value of this type."""
         required = isinstance(kind, GraphQLNonNull)
@@ -101,6 +118,24 @@ class SelectingExecutor(BoundedExecutor):
         if isinstance(kind, GraphQLObjectType):
             return self._object_reader(kind, details)
         return self._abstract_reader(kind, details)
+
+    def _table(self, kind: GraphQLObjectType, details: FieldDetailsList, rows: list[Any]) -> Any:
+        """Reads plain objects a field at a time, which leaves most of the looping to C."""
+        fields = self.collect_subfields(kind, details).grouped_field_set
+        columns = [self._column(kind, subfield, rows) for subfield in fields.values()]
+        cells = zip(*columns, strict=True) if columns else repeat((), len(rows))
+        return list(map(dict, map(zip, repeat(tuple(fields)), cells)))
+
+    def _column(self, kind: GraphQLObjectType, details: FieldDetailsList, rows: list[Any]) -> Any:
+        if (field := kind.fields.get(details[0].node.name.value)) is None:
+            return [kind.name] * len(rows)  # __typename
+        values = list(map(cast(Reader, _getter(field)), rows))
+        classes, complete = set(map(type, values)), cast(Reader, self.reader(field.type, details))
+        if classes == {str} and get_nullable_type(field.type) is GraphQLID:
+            return values
+        if classes in ({int}, {date}):  # these repeat, and equal ones are written alike
+            complete = {value: complete(value) for value in set(values)}.__getitem__
+        return list(map(complete, values))
 
     def _object_reader(self, kind: GraphQLObjectType, details: FieldDetailsList) -> Reader | None:
         fields = []

@@ -323,8 +323,11 @@ async def test_a_dashboard_that_applies_changes_equals_a_fresh_query(start, redi
         assert f"act_{doomed}" not in dashboard
         await writer.mutate("restoreRoutine", "RoutineIdInput", "routine { id }", routineId=doomed)
         await burst(kept)
-        while len([row for row in dashboard.values() if row.get("definitionId") == doomed]) < 3:
-            dashboard |= {row["id"]: row for row in (await stream.next()).values() if row}
+        for key, row in (await fresh_dashboard(here.owner)).items():
+            if key.startswith("run_") and row["definition"]["id"] == doomed:
+                dashboard[key] = row  # a restored routine's old runs are not pushed
+        await catch_up(stream, dashboard, here.owner)
+        assert dashboard[f"act_{doomed}"]["weekRunCount"] == 7
 
 
 async def test_only_what_differs_and_may_be_seen_is_pushed(server, owner, monkeypatch):
@@ -360,3 +363,18 @@ async def test_only_what_differs_and_may_be_seen_is_pushed(server, owner, monkey
         assert (await strangers.next())["summary"]["definitionId"] == theirs
         server.app.ctx.ringer.close()
         assert (await refused(guests.next())).code == "SHUTTING_DOWN"
+
+
+async def test_a_long_list_is_read_as_a_short_one_is(server, owner, monkeypatch):
+    await seed(server, random.Random(6), [now() - timedelta(hours=n) for n in range(200)])
+    since = iso(now() - timedelta(days=9))
+    document = f"""{{ dailyActivity {{ __typename {DAY} again: id }} activity {{ {SUMMARY} }}
+      none: dailyActivity {{ id @skip(if: true) }} plain: activity {{ lastRunAt lastRunStatus }}
+      activitySeries(filter: {{since: "{since}"}}, groupBy: MODEL) {{ group costUsd inputTokens }}
+      failureGroups(filter: {{since: "{since}"}}) {{ count definitionIds }} }}"""
+    expected = await owner.raw(document)
+    assert all(expected["data"].values())
+    monkeypatch.setattr("server.selections.LONG_LIST", 1)
+    assert await owner.raw(document) == expected
+    monkeypatch.setattr("server.execution.BoundedExecutor._steps_left", 5)
+    assert len(await owner.query("{ dailyActivity { id } }")) > 5

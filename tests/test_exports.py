@@ -4,10 +4,15 @@ import csv
 import io
 from datetime import timedelta
 
+import aiohttp
+import pytest
+
 from models.base import now
 from models.tokens import Usage
 from models.turns import Failure
+from server.gate import Gate
 from services.activity import exporting
+from services.errors import Code, Refusal
 from tests.support.activity import outsiders, run_maker, store_runs, workspace_key
 
 
@@ -87,3 +92,21 @@ async def test_a_bad_request_gets_a_status_and_names_its_field(owner):
             assert (response.status, error["extensions"]["field"]) == (400, field)
     async with download(owner.using(key="wrong"), [kind]) as response:
         assert response.status == 401
+
+
+async def test_an_export_whose_key_ends_is_broken_off(server, owner, monkeypatch):
+    make, routine_id = await run_maker(server), await owner.create_routine()
+    await store_runs(server.db, [make(routine_id) for _ in range(3)])
+    identify = Gate.identify
+
+    async def revoked(*_):
+        raise Refusal(Code.UNAUTHENTICATED, "Revoked.")
+
+    async def only_once(*arguments):
+        monkeypatch.setattr(Gate, "identify", revoked)
+        return await identify(*arguments)
+
+    monkeypatch.setattr(Gate, "identify", only_once)
+    monkeypatch.setattr(exporting, "PAGE_SIZE", 1)
+    with pytest.raises(aiohttp.ClientPayloadError):
+        await exported(owner, definitionId=routine_id)

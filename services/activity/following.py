@@ -93,7 +93,7 @@ class _Dashboard:
         before, current = self._definitions, await watched(*self._acting)
         self._definitions = current
         changes = []
-        for key in before.keys() - current.keys():
+        for key in (before.keys() | self._summaries.keys()) - current.keys():
             self._summaries.pop(key, None)
             changes.append(Change(removed_definition_id=key))
         due = edited = {key for key in current if current[key] != before.get(key)}

@@ -1,6 +1,7 @@
 """Runs over time, and their failures ranked."""
 
 import asyncio
+import re
 from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime
@@ -60,6 +61,12 @@ class Point:
     p95_ms: float | None
 
 
+def _among_ids(value: ColumnElement[Any]) -> ColumnElement[bool]:
+    """By a hash. With `= ANY`, Postgres would walk the ids for each row, or search from each."""
+    return value.in_(select(func.unnest(IDS))).is_(true())
+
+
+_BINS = re.compile("." * BIN_DIGITS)
 _INSTANTS = ARRAY(INSTANT)
 _KINDS = any_(bindparam("kinds", type_=ARRAY(Text)))
 _OF_KINDS = (runs.c.workspace_id == WORKSPACE) & (runs.c.definition_kind == _KINDS)
@@ -72,7 +79,7 @@ _KEYS: dict[Dimension, ColumnElement[Any]] = {
 _error_code = runs.c.error.op("->>")("code").label("code")
 _failed = (
     select(_error_code, ERROR_MESSAGE.label("message"), *runs.c["definition_id", "created_at"])
-    .where(_OF_KINDS, runs.c.status == RunStatus.FAILED, runs.c.definition_id == ANY_ID)
+    .where(_OF_KINDS, runs.c.status == RunStatus.FAILED, _among_ids(runs.c.definition_id))
     .where(runs.c.created_at >= SINCE, runs.c.created_at < UNTIL, runs.c.error.is_not(None))
     .subquery()
 )
@@ -206,11 +213,6 @@ def _series(dimension: Dimension, *, grouped: bool, one: bool) -> Statement[Reco
     return Statement(query.limit(LIMIT), as_record)
 
 
-def _among_ids(value: ColumnElement[Any]) -> ColumnElement[bool]:
-    """By a hash. With `= ANY`, Postgres would walk the ids for each row, or search from each."""
-    return value.in_(select(func.unnest(IDS))).is_(true())
-
-
 def _points(rows: list[Record], starts: list[datetime]) -> list[Point]:
     return [
         Point(
@@ -225,7 +227,8 @@ def _percentiles(histogram: str) -> tuple[float | None, float | None]:
     if histogram == "0":
         return None, None
     lowest = (len(histogram) - len(histogram.rstrip("0"))) // BIN_DIGITS
-    ends = range(len(histogram) - lowest * BIN_DIGITS, 0, -BIN_DIGITS)
-    reached = list(accumulate(int(histogram[max(end - BIN_DIGITS, 0) : end]) for end in ends))
+    digits = "0" * (-len(histogram) % BIN_DIGITS) + histogram
+    bins = _BINS.findall(digits, 0, len(digits) - lowest * BIN_DIGITS)
+    reached = list(accumulate(map(int, reversed(bins))))
     p50, p95 = (lowest + bisect_left(reached, reached[-1] * share / 100) for share in (50, 95))
     return round(BIN_RATIO**p50, 2), round(BIN_RATIO**p95, 2)
