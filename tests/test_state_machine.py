@@ -21,50 +21,33 @@ from hypothesis.stateful import (
 )
 
 from tests.support import session_checks as checks
-from tests.support.model_server import Call, Cut, StreamError, Think
+from tests.support.model_server import Think
 from tests.support.session_user import User
-from tests.support.turn_rig import Rig
+from tests.support.turn_rig import CALLS, ENDINGS, Rig
 
 EXAMPLES = int(os.environ.get("ANTIPHON_TEST_EXAMPLES", 0))
-CALLS = {
-    "read": Call("look", {"n": 1}),
-    "write": Call("note", {"n": 1}),
-    "destructive": Call("erase", {"n": 1}),
-    "question": Call("ask_questions", {"questions": [{"id": "q", "text": "Which?"}]}),
-    "browser": Call("click", {"n": 1}),
-    "unknown": Call("no such tool", {}),
-    "malformed": Call("note", '{"n": '),
-    "unfitting": Call("erase", {"n": "one"}),
-}
-ENDINGS = {
-    "text": ["Done."],
-    "thought": [Think("Hm."), "Done."],
-    "nothing": [],
-    "blank": [" "],
-    "cut": [Cut()],
-    "overloaded": [StreamError()],
-    "failure": [StreamError("No quota.", "insufficient_quota")],
-}
+SCENES = ["as it is", "in a write", "after calls", "queued", "talked on", "as it is"]
 
 picks = st.integers(0, 3)
 rarely = st.sampled_from([False, False, False, True])
-steps_with_calls = st.lists(
-    st.sampled_from([*CALLS, "read", "write", "destructive", "destructive"]), min_size=1, max_size=4
-)
+kinds = st.sampled_from(["destructive", "write", "read", "question", "browser"])
+steps_with_calls = st.lists(kinds | st.sampled_from([*CALLS]), min_size=1, max_size=4)
+scenes = st.tuples(st.sampled_from(SCENES), steps_with_calls)
 
 
 def action(**strategies):
-    """An async rule. With `racing`, the next rule starts without waiting for it.
+    """An async rule, which first sets a scene. With `racing`, the next does not wait for it.
 
     No rule has a precondition, since what a race leaves behind must not change what is drawn.
     """
 
     def decorate(method):
-        def run(self, racing, **drawn):
+        def run(self, scene, racing, **drawn):
+            self.run(self.set_scene(*scene))
             self.run(self.begin(method(self, **drawn), racing))
 
         run.__name__ = method.__name__
-        return rule(racing=rarely, **strategies)(run)
+        return rule(scene=scenes, racing=rarely, **strategies)(run)
 
     return decorate
 
@@ -103,8 +86,24 @@ class Sessions(RuleBasedStateMachine):
     def follow(self):
         return self.owner.subscribe(checks.EVENTS, id=self.id)
 
-    async def begin(self, work, racing):
+    async def set_scene(self, scene, calls):
+        """Few runs would get this far by single rules."""
         self.is_sound = False
+        if scene == "as it is" or self.racing:
+            return
+        await self.make_calls(["write", calls[0]] if scene == "in a write" else calls)
+        await self.rig.settle()
+        if scene == "in a write":
+            await self.respond_to_all()
+        elif scene != "after calls":
+            await self.reach_model()
+            if scene == "queued":
+                await self.user.say()
+            else:
+                self.rig.answer("Still here.")
+        await self.check()
+
+    async def begin(self, work, racing):
         self.racing.append(asyncio.create_task(work))
         if not racing:
             await self.finish_races()
@@ -121,6 +120,14 @@ class Sessions(RuleBasedStateMachine):
                 await self.user.say()
             for held in self.rig.held_calls:
                 held.open()
+
+    async def make_calls(self, calls, thinks=False):
+        await self.reach_model()
+        self.rig.answer(*[Think("Hm.")] * thinks, *(CALLS[kind] for kind in calls))
+
+    async def respond_to_all(self):
+        while wait := await self.pick_wait(0, late=False):
+            await self.user.respond_to(*wait, refuse=False, edit=False)
 
     async def turn_ids(self):
         rows = await self.rig.sql("SELECT id FROM turns WHERE session_id = $1 ORDER BY id")
@@ -142,8 +149,10 @@ class Sessions(RuleBasedStateMachine):
             repeat and pick_from([*self.user.sent], pick), when_busy, browser=not plain
         )
 
-    @action(by=st.sampled_from(["latest", "turnId", "clientMessageId"]), pick=picks)
+    @action(by=st.sampled_from(["clientMessageId", "latest", "turnId"]), pick=picks)
     async def stop(self, by, pick):
+        if by == "clientMessageId" and pick % 2 == 0:
+            await self.user.say()
         known = {"turnId": await self.turn_ids(), "clientMessageId": [*self.user.sent]}
         name = pick_from(known.get(by), pick // 2)
         outcome = await self.user.stop(**{by: name} if name else {})
@@ -191,8 +200,7 @@ class Sessions(RuleBasedStateMachine):
 
     @action(calls=steps_with_calls, thinks=rarely)
     async def model_calls(self, calls, thinks):
-        await self.reach_model()
-        self.rig.answer(*[Think("Hm.")] * thinks, *(CALLS[kind] for kind in calls))
+        await self.make_calls(calls, thinks)
 
     @action(pick=picks, every=st.booleans())
     async def host_answers(self, pick, every):
@@ -265,7 +273,10 @@ class Sessions(RuleBasedStateMachine):
         self.rig.lose_answer(0)
         await self.user.say()
         session = await self.come_to_rest()
-        assert session["messages"][-1]["text"] == "The end."
+        assert session["messages"][-1]["text"] == "The end.", "it took no more messages"
+        await self.respond_to_all()
+        session = await self.come_to_rest()
+        assert session["phase"] == "IDLE"
         async with self.follow() as replay:
             await checks.check_stream(replay, session)
         await checks.check_turns(self.rig)
@@ -281,8 +292,8 @@ async def test_a_session_stays_whole_whatever_happens(start, model, host, monkey
     ]
     loop = asyncio.get_running_loop()
     chosen = settings(
-        max_examples=EXAMPLES or 60,
-        stateful_step_count=40,
+        max_examples=EXAMPLES or 40,
+        stateful_step_count=20,
         derandomize=True,
         deadline=None,
         phases=[Phase.generate, Phase.shrink] if EXAMPLES else [Phase.generate],

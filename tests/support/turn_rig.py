@@ -13,11 +13,30 @@ from services.recovery import take_from_queue
 from services.turns import commit
 from services.waits import expire
 from tests.support.client import PATIENCE_SECONDS
-from tests.support.model_server import Gate
+from tests.support.model_server import Call, Cut, Gate, StreamError, Think
 
 RISKS = {"look": "READ", "note": "WRITE", "erase": "DESTRUCTIVE"}
 NUMBERED = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 NEVER = 10**6  # seconds
+CALLS = {
+    "read": Call("look", {"n": 1}),
+    "write": Call("note", {"n": 1}),
+    "destructive": Call("erase", {"n": 1}),
+    "question": Call("ask_questions", {"questions": [{"id": "q", "text": "Which?"}]}),
+    "browser": Call("click", {"n": 1}),
+    "unknown": Call("no such tool", {}),
+    "malformed": Call("note", '{"n": '),
+    "unfitting": Call("erase", {"n": "one"}),
+}
+ENDINGS = {
+    "text": ["Done."],
+    "thought": [Think("Hm."), "Done."],
+    "nothing": [],
+    "blank": [" "],
+    "cut": [Cut()],
+    "overloaded": [StreamError()],
+    "failure": [StreamError("No quota.", "insufficient_quota")],
+}
 _PROGRESS = """
   SELECT s.epoch, t.id, t.worker_id IS NULL,
     array(SELECT id FROM tool_calls WHERE session_id = s.id AND state = 'RUNNING')
