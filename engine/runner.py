@@ -37,7 +37,7 @@ class TurnRunner:
         self._ctx.bus.on(Changes, self._on_changes)
         self._tasks.every(RENEW_SECONDS, self._renew)
         self._tasks.every(SWEEP_SECONDS, self._sweep)
-        self._tasks.every(SAVE_SECONDS, self._drafts.save)
+        self._tasks.every(SAVE_SECONDS, self._save_drafts)
         ctx = self._ctx
         turns = Handler(RunTurn, partial(take_from_queue, ctx))
         if ctx.slots.limit:
@@ -130,6 +130,10 @@ class TurnRunner:
             self._unattended = unattended
 
         await self._lease.renew(reconcile)
+
+    async def _save_drafts(self) -> None:
+        if self._lease.is_held():  # else they may be of turns that have another owner by now
+            await self._drafts.save()
 
     async def _sweep(self) -> None:
         await asyncio.gather(*(recover(self._ctx, t) for t in await self._lease.lapsed_turns()))
