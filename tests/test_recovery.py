@@ -3,8 +3,65 @@
 import asyncio
 import signal
 
+from services.turns.calls import UNKNOWN_OUTCOME
 from tests.support.client import eventually
-from tests.support.model_server import DEFAULT_ANSWER, Gate
+from tests.support.crowd import Crowd
+from tests.support.host import held_at
+from tests.support.model_server import DEFAULT_ANSWER, Call, Gate
+from tests.support.stores import sql
+
+
+async def test_the_turns_of_a_killed_server_finish_on_another(spawn, redis, model, host):
+    doomed, other = await asyncio.gather(*(spawn(ANTIPHON_REDIS_URL=redis.url) for _ in range(2)))
+    crowd = Crowd(model, host)
+    await crowd.start(doomed.owner, 40)
+    await doomed.end()
+    expected = {  # the calls' states, and the requests that the host got
+        "streaming": ([], []),
+        "reading": (["SUCCEEDED"], ["look", "look"]),
+        "writing": (["UNKNOWN"], ["save"]),
+        "answering": (["SUCCEEDED", "SUCCEEDED"], ["look", "save"]),
+        "half-done": (["SUCCEEDED", "SUCCEEDED"], ["look", "look", "save"]),
+    }
+    for each in crowd.turns:
+        async with other.owner.follow(each.session_id, 0) as stream:
+            turn = (await stream.until("TurnEnded"))["turn"]
+        assert (turn["outcome"], turn["attempt"]) == ("COMPLETED", 2)
+        assert stream.seqs == list(range(1, len(stream.seqs) + 1))
+        states = [call["state"] for call in await other.owner.calls(each.session_id)]
+        assert (states, sorted(each.ran)) == expected[each.phase]
+        assert (UNKNOWN_OUTCOME in str(each.told)) == (each.phase == "writing")
+        assert [t for t in await other.owner.transcript(each.session_id) if t][1:] == ["Done."]
+    assert other.log.read_text() == ""
+
+
+async def test_a_step_or_a_result_resets_the_count_of_lost_attempts(
+    spawn, database_url, model, host
+):
+    async def lost_attempts():
+        return [
+            n for (n,) in await sql(database_url, "SELECT lost_attempts FROM turns ORDER BY id")
+        ]
+
+    server, result, step, after_result, after_step = await spawn(), Gate(), Gate(), Gate(), Gate()
+    await host.register(server.owner, "look", handler=held_at(result))
+    await host.register(server.owner, "linger", handler=held_at(after_step))
+    agent_id = await server.owner.create_agent()
+    model.script([Call("look", {})], [Gate()], [step, Call("linger", {})], [after_result])
+    await server.owner.send("Look", agentId=agent_id)
+    await result.reached()
+    await server.owner.send("Think", agentId=agent_id)
+    await model.wait_for_requests(2)
+    await server.end()
+    await server.start()
+    await asyncio.gather(step.reached(), host.wait_for_calls(2))
+    assert await lost_attempts() == [1, 1]
+    result.open()
+    await after_result.reached()
+    assert await lost_attempts() == [0, 1]
+    step.open()
+    await after_step.reached()
+    assert await lost_attempts() == [0, 0]
 
 
 async def test_a_restart_finishes_the_turn_that_a_kill_cut_short(spawn, model):
@@ -51,11 +108,13 @@ async def test_a_stop_needs_no_help_from_a_dead_owner(spawn, start, redis, model
     assert len(model.requests) == 1
 
 
-async def test_a_server_frozen_past_its_lease_changes_nothing(spawn, start, redis, model):
+async def test_a_server_frozen_past_its_lease_changes_nothing(spawn, start, redis, model, host):
     frozen, other = await spawn(ANTIPHON_REDIS_URL=redis.url), await start(redis_url=redis.url)
     stale, fresh = Gate(), Gate()
-    model.script(["Old ", stale, "stale ", "ending"], ["New ", fresh, "ending"])
-    session_id = (await frozen.owner.send("Hi"))["session"]["id"]
+    await host.register(other.owner, "save", "WRITE")
+    model.script(["Old ", stale, "stale ", Call("save", {})], ["New ", fresh, "ending"])
+    agent_id = await other.owner.create_agent(automaticTools=["save"])
+    session_id = (await frozen.owner.send("Hi", agentId=agent_id))["session"]["id"]
     async with other.owner.follow(session_id, 0) as far, frozen.owner.follow(session_id, 0) as near:
         await asyncio.gather(far.until_draft("Old "), near.until_draft("Old "))
         frozen.send_signal(signal.SIGSTOP)
@@ -70,6 +129,10 @@ async def test_a_server_frozen_past_its_lease_changes_nothing(spawn, start, redi
             assert stream.seqs == [1, 2, 3, 4, 5, 6]
             assert "stale" not in str(stream.events)
     assert await other.owner.transcript(session_id) == ["Hi", "New ending"]
+    assert await frozen.end(signal.SIGTERM) == 0
+    assert (host.ran, await other.sql("SELECT FROM tool_calls")) == ([], [])
+    assert await other.sql("SELECT FROM drafts WHERE pieces::text LIKE '%stale%'") == []
+    assert len(await other.sql("SELECT FROM usage")) == 1
 
 
 async def test_an_answer_outlives_the_loss_of_every_database_connection(server, owner, model):

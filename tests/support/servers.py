@@ -60,6 +60,15 @@ def bare_environment(**variables):
     return {"PATH": os.environ["PATH"], **variables}
 
 
+def process_environment(database_url, model):
+    return model.env() | {
+        "ANTIPHON_DATABASE_URL": database_url,
+        "ANTIPHON_BOOTSTRAP_KEY": OWNER_KEY,
+        "ANTIPHON_SECRET_KEY": SECRET_KEY,
+        "ANTIPHON_OUTBOUND_ALLOW": "127.0.0.1",
+    }
+
+
 class Process:
     """`antiphon serve` or `antiphon worker`, from when it says that it is ready."""
 
@@ -91,8 +100,15 @@ class Process:
     def send_signal(self, number):
         self._process.send_signal(number)
 
+    async def health(self):
+        async with self.owner.http.get(f"{self.owner.url}/health") as response:
+            return response.status
+
     async def end(self, number=signal.SIGKILL):
         with suppress(ProcessLookupError):
             self.send_signal(number)
+        return await self.ended()
+
+    async def ended(self):
         await self._process.communicate()
         return self._process.returncode

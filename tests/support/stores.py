@@ -1,15 +1,19 @@
 """Throwaway Postgres and Redis servers."""
 
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+import asyncpg
 from redis import Redis
 
 from infra.embedded_postgres import embedded_postgres
+from infra.embedded_postgres.home import Home
 
 FAST_AND_ROOMY = {
     "fsync": "off",
@@ -27,11 +31,55 @@ def free_port():
 @contextmanager
 def postgres_server():
     """Yield a superuser's URL. Its path is the database's name; its query says where it listens."""
-    with (
-        tempfile.TemporaryDirectory(prefix="antiphon-test-") as folder,
-        embedded_postgres(Path(folder), settings=FAST_AND_ROOMY) as url,
-    ):
-        yield url
+    with PostgresServer() as server:
+        yield server.url
+
+
+async def sql(url, query, *arguments):
+    connection = await asyncpg.connect(url)
+    try:
+        return [tuple(row) for row in await connection.fetch(query, *arguments)]
+    finally:
+        await connection.close()
+
+
+class PostgresServer:
+    """A Postgres that can be stalled, or stopped and started again."""
+
+    def __enter__(self):
+        self._folder = tempfile.TemporaryDirectory(prefix="antiphon-test-")
+        self._path = Path(self._folder.name)
+        self._running = ExitStack()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        with self._folder:
+            self.stop()
+
+    def start(self):
+        server = embedded_postgres(self._path, settings=FAST_AND_ROOMY)
+        self.url = self._running.enter_context(server)
+
+    def stop(self):
+        self._running.close()
+
+    @asynccontextmanager
+    async def stalled(self):
+        """Its processes are suspended, so connections stay open and nothing answers."""
+        backends = [pid for (pid,) in await sql(self.url, "SELECT pid FROM pg_stat_activity")]
+        processes = [Home(self._path / "postgres").postmaster().pid, *backends]
+        _signal_all(processes, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            _signal_all(processes, signal.SIGCONT)
+
+
+def _signal_all(processes, number):
+    for pid in processes:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def _redis_program():
