@@ -8,6 +8,7 @@ import structlog
 
 def configure_logs() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s [%(levelname)s] %(message)s")
+    logging.getLogger("asyncpg.pool").setLevel(logging.ERROR)  # the lease logs an outage, once
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

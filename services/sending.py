@@ -112,10 +112,9 @@ async def converse(
                     ]
                 yield batch
     except (asyncio.CancelledError, GeneratorExit):
-        expired = (
-            caller.expires_at and caller.expires_at <= now()
-        )  # then we closed it, to be resumed
-        if cancel_on_close and not expired:
+        # A socket that we close, at a token's expiry or for a shutdown, is meant to be resumed.
+        closed_by_us = ctx.slots.closed or (caller.expires_at and caller.expires_at <= now())
+        if cancel_on_close and not closed_by_us:
             ctx.tasks.spawn(stop())
         raise
 

@@ -14,7 +14,7 @@ from infra.database import open_database
 from models.migrations import migrate
 from tests.support.host import Host
 from tests.support.model_server import ModelServer
-from tests.support.servers import OWNER_KEY, SECRET_KEY, Process, serving
+from tests.support.servers import Process, process_environment, serving
 from tests.support.stores import RedisServer, postgres_server
 
 _numbers = itertools.count()
@@ -103,13 +103,8 @@ async def spawn(http, database_url, model, tmp_path):
     processes = []
 
     async def spawn_server(*arguments, **environment):
-        shared = {
-            "ANTIPHON_DATABASE_URL": database_url,
-            "ANTIPHON_BOOTSTRAP_KEY": OWNER_KEY,
-            "ANTIPHON_SECRET_KEY": SECRET_KEY,
-            "ANTIPHON_OUTBOUND_ALLOW": "127.0.0.1",
-        }
-        processes.append(Process(http, tmp_path, model.env() | shared | environment, arguments))
+        environment = process_environment(database_url, model) | environment
+        processes.append(Process(http, tmp_path, environment, arguments))
         return await processes[-1].start()
 
     yield spawn_server

@@ -164,3 +164,19 @@ async def test_an_approval_does_not_outlive_the_grant(owner, host, park):
     await owner.decide(approval)
     await owner.at_rest(session_id)
     assert ((await owner.calls(session_id))[0]["state"], host.ran) == ("FAILED", [])
+
+
+async def test_a_decision_is_not_read_with_a_message_in_mid_turn(owner, host, model, park):
+    slow = Gate()
+    await host.register(owner, "look", handler=held_at(slow))
+    session_id, (approval,) = await park()
+    model.script([Call("look", {})])
+    async with owner.converse("Look first", sessionId=session_id) as stream:
+        await slow.reached()
+        await owner.decide(approval)
+        await owner.send("And tell me", sessionId=session_id)
+        slow.open()
+        await stream.rest()
+    assert {e["toolCall"]["name"] for e in stream.stored if "toolCall" in e} == {"look"}
+    await owner.at_rest(session_id)
+    assert [tool for tool, _ in host.ran] == ["look", "erase"]

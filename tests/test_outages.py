@@ -94,7 +94,7 @@ async def test_after_a_postgres_restart_all_works_again(postgres, spawn, model, 
     turns = await asyncio.gather(*(owner.ask("Hi") for _ in range(3)))
     assert [turn["text"] for turn in turns] == [DEFAULT_ANSWER] * 3
     await until_health(server, 200)
-    assert "pgqueuer" not in server.log.read_text()
+    assert "Traceback" not in server.log.read_text()
 
 
 async def test_sigterm_ends_a_server_whose_database_is_stalled(postgres, spawn, model):

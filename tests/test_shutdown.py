@@ -5,7 +5,6 @@ import signal
 from contextlib import asynccontextmanager
 
 import asyncpg
-import pytest
 
 from tests.support.client import PATIENCE_SECONDS, eventually, refused
 from tests.support.crowd import Crowd
@@ -71,7 +70,6 @@ async def test_a_lone_server_hands_over_to_its_next_start(spawn, database_url, m
         assert await server.owner.transcript(session_id) == ["Hi", "Done."]
 
 
-@pytest.mark.xfail(strict=True, reason="`converse` takes our own closing for the client's")
 async def test_a_message_that_is_being_stored_is_not_cancelled(spawn, database_url):
     server = await spawn()
     session_id, socket = await server.owner.create_session(), server.owner.using(transport="ws")

@@ -112,21 +112,21 @@ def start_turn(edit: Edit, member_id: str | None, model: str | None) -> None:
         created_at=edit.now,
     )
     edit.turn = edit.changes.turns[turn.id] = turn
-    read_inputs(edit)
+    calls.read_settled(edit, member_id)
+    read_messages(edit)
     session.current_turn_id = session.last_turn_id = turn.id
     session.last_outcome = None
     edit.session_changed = True
     _begin_attempt(edit, turn)
 
 
-def read_inputs(edit: Edit) -> None:
-    """Give the open turn its person's decisions, then their messages."""
+def read_messages(edit: Edit) -> None:
+    """Give the open turn its person's queued messages."""
     session, turn = edit.session, edit.change_turn()
     theirs = [message for message in edit.queued if message.author_id == turn.acts_for_id]
     edit.queued = [message for message in edit.queued if message.author_id != turn.acts_for_id]
     if theirs:
         calls.write_past(edit, turn.acts_for_id)
-    calls.read_settled(edit, turn.acts_for_id)
     for waiting in theirs:
         message = edit.store(waiting)
         message.turn_id = turn.id

@@ -109,10 +109,10 @@ def due_waits(edit: Edit) -> list[Wait]:
 def write_past(edit: Edit, member_id: str | None) -> None:
     """A new message ends what waited for its sender; approvals only if the agent says so."""
     for wait in open_waits(edit):
-        if wait.decider_id == member_id and wait.kind != WaitKind.APPROVAL:
-            settle(edit, wait, WaitState.CLOSED, _WRITTEN_PAST)
-        elif wait.decider_id == member_id and edit.session.declines_approvals:
-            settle(edit, wait, WaitState.REJECTED, _WRITTEN_PAST)
+        asks = wait.kind == WaitKind.APPROVAL
+        if wait.decider_id == member_id and (edit.session.declines_approvals or not asks):
+            settle(edit, wait, WaitState.REJECTED if asks else WaitState.CLOSED, _WRITTEN_PAST)
+            _read(edit, edit.waits[wait.id])
 
 
 def read_settled(edit: Edit, member_id: str | None) -> None:

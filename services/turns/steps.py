@@ -10,7 +10,7 @@ from models.parts import Part
 from models.tokens import Usage
 from models.turns import Call, TurnOutcome
 from models.waits import WaitKind
-from services.turns.advance import end_turn, read_inputs
+from services.turns.advance import end_turn, read_messages
 from services.turns.calls import calls_in_hand
 from services.turns.edit import Edit
 from services.turns.limits import limit_reached
@@ -73,7 +73,7 @@ def after_answer(edit: Edit, config: Config) -> None:
     """A step without calls ends the turn, unless it was asked to read the queue first."""
     assert edit.turn is not None
     if edit.turn.reads_queue and edit.turn.stop_requested_at is None and _may_read(edit, config):
-        read_inputs(edit)
+        read_messages(edit)
         edit.drop_draft()  # an empty step has no event of its own to show that its commit landed
     else:
         end_turn(edit, TurnOutcome.COMPLETED)
@@ -89,7 +89,7 @@ def after_calls(edit: Edit, config: Config) -> None:
     elif awaited or turn.stop_requested_at:
         end_turn(edit, TurnOutcome.COMPLETED)
     elif _may_read(edit, config):
-        read_inputs(edit)
+        read_messages(edit)
 
 
 def _may_read(edit: Edit, config: Config) -> bool:
