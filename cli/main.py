@@ -1,5 +1,6 @@
 """The `antiphon` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -46,6 +47,12 @@ def common_options(
     pass
 
 
+def _before_importing() -> None:
+    # Nothing is open yet, and a library that is being imported could swallow an exception.
+    on_stop(lambda: os._exit(0))
+    gc.disable()  # until ready: imports make little garbage, and many objects to look through
+
+
 @commands.command()
 def serve(
     host: Host = DEFAULT_HOST,
@@ -56,8 +63,7 @@ def serve(
     ] = False,
 ) -> None:
     """Migrate the database, then serve the API and run turns."""
-    # Nothing is open yet, and a library that is being imported could swallow an exception.
-    on_stop(lambda: os._exit(0))
+    _before_importing()
     from cli.serve import serve
 
     serve(host, port, data_dir, turns=not no_turns)
@@ -66,7 +72,7 @@ def serve(
 @commands.command()
 def worker(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """Run turns for other servers, and serve no API."""
-    on_stop(lambda: os._exit(0))
+    _before_importing()
     from cli.serve import work
 
     work(data_dir)

@@ -93,6 +93,7 @@ def _ready(announcement: str, stop: Callable[[], object]) -> None:
     print(announcement, flush=True)
     gc.freeze()  # what start-up made stays, so the collector need not look at it again
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 def _exit_now() -> None:

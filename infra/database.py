@@ -41,7 +41,7 @@ class DatabaseUnavailable(Exception):
 
 def as_row(kind: type[M]) -> Callable[[Record], M]:
     """A reader that makes a `kind` of each record, and ignores other columns."""
-    return lambda record: kind.__pydantic_validator__.validate_python(dict(record))
+    return lambda record: kind.__pydantic_validator__.validate_python(dict(record.items()))
 
 
 def as_record(record: Record) -> Record:
