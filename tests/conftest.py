@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import os
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -28,12 +28,22 @@ def pytest_configure():
             del os.environ[name]
 
 
-async def _create_database(cluster, name, template):
+async def _administer(cluster, statement):
     connection = await asyncpg.connect(cluster)
-    await connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    await connection.execute(statement)
     await connection.close()
-    parts = urlsplit(cluster)
-    return cluster.replace(f"{parts.path}?", f"/{name}?")
+
+
+async def _create_database(cluster, name, template):
+    await _administer(cluster, f"CREATE DATABASE {name} TEMPLATE {template}")
+    return cluster.replace(f"{urlsplit(cluster).path}?", f"/{name}?")
+
+
+@asynccontextmanager
+async def _database(cluster, template):
+    name = f"test_{next(_numbers)}"
+    yield await _create_database(cluster, name, template)
+    await _administer(cluster, f"DROP DATABASE {name} (FORCE)")
 
 
 @pytest.fixture(scope="session")
@@ -49,12 +59,14 @@ def cluster():
 
 @pytest.fixture
 async def database_url(cluster):
-    return await _create_database(cluster, f"test_{next(_numbers)}", "migrated")
+    async with _database(cluster, "migrated") as url:
+        yield url
 
 
 @pytest.fixture
 async def empty_database_url(cluster):
-    return await _create_database(cluster, f"test_{next(_numbers)}", "template0")
+    async with _database(cluster, "template0") as url:
+        yield url
 
 
 @pytest.fixture

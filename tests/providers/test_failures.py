@@ -37,7 +37,9 @@ from tests.support.model_server import API_KEY, Cut, Gate, Pause, Raw, Refuse, S
 async def test_a_refusal_is_classified(server, providers, model, refusal, code, retryable):
     server.script(refusal)
     error, reply = await fail(providers, model)
-    assert (error.code, error.retryable, error.message) == (code, retryable, refusal.message)
+    advice = "Start a new session, or pick a larger model. " * (code == "CONTEXT_TOO_LONG")
+    assert (error.code, error.retryable) == (code, retryable)
+    assert error.message == advice + refusal.message
     assert error.retry_after == refusal.retry_after
     assert reply.usage(prompt()) == Usage()
 

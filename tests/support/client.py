@@ -292,7 +292,10 @@ class Client:
 async def receive(socket):
     frame = await socket.receive(PATIENCE_SECONDS)
     if frame.type is not aiohttp.WSMsgType.TEXT:
-        raise SocketClosed(socket.close_code)
+        # `close_code` becomes 1006 if the server has hung up before our own close is sent.
+        raise SocketClosed(
+            frame.data if frame.type is aiohttp.WSMsgType.CLOSE else socket.close_code
+        )
     return frame.json()
 
 

@@ -10,7 +10,9 @@ import termios
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
-from tests.support.client import PATIENCE_SECONDS
+import psutil
+
+from tests.support.client import PATIENCE_SECONDS, eventually
 from tests.support.servers import ANTIPHON, bare_environment
 
 PIPE = asyncio.subprocess.PIPE
@@ -95,7 +97,15 @@ class Terminal:
                     self.raw += await self._output.get()
         except TimeoutError:
             raise AssertionError(f"{pattern!r} never showed in:\n{self.text}") from None
+        await eventually(self._is_waiting)
         return found
+
+    async def _is_waiting(self):
+        """Python misses a Ctrl-C that comes between writing a prompt and waiting for a key."""
+        try:
+            return psutil.Process(self.process.pid).status() != psutil.STATUS_RUNNING
+        except psutil.NoSuchProcess:
+            return True
 
     async def prompt_after(self, text):
         await self.until(re.escape(text) + r".*\n> \Z")
