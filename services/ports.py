@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import Protocol
 
-from models.events import LiveEvent
+from models.events import Changes, LiveEvent
 from models.sessions import Session
 from services.access import Caller
 
@@ -12,9 +12,15 @@ EventBatches = AsyncGenerator[list[LiveEvent], None]
 
 class Follower(Protocol):
     def follow(
-        self, caller: Caller, session: Session, after_seq: int, *, announce: bool
+        self,
+        caller: Caller,
+        session: Session,
+        after_seq: int,
+        *,
+        announce: bool,
+        known: Changes | None = None,
     ) -> EventBatches:
         """Replay what follows `after_seq`, send `UpToDate` if `announce`, then follow live.
 
-        `session` is a row that the caller has just read or written.
+        `session` is a row that the caller has just read or written, and `known` that write.
         """

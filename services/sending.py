@@ -9,7 +9,7 @@ from enum import StrEnum
 import asyncpg
 
 from models.base import new_id, now
-from models.events import Changes, EventType, LiveEvent, Stored, stored_after
+from models.events import Changes, EventType, LiveEvent, Stored
 from models.messages import Message, MessageRole
 from models.parts import TextPart, text_of
 from models.sessions import Session
@@ -226,10 +226,6 @@ async def _until_answered(ctx: Context, caller: Caller, sent: Sent) -> EventBatc
     message = sent.message
     if message.removed_at:
         return
-    after_seq = message.seq - 1
-    if sent.changes:
-        yield stored_after(sent.changes, after_seq)
-        after_seq = sent.session.seq
 
     def is_last(item: LiveEvent) -> bool:
         nonlocal message
@@ -240,7 +236,9 @@ async def _until_answered(ctx: Context, caller: Caller, sent: Sent) -> EventBatc
             return message.removed_at is not None
         return item.event.type == EventType.TURN_ENDED and item.event.subject_id == message.turn_id
 
-    following = ctx.follower.follow(caller, sent.session, after_seq, announce=False)
+    following = ctx.follower.follow(
+        caller, sent.session, message.seq - 1, announce=False, known=sent.changes
+    )
     async with aclosing(following):
         async for batch in following:
             for index, item in enumerate(batch):

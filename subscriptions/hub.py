@@ -36,7 +36,13 @@ class Hub:
         tasks.every(CHECK_SECONDS, self._check)
 
     async def follow(
-        self, caller: Caller, session: Session, after_seq: int, *, announce: bool
+        self,
+        caller: Caller,
+        session: Session,
+        after_seq: int,
+        *,
+        announce: bool,
+        known: Changes | None = None,
     ) -> EventBatches:
         if self._closed:
             raise _shutting_down()
@@ -50,6 +56,9 @@ class Hub:
         feed.expect(max(self._heard.get(session.id, 0), self._heard_before.get(session.id, 0)))
         expiry = _end_at_expiry(watcher)
         try:
+            if known:
+                yield stored_after(known, after_seq)
+                after_seq = known.session.seq
             while after_seq < session.seq:
                 page = await read_log(self._db, session, after_seq)
                 if watcher.ending:
