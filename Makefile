@@ -18,7 +18,7 @@ run: $(RUNTIME) ## Start the server. Options go in ARGS, as in ARGS="--port 9000
 	@$(BIN)/antiphon serve $(ARGS)
 
 test: check $(CLIENTS) ## Run the checks, then the tests. ARGS goes to pytest.
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 check: $(DEV) ## Check lint, formatting, types and the order of imports between folders.
 	$(BIN)/ruff check .

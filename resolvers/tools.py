@@ -25,7 +25,7 @@ class ToolQueries:
         self,
         info: Info,
         agent_id: Annotated[
-            strawberry.ID | None, about("Omit it for no grants.")
+            strawberry.ID | None, about("An agent or a routine. Omit it for no grants.")
         ] = strawberry.UNSET,
     ) -> list[ToolGroup]:
         groups = await catalog.tool_catalog(*acting(info), or_none(agent_id))

@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from models.agents import AgentStatus, DefinitionKind, definitions
 from models.base import ID
+from models.deliveries import endpoints
 from models.inbox import notifications
 from models.messages import CALLS, messages
 from models.people import Member, Role, credentials, members
@@ -114,6 +115,7 @@ WORKSPACE = bindparam("workspace", type_=ID)
 ONE_ID = bindparam("wanted", type_=ID)
 IDS = bindparam("ids", type_=ARRAY(ID))
 ANY_ID = any_(IDS)
+_MANAGES_AGENTS = bindparam("manages_agents", type_=Boolean)
 _READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
 
 
@@ -171,9 +173,11 @@ def visible_notifications() -> Select[Any]:
 
 
 def visible_host_tools() -> Select[Any]:
-    return select(host_tools).where(
-        host_tools.c.workspace_id == WORKSPACE, bindparam("manages_agents", type_=Boolean)
-    )
+    return select(host_tools).where(host_tools.c.workspace_id == WORKSPACE, _MANAGES_AGENTS)
+
+
+def visible_endpoints() -> Select[Any]:
+    return select(endpoints).where(endpoints.c.workspace_id == WORKSPACE, _MANAGES_AGENTS)
 
 
 def visible_definitions(*, deleted: bool = False) -> Select[Any]:

@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import Integer, Text, bindparam, func, insert, select, true, update
 
 from infra.database import Queries, Statement, as_row
+from infra.jobs import Job, enqueue
 from models.agents import (
     AgentStatus,
     Config,
@@ -20,6 +21,7 @@ from models.agents import (
     versions,
 )
 from models.base import ID, new_id, now
+from models.jobs import StartRuns
 from models.people import workspaces
 from models.runs import RunStatus, runs
 from models.signals import Changed, activity_topic
@@ -206,6 +208,8 @@ async def revise(
         has_triggers = await _take_over_triggers(tx, caller, definition)
         if has_triggers or definition.kind == DefinitionKind.ROUTINE:
             _check_unattended(caller, before, config)
+    if config.concurrency > before.concurrency:  # there may be room for queued runs now
+        await enqueue(tx, [Job(StartRuns(definition.id))])
     if config != before:
         definition.config, definition.name = config, config.name
         definition.version += 1

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infra.jobs import Job, enqueue
 from models.agents import AgentStatus, Definition, DefinitionKind
-from models.jobs import StartRuns
 from models.triggers import Schedule
 from services import definitions
 from services.access import Caller
@@ -26,7 +24,7 @@ async def create_routine(
     ctx: Context, caller: Caller, content: Mapping[str, Any], schedule: Schedule | None
 ) -> Definition:
     """It is off, and has no tools but the core ones unless it is given them."""
-    content = _with_defaults({"token_budget": None, **content})
+    content = with_defaults({"token_budget": None, **content})
     async with definitions.saving(ctx) as tx:
         routine = await definitions.create(ctx, tx, caller, ROUTINE, content)
         if schedule:
@@ -39,9 +37,7 @@ async def update_routine(
 ) -> Definition:
     async with definitions.saving(ctx) as tx:
         routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE)
-        await definitions.revise(ctx, tx, caller, routine, _with_defaults(content), expected)
-        if "concurrency" in content:  # there may be room for queued runs now
-            await enqueue(tx, [Job(StartRuns(routine.id))])
+        await definitions.revise(ctx, tx, caller, routine, with_defaults(content), expected)
     return routine
 
 
@@ -66,7 +62,7 @@ async def restore_routine(ctx: Context, caller: Caller, routine_id: str) -> Defi
     return routine
 
 
-def _with_defaults(content: Mapping[str, Any]) -> dict[str, Any]:
+def with_defaults(content: Mapping[str, Any]) -> dict[str, Any]:
     content = dict(content)
     if "name" in content and not (content["name"] or "").strip():
         content["name"] = "Untitled routine"

@@ -12,9 +12,16 @@ from services.access import Caller
 from services.agents import with_default_groups
 from services.context import Context
 from services.errors import invalid, not_found, too_large
-from services.routines import _with_defaults
+from services.routines import with_defaults
 from services.templates import offered_templates
-from services.triggers import MAX_TRIGGERS, _change, add_trigger, put_schedule, remove, triggers_in
+from services.triggers import (
+    MAX_TRIGGERS,
+    add_trigger,
+    change_trigger,
+    put_schedule,
+    remove,
+    triggers_in,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +77,7 @@ async def _write_definition(
     if wanted.definition_id is not None:
         found = await definitions.lock_editable(tx, caller, wanted.definition_id, kind)
         if found.kind == DefinitionKind.ROUTINE:
-            content = _with_defaults(content)
+            content = with_defaults(content)
         await definitions.revise(ctx, tx, caller, found, content, wanted.expected_version)
         return found
     if kind is None:
@@ -78,7 +85,7 @@ async def _write_definition(
     if kind == DefinitionKind.AGENT:
         content, status = with_default_groups(content), AgentStatus.DRAFT
     else:
-        content = _with_defaults({"name": None, "token_budget": None, **content})
+        content = with_defaults({"name": None, "token_budget": None, **content})
         status = AgentStatus.ACTIVE
     return await definitions.create(ctx, tx, caller, kind, content, status)
 
@@ -101,4 +108,4 @@ async def _write_triggers(
         elif each.type not in (None, existing[each.id].type):
             raise invalid("triggers", "cannot change a trigger's `type`")
         elif each.fields:  # one that is only kept keeps its author, and so its address
-            await _change(tx, caller, existing[each.id], each.fields)
+            await change_trigger(tx, caller, existing[each.id], each.fields)

@@ -64,7 +64,7 @@ async def add_trigger(
         raise Refusal(Code.LIMIT_EXCEEDED, f"It has {MAX_TRIGGERS} triggers already. Delete one.")
     trigger = _new(caller, locked, kind)
     trigger.enabled = _is_on(locked, others)
-    await _change(tx, caller, trigger, fields)
+    await change_trigger(tx, caller, trigger, fields)
     return trigger
 
 
@@ -72,7 +72,7 @@ async def update_trigger(
     ctx: Context, caller: Caller, trigger_id: str, fields: Mapping[str, Any]
 ) -> Trigger:
     async with _editing(ctx, caller, trigger_id) as (tx, trigger):
-        await _change(tx, caller, trigger, fields)
+        await change_trigger(tx, caller, trigger, fields)
     return trigger
 
 
@@ -202,7 +202,9 @@ def _is_on(definition: Definition, its_triggers: list[Trigger]) -> bool:
     return definition.kind == DefinitionKind.AGENT or any(each.enabled for each in its_triggers)
 
 
-async def _change(tx: Queries, caller: Caller, trigger: Trigger, fields: Mapping[str, Any]) -> None:
+async def change_trigger(
+    tx: Queries, caller: Caller, trigger: Trigger, fields: Mapping[str, Any]
+) -> None:
     trigger.filter = fields.get("filter", trigger.filter)
     trigger.continuation_key = fields.get("continuation_key", trigger.continuation_key)
     check_path("continuationKey", trigger.continuation_key)

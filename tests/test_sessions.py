@@ -162,7 +162,7 @@ async def test_deleting_stops_the_turn_and_purges_all_but_usage(server, owner, m
         for (table,) in tables
         if (rows := await server.sql(f"SELECT 1 FROM {table} WHERE session_id = $1", session_id))
     }
-    assert (left, len(model.requests)) == ({"usage": 2}, 2)
+    assert (left, len(model.requests)) == ({"usage": 2, "tombstones": 1}, 2)
     assert await owner.transcript(kept) == ["Keep", "this"]
 
 

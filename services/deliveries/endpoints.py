@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Boolean, Select, bindparam, delete, insert, select, update
+from sqlalchemy import delete, insert, select, update
 
 from infra.database import Queries, Statement, as_row
 from models.base import new_id, now
 from models.deliveries import Endpoint, WebhookEvent, deliveries, endpoints
 from models.people import workspaces
-from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, Permission
+from services.access import ANY_ID, ONE_ID, Caller, Permission, visible_endpoints
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
 from services.outgoing import checked_url
@@ -19,12 +19,6 @@ MAX_ENDPOINTS = 10
 MAX_SIGNATURES = 5
 DEFAULT_OVERLAP_SECONDS = 24 * 3600
 MAX_OVERLAP_SECONDS = 7 * 24 * 3600
-
-
-def visible_endpoints() -> Select[Any]:
-    return select(endpoints).where(
-        endpoints.c.workspace_id == WORKSPACE, bindparam("manages_agents", type_=Boolean)
-    )
 
 
 _ALL = Statement(visible_endpoints().order_by(endpoints.c.id), as_row(Endpoint))

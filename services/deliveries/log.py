@@ -10,9 +10,9 @@ from sqlalchemy import Text, bindparam, delete, exists, func, select, update
 from infra.database import Database, Statement, as_row
 from models.base import ID
 from models.deliveries import Delivery, DeliveryStatus, deliveries, endpoints
-from services.access import ANY_ID, ONE_ID, Caller
+from services.access import ANY_ID, ONE_ID, Caller, visible_endpoints
 from services.context import Context
-from services.deliveries.endpoints import existing_endpoint, visible_endpoints
+from services.deliveries.endpoints import existing_endpoint
 from services.errors import Code, Refusal, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 

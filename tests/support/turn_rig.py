@@ -13,11 +13,30 @@ from services.recovery import take_from_queue
 from services.turns import commit
 from services.waits import expire
 from tests.support.client import PATIENCE_SECONDS
-from tests.support.model_server import Gate
+from tests.support.model_server import Call, Cut, Gate, StreamError, Think
 
 RISKS = {"look": "READ", "note": "WRITE", "erase": "DESTRUCTIVE"}
 NUMBERED = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 NEVER = 10**6  # seconds
+CALLS = {
+    "read": Call("look", {"n": 1}),
+    "write": Call("note", {"n": 1}),
+    "destructive": Call("erase", {"n": 1}),
+    "question": Call("ask_questions", {"questions": [{"id": "q", "text": "Which?"}]}),
+    "browser": Call("click", {"n": 1}),
+    "unknown": Call("no such tool", {}),
+    "malformed": Call("note", '{"n": '),
+    "unfitting": Call("erase", {"n": "one"}),
+}
+ENDINGS = {
+    "text": ["Done."],
+    "thought": [Think("Hm."), "Done."],
+    "nothing": [],
+    "blank": [" "],
+    "cut": [Cut()],
+    "overloaded": [StreamError()],
+    "failure": [StreamError("No quota.", "insufficient_quota")],
+}
 _PROGRESS = """
   SELECT s.epoch, t.id, t.worker_id IS NULL,
     array(SELECT id FROM tool_calls WHERE session_id = s.id AND state = 'RUNNING')
@@ -73,7 +92,7 @@ class Rig:
         monkeypatch.setattr("services.lease.LEASE_SECONDS", NEVER)
         monkeypatch.setattr("engine.claim.RETRY_SECONDS", 0.001)
         monkeypatch.setattr("services.stopping.OWNER_PATIENCE_SECONDS", 0.02)
-        start, run, write = TurnRunner.start, Steps.run, commit._decide_and_write
+        start, run, publish = TurnRunner.start, Steps.run, commit.Commits._publish
 
         def starting(runner):
             self._runner = runner
@@ -85,18 +104,17 @@ class Rig:
             finally:
                 self.steps.append(Step(claim.writer.draft.message_id, prompt))
 
-        async def writing(db, caller, session, decided):
-            edit = await write(db, caller, session, decided)
+        def publishing(commits, edit):
             if edit.session.id == self.session_id and not edit.is_empty:
                 self._lose_in -= 1
                 if self._lose_in == 0:
                     self._unheard = self.ownerless = True
                     raise DatabaseUnavailable("The answer was lost.")
-            return edit
+            publish(commits, edit)
 
         monkeypatch.setattr(TurnRunner, "start", starting)
         monkeypatch.setattr(Steps, "run", stepping)
-        monkeypatch.setattr(commit, "_decide_and_write", writing)
+        monkeypatch.setattr(commit.Commits, "_publish", publishing)
         self.session_id = None
 
     async def open_session(self, **input):
