@@ -80,12 +80,12 @@ def build_schema() -> strawberry.Schema:
 def _start_background_work(ctx: Context) -> None:
     """Every process takes a share of this, whether or not it runs turns."""
     housekeeping.start(ctx)
+    delivery_jobs.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
     handlers = [
         Handler(ExpireWaits, partial(expire, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
-        *delivery_jobs.start(ctx),
     ]
     ctx.tasks.spawn(work(ctx.db, handlers))
 

@@ -23,7 +23,7 @@ from infra.errors import StartupError
 from services.errors import Refusal
 
 commands = typer.Typer(
-    help="A self-hosted GraphQL API for AI-agent conversations.",
+    help="A self-hosted GraphQL API for AI-agent conversations and routines.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, which hold keys

@@ -14,7 +14,7 @@ from models.agents import DefinitionKind
 from models.runs import RunSource, RunStatus
 from schema.scalars import parse_instant
 from server.gate import Gate
-from server.http import GRAPHQL_JSON, _refusal
+from server.http import GRAPHQL_JSON, error_response
 from services.activity.exporting import runs_as_csv
 from services.context import Context
 from services.errors import Refusal, invalid
@@ -50,7 +50,7 @@ def routes(ctx: Context, gate: Gate) -> list[Route]:
             pages = runs_as_csv(ctx, await gate.admit(authorization), _filters(request))
             first = await anext(pages)  # while a refusal can still have a status
         except Exception as error:
-            return _refusal(error, GRAPHQL_JSON)
+            return error_response(error, GRAPHQL_JSON)
 
         async def body() -> AsyncGenerator[bytes, None]:
             """An error breaks the response off, so that a part is never taken for the whole."""

@@ -64,7 +64,7 @@ class HttpEndpoint:
         except ClientDisconnect:
             return
         except Exception as error:
-            framing, response = None, _refusal(error, media_type)
+            framing, response = None, error_response(error, media_type)
             if only_sse and response.status_code == 200:  # graphql-sse wants these on the stream
                 await stream(SSE, _only(bytes(response.body)), receive, send)
                 return
@@ -109,7 +109,7 @@ def _from_address(http: Request) -> GraphQLRequest:
     return read_request(payload, len(http.scope["query_string"]))
 
 
-def _refusal(error: Exception, media_type: str) -> Response:
+def error_response(error: Exception, media_type: str) -> Response:
     """Older clients read errors only from a 200, so under plain JSON a request error gets that."""
     errors = format_errors(error)
     details = errors[0]["extensions"]

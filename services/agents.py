@@ -73,7 +73,7 @@ def appearance_of(agent: Definition) -> Appearance:
 async def create_agent(
     ctx: Context, caller: Caller, content: Mapping[str, Any], status: AgentStatus
 ) -> Definition:
-    async with shared.saving(ctx) as tx:
+    async with shared.saving(ctx, caller) as tx:
         return await shared.create(ctx, tx, caller, AGENT, with_default_groups(content), status)
 
 
@@ -91,7 +91,7 @@ async def update_agent(
     status: AgentStatus | None,
     expected_version: int | None,
 ) -> Definition:
-    async with shared.saving(ctx) as tx:
+    async with shared.saving(ctx, caller) as tx:
         agent = await shared.lock_editable(tx, caller, agent_id, AGENT)
         agent.status = status or agent.status
         await shared.revise(ctx, tx, caller, agent, content, expected_version)

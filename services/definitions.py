@@ -118,7 +118,7 @@ async def version_pages(
 
 
 @asynccontextmanager
-async def saving(ctx: Context) -> AsyncIterator[Queries]:
+async def saving(ctx: Context, caller: Caller) -> AsyncIterator[Queries]:
     try:
         async with ctx.db.transaction() as tx:
             yield tx
@@ -127,6 +127,7 @@ async def saving(ctx: Context) -> AsyncIterator[Queries]:
             raise
         message = "Another agent has this name. Choose a different one."
         raise Refusal(Code.CONFLICT, message, field="name") from None
+    ctx.bus.publish(Changed(activity_topic(caller.workspace_id)))
 
 
 async def lock(tx: Queries, definition_id: str) -> Definition:
@@ -234,7 +235,6 @@ async def delete(ctx: Context, caller: Caller, definition_id: str, kind: Definit
         )
         queued = its_open_runs.where(runs.c.status == RunStatus.QUEUED)
         await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
-    ctx.bus.publish(Changed(activity_topic(definition.workspace_id)))
 
 
 async def store(tx: Queries, definition: Definition) -> None:

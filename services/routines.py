@@ -25,7 +25,7 @@ async def create_routine(
 ) -> Definition:
     """It is off, and has no tools but the core ones unless it is given them."""
     content = with_defaults({"token_budget": None, **content})
-    async with definitions.saving(ctx) as tx:
+    async with definitions.saving(ctx, caller) as tx:
         routine = await definitions.create(ctx, tx, caller, ROUTINE, content)
         if schedule:
             await put_schedule(tx, caller, routine, schedule, enabled=False)
@@ -35,7 +35,7 @@ async def create_routine(
 async def update_routine(
     ctx: Context, caller: Caller, routine_id: str, content: Mapping[str, Any], expected: int | None
 ) -> Definition:
-    async with definitions.saving(ctx) as tx:
+    async with definitions.saving(ctx, caller) as tx:
         routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE)
         await definitions.revise(ctx, tx, caller, routine, with_defaults(content), expected)
     return routine
@@ -55,7 +55,7 @@ async def set_active(ctx: Context, caller: Caller, routine_id: str, active: bool
 
 async def restore_routine(ctx: Context, caller: Caller, routine_id: str) -> Definition:
     """Deleting switched it off, and so it comes back."""
-    async with ctx.db.transaction() as tx:
+    async with definitions.saving(ctx, caller) as tx:
         routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE, deleted=True)
         routine.status, routine.deleted_at = AgentStatus.ACTIVE, None
         await definitions.store(tx, routine)

@@ -46,7 +46,7 @@ class WantedSetup:
 async def apply_setup(ctx: Context, caller: Caller, wanted: WantedSetup) -> Definition:
     if wanted.template_id is not None:
         wanted = await _over_template(ctx, caller, wanted)
-    async with definitions.saving(ctx) as tx:
+    async with definitions.saving(ctx, caller) as tx:
         definition = await _write_definition(ctx, tx, caller, wanted)
         if wanted.sets_schedule:
             on = any(each.schedule and each.enabled for each in await triggers_in(tx, definition))
