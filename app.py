@@ -46,7 +46,7 @@ from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
-from services.runs.starting import start_runs
+from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.slots import Slots
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
@@ -82,12 +82,13 @@ def _start_background_work(ctx: Context) -> None:
     housekeeping.start(ctx)
     delivery_jobs.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
+    ctx.tasks.every(RECHECK_SECONDS, partial(recheck_queues, ctx))
     handlers = [
         Handler(ExpireWaits, partial(expire, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
     ]
-    ctx.tasks.spawn(work(ctx.db, handlers))
+    ctx.tasks.spawn(work(ctx.db, ctx.tasks, handlers))
 
 
 @asynccontextmanager

@@ -40,7 +40,7 @@ class TurnRunner:
         ctx = self._ctx
         turns = Handler(RunTurn, partial(take_from_queue, ctx))
         if ctx.slots.limit:
-            self._tasks.spawn(work(ctx.db, [turns], ctx.slots.room))
+            self._tasks.spawn(work(ctx.db, ctx.tasks, [turns], ctx.slots.room))
 
     def leave(self) -> None:
         """Take no more turns, and hand over those that are running, once their writes are done."""

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -15,6 +15,7 @@ from pgqueuer.ports.repository import EntrypointExecutionParameter
 from sqlalchemy import column, delete, func, table
 
 from infra.database import Database, DatabaseUnavailable, Queries
+from infra.tasks import Tasks
 
 log = structlog.get_logger()
 
@@ -40,7 +41,7 @@ class Job:
 @dataclass(frozen=True)
 class Handler:
     kind: type[msgspec.Struct]
-    run: Callable[[Any], Awaitable[None]]
+    run: Callable[[Any], Coroutine[Any, Any, None]]
 
 
 async def enqueue(tx: Queries, jobs: Sequence[Job]) -> None:
@@ -60,7 +61,10 @@ async def prune_log(db: Queries) -> None:
 
 
 async def work(
-    db: Database, handlers: Sequence[Handler], room: Callable[[], int] = lambda: sys.maxsize
+    db: Database,
+    tasks: Tasks,
+    handlers: Sequence[Handler],
+    room: Callable[[], int] = lambda: sys.maxsize,
 ) -> None:
     """Take jobs until cancelled, never more than there is `room` for.
 
@@ -72,7 +76,7 @@ async def work(
         try:
             connection = await db.connect()
             try:
-                await _Manager(connection, handlers, room).run(
+                await _Manager(connection, tasks, handlers, room).run(
                     dequeue_timeout=_POLL,
                     heartbeat_timeout=_HEARTBEAT_TIMEOUT,
                     shutdown_on_listener_failure=True,
@@ -89,13 +93,13 @@ async def work(
 
 class _Manager(pgqueuer.QueueManager):
     def __init__(
-        self, connection: Any, handlers: Sequence[Handler], room: Callable[[], int]
+        self, connection: Any, tasks: Tasks, handlers: Sequence[Handler], room: Callable[[], int]
     ) -> None:
         super().__init__(pgqueuer.Queries.from_asyncpg_connection(connection))
         self._room = room
         self._is_full = False
         for handler in handlers:
-            self.entrypoint(handler.kind.__name__)(_retrying(handler))
+            self.entrypoint(handler.kind.__name__)(_retrying(tasks, handler))
 
     async def fetch_jobs(
         self, batch_size: int, global_concurrency_limit: int | None, heartbeat_timeout: timedelta
@@ -123,12 +127,13 @@ class _Manager(pgqueuer.QueueManager):
         """Our migrations own its tables."""
 
 
-def _retrying(handler: Handler) -> Callable[[pgqueuer.Job], Awaitable[None]]:
+def _retrying(tasks: Tasks, handler: Handler) -> Callable[[pgqueuer.Job], Awaitable[None]]:
     """PGQueuer drops the job of a handler that raises anything else, or is cancelled."""
 
     async def run(job: pgqueuer.Job) -> None:
         try:
-            await handler.run(msgspec.json.decode(job.payload or b"", type=handler.kind))
+            payload = msgspec.json.decode(job.payload or b"", type=handler.kind)
+            await tasks.start(handler.run(payload))  # PGQueuer would wait for it at a shutdown
         except (NotNow, asyncio.CancelledError):
             raise pgqueuer.RetryRequested from None
         except DatabaseUnavailable:

@@ -121,6 +121,9 @@ async def version_pages(
 async def saving(ctx: Context, caller: Caller) -> AsyncIterator[Queries]:
     try:
         async with ctx.db.transaction() as tx:
+            # One at a time, or changing two routines that hold each other could deadlock.
+            ours = select(workspaces.c.id).where(workspaces.c.id == caller.workspace_id)
+            await tx.run(ours.with_for_update(key_share=True))
             yield tx
     except asyncpg.UniqueViolationError as error:
         if getattr(error, "constraint_name", None) != "definitions_agent_name":
@@ -212,6 +215,8 @@ async def revise(
     if config.concurrency > before.concurrency:  # there may be room for queued runs now
         await enqueue(tx, [Job(StartRuns(definition.id))])
     if config != before:
+        if definition.kind == DefinitionKind.ROUTINE and not caller.may(Permission.MANAGE_AGENTS):
+            await _revoke(tx, definition)  # or its callers would run these words as their own
         definition.config, definition.name = config, config.name
         definition.version += 1
         await _add_version(tx, definition)
@@ -220,10 +225,7 @@ async def revise(
 
 async def delete(ctx: Context, caller: Caller, definition_id: str, kind: DefinitionKind) -> None:
     """Soft. Nothing fires any more, and a run under way fails at its next step."""
-    async with ctx.db.transaction() as tx:
-        # One at a time, or deleting two routines that hold each other could deadlock.
-        ours = select(workspaces.c.id).where(workspaces.c.id == caller.workspace_id)
-        await tx.run(ours.with_for_update(key_share=True))
+    async with saving(ctx, caller) as tx:
         definition = await lock_editable(tx, caller, definition_id, kind)
         definition.status, definition.deleted_at = AgentStatus.INACTIVE, now()
         await store(tx, definition)
@@ -235,6 +237,7 @@ async def delete(ctx: Context, caller: Caller, definition_id: str, kind: Definit
         )
         queued = its_open_runs.where(runs.c.status == RunStatus.QUEUED)
         await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
+        await enqueue(tx, [Job(StartRuns(definition_id))])  # which cancels those that wait
 
 
 async def store(tx: Queries, definition: Definition) -> None:
@@ -261,6 +264,7 @@ async def _take_over_triggers(tx: Queries, caller: Caller, definition: Definitio
 def _check_unattended(caller: Caller, before: Config, config: Config) -> None:
     """Strangers' input can steer what runs unattended, so its reach is an admin's to widen."""
     widened = Group.HOST not in before.tool_groups or config.only_tools != before.only_tools
+    widened |= not set(config.ask_tools) >= set(before.ask_tools)
     if Group.HOST in config.tool_groups and widened:
         caller.require(Permission.MANAGE_AGENTS)
 

@@ -94,9 +94,9 @@ def cursor_expired() -> Refusal:
     )
 
 
-async def current_session(db: Queries, session_id: str) -> Session:
+async def current_session(db: Queries, session_id: str, *, deleted: bool = False) -> Session:
     session = await db.first(_SESSION, wanted=session_id)
-    if session is None or session.deleted_at:
+    if session is None or (session.deleted_at and not deleted):
         raise not_found("session")
     return session
 

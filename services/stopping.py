@@ -14,7 +14,7 @@ from services.errors import invalid, not_found
 from services.events import current_session
 from services.messages import messages_by_id, own_message
 from services.session_lists import find_session
-from services.turns.advance import cancel_parked, end_turn, request_stop, withdraw
+from services.turns.advance import end_turn, stop, withdraw
 from services.turns.commit import commit
 from services.turns.edit import Edit
 from services.turns.steps import store_step
@@ -79,10 +79,8 @@ async def end_without_owner(ctx: Context, session: Session) -> None:
 async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str | None) -> Stopped:
     def ask(edit: Edit) -> None:
         caller.chatting()
-        if edit.turn and turn_id in (None, edit.turn.id):
-            request_stop(edit)
-        elif edit.before.last_turn and turn_id in (None, edit.before.last_turn.id):
-            cancel_parked(edit)
+        if turn_id in (None, edit.session.last_turn_id):
+            stop(edit)
 
     edit = await commit(ctx, caller, session_id, ask)
     target = edit.before.turn or edit.before.last_turn
@@ -107,7 +105,7 @@ async def await_stop(ctx: Context, session: Session) -> None:
             await end_without_owner(ctx, session)
         await asyncio.sleep(pause)
         pause = min(pause * 2, 0.1)
-        session = await current_session(ctx.db, session.id)
+        session = await current_session(ctx.db, session.id, deleted=True)
 
 
 async def _current(ctx: Context, caller: Caller, session_id: str) -> Session:

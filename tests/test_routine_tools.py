@@ -13,7 +13,11 @@ from tests.test_grants import CATALOG, CORE
 
 
 async def holder_of(owner, *routine_ids, **input):
-    return await owner.create_agent(toolGroups=[f"routine:{id}" for id in routine_ids], **input)
+    return await owner.create_agent(
+        toolGroups=[f"routine:{id}" for id in routine_ids],
+        automaticTools=[f"run_{id}" for id in routine_ids],
+        **input,
+    )
 
 
 def call_once(model, *calls):
@@ -82,7 +86,7 @@ async def test_a_grant_needs_a_visible_routine_and_ends_with_it(owner, outsider,
         error = await refused(holder_of(owner, id))
         assert (error.code, error.field) == ("NOT_FOUND", "toolGroups")
     assert (await refused(holder_of(owner, *range(21)))).code == "LIMIT_EXCEEDED"
-    agent_id = await holder_of(owner, routine_id, askTools=[f"run_{routine_id}"])
+    agent_id = await owner.create_agent(toolGroups=[f"routine:{routine_id}"])
     tool = {"name": f"run_{routine_id}", "risk": "READ", "held": True, "asks": True}
     listed = (await owner.query(CATALOG, id=agent_id))[3:]
     assert listed == [{"name": grant, "held": True, "grantable": True, "tools": [tool]}]

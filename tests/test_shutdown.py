@@ -112,6 +112,7 @@ async def test_a_job_that_the_stop_cuts_short_stays_in_the_queue(spawn, database
     await host.register(server.owner, "erase", "DESTRUCTIVE")
     model.script([Call("erase", {})])
     await server.owner.ask("Erase", agentId=await server.owner.create_agent())
+    await eventually(lambda: sql(database_url, "SELECT FROM pgqueuer HAVING count(*) = 1"))
     async with sessions_locked(database_url):
         await sql(database_url, "UPDATE pgqueuer SET execute_after = now()")
         await eventually(lambda: sql(database_url, BLOCKED))

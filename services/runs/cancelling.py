@@ -7,14 +7,13 @@ from sqlalchemy import update
 from models.base import now
 from models.runs import Run, RunStatus, runs
 from models.signals import Changed, activity_topic
-from models.turns import TurnOutcome
 from services import definitions
 from services.access import Caller, Permission
 from services.context import Context
 from services.errors import Refusal, not_found
 from services.runs.reading import runs_by_id
 from services.stopping import await_stop
-from services.turns.advance import cancel_parked, request_stop
+from services.turns.advance import stop
 from services.turns.commit import commit
 from services.turns.edit import Edit
 
@@ -34,18 +33,12 @@ async def cancel_run(ctx: Context, caller: Caller, run_id: str) -> Run:
     if run.ended_at or run.session_id is None:
         return run
 
-    def stop(edit: Edit) -> None:
-        if edit.session.run_id != run_id:
-            return
-        if edit.turn:
-            request_stop(edit)
-        elif edit.before.last_turn:
-            cancel_parked(edit)
-        else:  # it waits for an answer to a question
-            edit.session.last_outcome = TurnOutcome.CANCELLED
+    def stop_if_still_its(edit: Edit) -> None:
+        if edit.session.run_id == run_id:
+            stop(edit)
 
     with suppress(Refusal):  # its session has been deleted, which cancels it too
-        edit = await commit(ctx, None, run.session_id, stop)
+        edit = await commit(ctx, None, run.session_id, stop_if_still_its)
         if edit.turn and edit.session.run_id == run_id:
             await await_stop(ctx, edit.session)
     return await _current(ctx, caller, run_id)

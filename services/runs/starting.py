@@ -6,12 +6,12 @@ import msgspec
 from sqlalchemy import ARRAY, Integer, Text, all_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import Queries, Statement, as_row
+from infra.database import Queries, Statement, as_record, as_row
 from infra.jobs import Job, enqueue
 from models.agents import Config, Definition, versions
-from models.base import ID, new_id, now
+from models.base import ID, INSTANT, new_id, now
 from models.jobs import StartRuns
-from models.messages import Message, MessageRole
+from models.messages import Message, MessageRole, messages
 from models.parts import TextPart
 from models.runs import Run, RunSource, RunStatus, runs
 from models.sessions import Session, SessionKind
@@ -23,7 +23,7 @@ from services import definitions
 from services.access import ONE_ID
 from services.context import Context
 from services.runs.queueing import OPEN_RUNS, start_later
-from services.turns.advance import accept
+from services.turns.advance import accept, stop
 from services.turns.commit import Commits, committing
 from services.turns.edit import Edit, State
 
@@ -43,6 +43,24 @@ _FIRED_BY = {
 _RUNNING = Statement(
     OPEN_RUNS.where(runs.c.status == RunStatus.RUNNING).with_only_columns(func.count().label("n")),
     lambda record: int(record["n"]),
+)
+_WAITING = Statement(
+    OPEN_RUNS.where(runs.c.status == RunStatus.WAITING).limit(RUNS_AT_ONCE), as_row(Run)
+)
+_WITH_QUEUES = Statement(
+    select(runs.c.definition_id)
+    .distinct()
+    .where(runs.c.ended_at.is_(None), runs.c.status == RunStatus.QUEUED)
+    .where(runs.c.created_at < bindparam("before", type_=INSTANT))
+    .order_by(runs.c.definition_id),
+    lambda record: str(record["definition_id"]),
+)
+_OTHERS_WORDS = Statement(
+    select(messages.c.id)
+    .where(messages.c.session_id == ONE_ID, messages.c.role == MessageRole.USER)
+    .where(messages.c.author_id.is_distinct_from(bindparam("person", type_=ID)))
+    .limit(1),
+    as_record,
 )
 _lane = func.concat(runs.c.trigger_id, " ", runs.c.continuation)
 _NEXT = Statement(
@@ -74,6 +92,8 @@ async def start_runs(ctx: Context, job: StartRuns) -> None:
     async with committing(ctx) as commits:
         tx = commits.tx
         definition = await definitions.lock(tx, job.definition_id)
+        if definition.deleted_at:
+            await _cancel_waiting(commits, job)
         room = definition.config.concurrency - (await tx.first(_RUNNING, wanted=definition.id) or 0)
         started, held = 0, list[str]()
         while started < min(room, RUNS_AT_ONCE):
@@ -85,9 +105,25 @@ async def start_runs(ctx: Context, job: StartRuns) -> None:
                 held.append(f"{run.trigger_id} {run.continuation}")
         if started == RUNS_AT_ONCE:
             await enqueue(tx, [Job(job)])
-        elif held:  # a person's own turn ends with no job, and so do the ten minutes
-            await enqueue(tx, [start_later(definition.id, RECHECK_SECONDS)])
     ctx.bus.publish(Changed(activity_topic(definition.workspace_id)))  # for those just queued
+
+
+async def recheck_queues(ctx: Context) -> None:
+    """A held run is freed by things that make no job: a person's own turn ending, and time."""
+    if waiting := await ctx.db.all(_WITH_QUEUES, before=now() - timedelta(seconds=RECHECK_SECONDS)):
+        async with ctx.db.transaction() as tx:
+            await enqueue(tx, [start_later(each, RECHECK_SECONDS) for each in waiting])
+
+
+async def _cancel_waiting(commits: Commits, job: StartRuns) -> None:
+    """For a definition that has been deleted."""
+    waiting = await commits.tx.all(_WAITING, wanted=job.definition_id)
+    for run in waiting:
+        state = await commits.lock(run.session_id or "")
+        if state and state.session.run_id == run.id:
+            await commits.apply(state, stop)
+    if len(waiting) == RUNS_AT_ONCE:
+        await enqueue(commits.tx, [Job(job)])
 
 
 async def _start(commits: Commits, definition: Definition, run: Run) -> bool:
@@ -133,7 +169,11 @@ async def _continuation(tx: Queries, run: Run) -> Continuation | None:
     lasts = CONTINUES_FOR + SCHEDULE_GRACE * (run.source == RunSource.SCHEDULE)
     if found is None or run.created_at - found.last_fired_at > lasts:
         return None
-    return found if found.version == run.version and found.run_count < MAX_RUNS_A_SESSION else None
+    if found.version != run.version or found.run_count >= MAX_RUNS_A_SESSION:
+        return None
+    # An editor's words must not go on to steer runs that have another's rights.
+    steered = await tx.all(_OTHERS_WORDS, wanted=found.session_id, person=run.acts_for_id)
+    return None if steered else found
 
 
 def _goes_on(session: Session) -> bool:

@@ -42,6 +42,7 @@ class Tool:
     client_id: str | None = None
     host: HostTool | None = None
     routine_id: str | None = None
+    idempotent: bool = False  # a write that may be repeated under the same call id
 
     @property
     def grant(self) -> str:
@@ -131,6 +132,8 @@ def routine_descriptor(routine_id: str, name: str, description: str) -> Tool:
         f"run_{routine_id}",
         f"Start the routine “{name}” in the background, and get its run's id. {description}",
         _object([], request=_text(100_000) | {"description": "What the routine needs to know."}),
+        risk=ToolRisk.WRITE,
+        idempotent=True,
         group=Group.ROUTINE,
         routine_id=routine_id,
     )

@@ -17,6 +17,8 @@ from jsonschema.exceptions import best_match
 from pydantic_core import SchemaError as PatternError
 from pydantic_core import SchemaValidator, core_schema
 from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from services.errors import check_length, invalid, too_large
 from services.tools.descriptors import RESERVED_NAMES, ROUTINE_TOOL_PREFIX
@@ -101,6 +103,12 @@ def _schema_problem(text: bytes) -> str | None:
             return f"cannot use `{keyword}`"
     if re.search(rb'"\$(ref|dynamicRef)":"(?!#)', text):
         return "can refer only to its own parts, as in `#/$defs/name`"
+    parts = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    for reference in re.findall(rb'"\$ref":("#(?:/[^"\\]*)?")', text):
+        try:
+            parts.lookup(msgspec.json.decode(reference))
+        except (Unresolvable, TypeError, ValueError):
+            return f"has a `$ref` to {reference.decode()[:200]}, which is not in it"
     return None
 
 

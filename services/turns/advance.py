@@ -57,9 +57,13 @@ def request_stop(edit: Edit) -> None:
             end_turn(edit, TurnOutcome.CANCELLED)
 
 
-def cancel_parked(edit: Edit) -> None:
-    edit.turn = edit.before.last_turn
-    end_turn(edit, TurnOutcome.CANCELLED)
+def stop(edit: Edit) -> None:
+    """Whatever is under way: the open turn, or else the last one, if it left something waiting."""
+    if edit.turn:
+        request_stop(edit)
+    elif edit.before.last_turn:
+        edit.turn = edit.before.last_turn
+        end_turn(edit, TurnOutcome.CANCELLED)
 
 
 def end_turn(edit: Edit, outcome: TurnOutcome, error: Failure | None = None) -> None:

@@ -23,7 +23,8 @@ _PREFIXES = {WaitKind.APPROVAL: "apr", WaitKind.QUESTIONS: "qst", WaitKind.BROWS
 def start_call(edit: Edit, call: ToolCall, tool: Tool) -> None:
     """Stored before the tool runs, so that a write is never run twice."""
     started = edit.change_call(call)
-    started.state, started.started_at, started.risk = ToolCallState.RUNNING, edit.now, tool.risk
+    started.state, started.started_at = ToolCallState.RUNNING, edit.now
+    started.risk = ToolRisk.READ if tool.idempotent else tool.risk  # decides if a crash repeats it
 
 
 def finish_call(edit: Edit, call: ToolCall, state: ToolCallState, result: Any) -> None:

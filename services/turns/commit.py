@@ -183,7 +183,7 @@ async def _with_open_rows(tx: Queries, state: State) -> State:
     session = state.session
     if session.current_turn_id:
         state = replace(state, turn=await tx.first(_TURN, wanted=session.current_turn_id))
-    elif session.parked_on:
+    elif session.parked_on or session.run_id:
         state = replace(state, last_turn=await tx.first(_TURN, wanted=session.last_turn_id))
     if session.run_id:
         state = replace(state, run=await tx.first(_RUN, wanted=session.run_id))

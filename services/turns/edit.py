@@ -27,7 +27,7 @@ class State:
     calls: dict[str, ToolCall] = field(default_factory=dict)  # those without a result
     waits: dict[str, Wait] = field(default_factory=dict)  # those that no turn has read
     run: Run | None = None  # the one under way
-    last_turn: Turn | None = None  # only while parked
+    last_turn: Turn | None = None  # only while parked, or while a run waits
     agent_active: bool = True
     is_new: bool = False
 
