@@ -313,7 +313,7 @@ async def test_no_schema_holds_up_or_fails_the_turn(owner, host, step):
     cases = [
         (schema_of({"$ref": "#/properties/a"}), 1, "cannot be applied"),
         (schema_of({"$ref": "#missing"}), 1, "cannot be applied"),
-        (schema_of({"$id": host.url, "$ref": "#/nothing"}), 1, "cannot be applied"),
+        (schema_of({"$id": host.url, "$ref": "#nothing"}), 1, "cannot be applied"),
         (schema_of({"$ref": "#/required"}, required=["a"]), 1, "cannot be applied"),
         (schema_of({"$ref": "#/default"}, default={"minimum": "x"}), 1, "cannot be applied"),
         (schema_of({"multipleOf": 0.5}), 10**400, "cannot be applied"),
