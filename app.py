@@ -50,7 +50,7 @@ from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.slots import Slots
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
-from services.waits import expire
+from services.waits import EXPIRY_SECONDS, expire, queue_expiries
 from subscriptions.bells import Bells
 from subscriptions.hub import Hub
 from subscriptions.roots import Subscription
@@ -83,6 +83,7 @@ def _start_background_work(ctx: Context) -> None:
     delivery_jobs.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
     ctx.tasks.every(RECHECK_SECONDS, partial(recheck_queues, ctx))
+    ctx.tasks.every(EXPIRY_SECONDS, partial(queue_expiries, ctx))
     handlers = [
         Handler(ExpireWaits, partial(expire, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),

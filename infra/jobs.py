@@ -91,11 +91,28 @@ async def work(
         await asyncio.sleep(RESTART_SECONDS)
 
 
+class _Driver(pgqueuer.AsyncpgDriver):
+    """Passes on one notice between two looks at the queue. PGQueuer would look once for each."""
+
+    has_noticed = False
+
+    async def add_listener(self, channel: str, callback: Callable[[Any], None]) -> None:
+        def merging(payload: Any) -> None:
+            if "table_changed_event" in payload:
+                if self.has_noticed:
+                    return
+                self.has_noticed = True
+            callback(payload)
+
+        await super().add_listener(channel, merging)
+
+
 class _Manager(pgqueuer.QueueManager):
     def __init__(
         self, connection: Any, tasks: Tasks, handlers: Sequence[Handler], room: Callable[[], int]
     ) -> None:
-        super().__init__(pgqueuer.Queries.from_asyncpg_connection(connection))
+        self._driver = _Driver(connection)
+        super().__init__(pgqueuer.Queries(self._driver))
         self._room = room
         self._is_full = False
         for handler in handlers:
@@ -106,11 +123,15 @@ class _Manager(pgqueuer.QueueManager):
     ) -> AsyncGenerator[pgqueuer.Job, None]:
         kinds = dict.fromkeys(self.entrypoint_registry, EntrypointExecutionParameter(0))
         in_hand = self.job_context  # these have yet to take their room
-        while (most := min(batch_size, self._room() - len(in_hand))) > 0 and (
-            jobs := await self.queries.dequeue(
+        while True:
+            self._driver.has_noticed = False
+            if (most := min(batch_size, self._room() - len(in_hand))) <= 0:
+                break
+            jobs = await self.queries.dequeue(
                 most, kinds, self.queue_manager_id, global_concurrency_limit, heartbeat_timeout
             )
-        ):
+            if not jobs:
+                break
             for job in jobs:
                 yield job
         self._is_full = most <= 0

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index, Text
+from sqlalchemy import Index, Text, text
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 
@@ -48,4 +48,9 @@ class Wait(Row):
     read_at: datetime | None = column(INSTANT, None)
 
 
-waits = table_of(Wait, "waits", Index("waits_by_session", "session_id", "read_at"))
+waits = table_of(
+    Wait,
+    "waits",
+    Index("waits_by_session", "session_id", "read_at"),
+    Index("waits_by_deadline", "expires_at", postgresql_where=text("settled_at IS NULL")),
+)

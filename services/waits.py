@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import func
+from sqlalchemy import bindparam, func, select
 
 from infra.database import Record, Statement, as_row
-from infra.jobs import Job
+from infra.jobs import Job, enqueue
+from models.base import INSTANT, now
 from models.jobs import ExpireWaits
 from models.tools import ToolCall, tool_calls
 from models.waits import Wait, WaitKind, WaitState, waits
@@ -23,7 +24,7 @@ from services.turns.commit import commit
 from services.turns.edit import Edit
 
 MAX_RESULT_BYTES = 1_000_000
-_CLOCK_SKEW_SECONDS = 60
+EXPIRY_SECONDS = 1  # between two looks
 _NAMES = {
     WaitKind.APPROVAL: "approval",
     WaitKind.QUESTIONS: "set of questions",
@@ -60,6 +61,13 @@ _OPEN = Statement(
         waits.c.session_id == ANY_ID, waits.c.read_at.is_(None), waits.c.state == WaitState.OPEN
     ).order_by(waits.c.id),
     _read,
+)
+_PAST_DEADLINE = Statement(
+    select(waits.c.session_id)
+    .where(waits.c.settled_at.is_(None), waits.c.expires_at <= bindparam("now", type_=INSTANT))
+    .order_by(waits.c.expires_at)
+    .limit(500),
+    lambda record: str(record["session_id"]),
 )
 _CALLS = Statement(
     within_visible_sessions(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall)
@@ -120,17 +128,18 @@ async def submit_browser_result(
     return await _settle(ctx, caller, waiting, WaitState.ANSWERED, result)
 
 
+async def queue_expiries(ctx: Context) -> None:
+    """A timer in the queue for each wait would slow every other job for as long as it waited."""
+    if due := set(await ctx.db.all(_PAST_DEADLINE, now=now())):
+        async with ctx.db.transaction() as tx:
+            await enqueue(
+                tx, [Job(ExpireWaits(each), once=f"expire:{each}") for each in sorted(due)]
+            )
+
+
 async def expire(ctx: Context, job: ExpireWaits) -> None:
-    """The queue goes by the database's clock, so ours may say that it is a little early."""
-
-    def lapse(edit: Edit) -> None:
-        expire_waits(edit)
-        left = [wait.expires_at - edit.now for wait in open_waits(edit) if wait.expires_at]
-        if left and min(left).total_seconds() < _CLOCK_SKEW_SECONDS:
-            edit.jobs.append(Job(job, min(left)))
-
     with suppress(Refusal):  # the session has been purged since
-        await commit(ctx, None, job.session_id, lapse)
+        await commit(ctx, None, job.session_id, expire_waits)
 
 
 async def _own(ctx: Context, caller: Caller, wait_id: str, kind: WaitKind) -> Waiting:

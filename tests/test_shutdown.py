@@ -112,9 +112,9 @@ async def test_a_job_that_the_stop_cuts_short_stays_in_the_queue(spawn, database
     await host.register(server.owner, "erase", "DESTRUCTIVE")
     model.script([Call("erase", {})])
     await server.owner.ask("Erase", agentId=await server.owner.create_agent())
-    await eventually(lambda: sql(database_url, "SELECT FROM pgqueuer HAVING count(*) = 1"))
+    await eventually(lambda: sql(database_url, "SELECT FROM pgqueuer HAVING count(*) = 0"))
     async with sessions_locked(database_url):
-        await sql(database_url, "UPDATE pgqueuer SET execute_after = now()")
+        await sql(database_url, "UPDATE waits SET expires_at = now()")
         await eventually(lambda: sql(database_url, BLOCKED))
         server.send_signal(signal.SIGTERM)
         await assert_ends_quietly(server)

@@ -3,9 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from infra.jobs import Job
 from models.base import new_id
-from models.jobs import ExpireWaits
 from models.tools import ToolCall, ToolCallState, ToolRisk
 from models.waits import Wait, WaitKind, WaitState
 from services.tools.descriptors import Tool
@@ -73,7 +71,6 @@ def open_wait(edit: Edit, call: ToolCall, tool: Tool, timeout_seconds: int) -> N
     )
     if kind != WaitKind.QUESTIONS or edit.run:
         wait.expires_at = edit.now + timeout
-        edit.jobs.append(Job(ExpireWaits(call.session_id), timeout))
     edit.report_wait(wait)
 
 
