@@ -2,9 +2,8 @@
 
 import re
 
-from engine.history import as_data
 from engine.providers.base import Entry, Prompt
-from infra.text import parse_storable_json
+from infra.text import as_data, parse_storable_json
 from models.agents import Config
 from models.parts import TextPart
 from models.runs import Run

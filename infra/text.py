@@ -1,9 +1,11 @@
-"""Making text fit for Postgres and UTF-8."""
+"""Making text from outside fit for Postgres, UTF-8 and prompts."""
 
 import json
 import math
 import re
 from typing import Any
+
+import msgspec
 
 MAX_JSON_DEPTH = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -34,6 +36,11 @@ def decoded(data: bytes, charset: str | None) -> str:
     except (LookupError, ValueError):
         text = data.decode(errors="replace")
     return storable(text.removeprefix("\ufeff"))
+
+
+def as_data(value: object) -> str:
+    """For a prompt: JSON on one line, with nothing in it that could close the tag around it."""
+    return msgspec.json.encode(value).decode().replace("<", "\\u003c")
 
 
 class NestedTooDeeply(ValueError):

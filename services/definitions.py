@@ -59,6 +59,12 @@ _LOCK_HOLDERS = Statement(
     .with_for_update(key_share=True),
     as_row(Definition),
 )
+_CONFIG = Statement(
+    select(versions.c.config).where(
+        versions.c.definition_id == ONE_ID, versions.c.number == bindparam("number", type_=Integer)
+    ),
+    lambda record: Config.model_validate(record["config"]),
+)
 _NEWEST_VERSIONS = (
     select(versions)
     .where(
@@ -101,6 +107,12 @@ async def list_definitions(
         **caller.scope,
     )
     return forward_page(rows, first, after, lambda row: row.id)
+
+
+async def config_at(db: Queries, definition_id: str, number: int | None) -> Config:
+    """For the server itself: the version that a session or a run keeps."""
+    (config,) = await db.all(_CONFIG, wanted=definition_id, number=number)
+    return config
 
 
 async def version_pages(

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Integer, Text, bindparam, cast, func, select
+from sqlalchemy import Text, bindparam, cast, func, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from infra.database import Queries, Statement, as_record
 from infra.model_settings import DEMO_MODEL
-from models.agents import AgentStatus, Config, definitions, versions
+from models.agents import AgentStatus, Config, definitions
 from models.base import ID
 from models.messages import CALLS, MessageRole, Situation, messages
 from models.parts import Part
@@ -18,6 +18,7 @@ from models.sessions import Session
 from models.tools import ToolCall
 from models.turns import Failure, Turn
 from services.access import ONE_ID, ROLES, WORKSPACE, Caller, Permission
+from services.definitions import config_at
 from services.model_catalog import ModelCatalog
 from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
@@ -51,12 +52,6 @@ _RIGHTS = Statement(_rights, as_record)
 _WITH_TRANSCRIPT = Statement(
     _rights.add_columns(select(cast(_transcript, Text)).scalar_subquery().label("transcript")),
     as_record,
-)
-_VERSION = Statement(
-    select(versions.c.config).where(
-        versions.c.definition_id == ONE_ID, versions.c.number == bindparam("number", type_=Integer)
-    ),
-    lambda record: Config.model_validate(record["config"]),
 )
 
 
@@ -137,7 +132,7 @@ class Setups:
 
     async def _version(self, agent_id: str, number: int | None) -> Config:
         if (config := self._versions.get((agent_id, number))) is None:
-            (config,) = await self._db.all(_VERSION, wanted=agent_id, number=number)
+            config = await config_at(self._db, agent_id, number)
             _remember(self._versions, (agent_id, number), config)
         return config
 
