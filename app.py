@@ -38,7 +38,7 @@ from schema.scalars import SCALARS
 from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
 from server.routes import build_routes
-from services import housekeeping, keys, schedules
+from services import housekeeping, keys, schedules, workspaces
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
 from services.drafts import Drafts
@@ -50,6 +50,7 @@ from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.slots import Slots
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
+from services.usage import jobs as usage_jobs
 from services.waits import EXPIRY_SECONDS, expire, queue_expiries
 from subscriptions.bells import Bells
 from subscriptions.hub import Hub
@@ -81,6 +82,8 @@ def _start_background_work(ctx: Context) -> None:
     """Every process takes a share of this, whether or not it runs turns."""
     housekeeping.start(ctx)
     delivery_jobs.start(ctx)
+    usage_jobs.start(ctx)
+    workspaces.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
     ctx.tasks.every(RECHECK_SECONDS, partial(recheck_queues, ctx))
     ctx.tasks.every(EXPIRY_SECONDS, partial(queue_expiries, ctx))

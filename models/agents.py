@@ -35,6 +35,17 @@ class AgentStatus(StrEnum):
     INACTIVE = "INACTIVE"
 
 
+class Visibility(StrEnum):
+    WORKSPACE = "WORKSPACE"
+    PRIVATE = "PRIVATE"
+
+
+class AccessLevel(StrEnum):
+    VIEW = "VIEW"
+    USE = "USE"
+    EDIT = "EDIT"
+
+
 class Appearance(BaseModel):
     shape: Shape
     color: Color
@@ -76,6 +87,7 @@ class Config(BaseModel):
     output_schema: Any = None
     critic: Critic | None = None
     requires_purpose: bool = False
+    hide_tool_details: bool = False
     appearance: Appearance | None = None
     starters: list[Starter] = Field(default=[], max_length=4)
 
@@ -87,6 +99,7 @@ class Definition(Row):
     owner_id: str | None = column(ID, None, foreign_key="members.id")
     name: str = column(Text)
     status: AgentStatus = column(Text)
+    visibility: Visibility = column(Text, Visibility.WORKSPACE)
     version: int
     config: Config = column(DOCUMENT)  # that of the newest version
     created_at: datetime = column(INSTANT, now)
@@ -102,6 +115,16 @@ class Version(Row):
     created_at: datetime = column(INSTANT, now)
 
 
+class Share(Row):
+    """One member's access to a private definition."""
+
+    definition_id: str = column(ID, primary_key=True, foreign_key="definitions.id")
+    member_id: str = column(ID, primary_key=True, foreign_key="members.id")
+    workspace_id: str = column(ID)
+    level: AccessLevel = column(Text)
+    created_at: datetime = column(INSTANT, now)
+
+
 definitions = table_of(
     Definition,
     "definitions",
@@ -114,3 +137,4 @@ definitions = table_of(
     ),
 )
 versions = table_of(Version, "versions")
+shares = table_of(Share, "shares")

@@ -14,6 +14,8 @@ class NotificationType(StrEnum):
     SESSION_WAITING = "SESSION_WAITING"
     RUN_FAILED = "RUN_FAILED"
     ROUTINE_NOTICE = "ROUTINE_NOTICE"
+    INVITATION = "INVITATION"
+    MENTION = "MENTION"
 
 
 class NotificationPriority(StrEnum):

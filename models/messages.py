@@ -44,6 +44,9 @@ class MessageColumns(Row):
     role: MessageRole = column(Text)
     author_id: str | None = column(ID, None)
     client_message_id: str | None = column(Text, None)
+    speaker: str | None = column(Text, None)  # the author's name then, if others took part
+    is_post: bool = False  # said to people, so no turn answers it
+    mention_ids: list[str] = column(DOCUMENT, list)
     parts: list[Part] = column(DOCUMENT)
     has_calls: bool = False
     browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # until a turn reads it

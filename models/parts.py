@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -35,7 +36,25 @@ class ToolCallPart:
     type: Literal["tool_call"] = "tool_call"
 
 
-Part = Annotated[TextPart | ReasoningPart | ToolCallPart, Field(discriminator="type")]
+class ChangeKind(StrEnum):
+    ADDED = "ADDED"
+    REMOVED = "REMOVED"
+    ROLE = "ROLE"
+    MODE = "MODE"
+    AGENT = "AGENT"
+
+
+@dataclass(frozen=True, slots=True)
+class ChangePart:
+    """A change to the session, as a row of its transcript. No model is sent one."""
+
+    kind: ChangeKind
+    member_ids: tuple[str, ...] = ()
+    value: str | None = None  # the role, the mode, or the agent's name
+    type: Literal["change"] = "change"
+
+
+Part = Annotated[TextPart | ReasoningPart | ToolCallPart | ChangePart, Field(discriminator="type")]
 Channel = Literal["text", "reasoning"]
 
 

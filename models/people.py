@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index, LargeBinary, Text
+from sqlalchemy import ARRAY, Index, LargeBinary, Text
 
 from models.base import ID, INSTANT, Row, column, now, table_of
 
@@ -14,6 +14,13 @@ class Role(StrEnum):
     MEMBER = "MEMBER"
     ADMIN = "ADMIN"
     OWNER = "OWNER"
+    CUSTOM = "CUSTOM"
+
+
+class MemberStatus(StrEnum):
+    ACTIVE = "ACTIVE"
+    SUSPENDED = "SUSPENDED"
+    REMOVED = "REMOVED"  # the row stays, since transcripts name them
 
 
 class Workspace(Row):
@@ -30,6 +37,10 @@ class Member(Row):
     name: str = column(Text)
     external_id: str | None = column(Text, None)
     role: Role = column(Text)
+    # A copy of the CUSTOM role's, so that a check of rights reads one row.
+    custom_permissions: list[str] | None = column(ARRAY(Text), None)
+    status: MemberStatus = column(Text, MemberStatus.ACTIVE)
+    rights_version: int = 0  # raised with any change of role or status, which ends open streams
     chat_model: str | None = column(Text, None)  # None is Auto
     email: str | None = column(Text, None)  # for notifications
     created_at: datetime = column(INSTANT, now)

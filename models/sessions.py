@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index, Integer, Text, text
+from sqlalchemy import Boolean, Index, Integer, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
@@ -13,6 +13,8 @@ from models.tools import ApprovalMode, BrowserTool, PlanItem
 from models.turns import TurnOutcome
 
 _FROM_ZERO = {"server_default": "0"}
+_ASKS = {"server_default": "ASK"}
+_FALSE = {"server_default": "false"}
 _IS_UNREAD = text("read_position < unread_until")
 
 
@@ -30,6 +32,18 @@ class SessionKind(StrEnum):
 class ParkedOn(StrEnum):
     APPROVALS = "APPROVALS"
     BROWSER_TOOL = "BROWSER_TOOL"
+
+
+class SessionMode(StrEnum):
+    UNDECIDED = "UNDECIDED"
+    ASSISTANT = "ASSISTANT"
+    DISCUSSION = "DISCUSSION"
+
+
+class ParticipantRole(StrEnum):
+    VIEW = "VIEW"
+    POST = "POST"
+    ASK = "ASK"
 
 
 class Session(Row):
@@ -51,6 +65,12 @@ class Session(Row):
     client_metadata: Any = column(JSONB(none_as_null=True), None, nullable=True)
     preview: str | None = column(Text, None)
     usage: Usage = column(DOCUMENT, Usage)
+
+    mode: SessionMode = column(Text, SessionMode.UNDECIDED)
+    mode_set_by_id: str | None = column(ID, None)
+    is_space: bool = False
+    invited_count: int = 0  # participants besides the owner
+    has_others_words: bool = False  # someone but the owner has written here, so every write asks
 
     approval_mode: ApprovalMode = column(Text, ApprovalMode.ASK)
     declines_approvals: bool = False  # its version's `decline_approvals_on_message`
@@ -93,6 +113,10 @@ class Participant(Row):
     unread_until: int = column(Integer, 0, sa_column_kwargs=_FROM_ZERO)
     # When the inbox last had something to push, by the database's clock.
     changed_at: datetime | None = column(INSTANT, None)
+    role: ParticipantRole = column(Text, ParticipantRole.ASK, sa_column_kwargs=_ASKS)
+    in_space: bool = column(Boolean, False, sa_column_kwargs=_FALSE)
+    invited_at: datetime | None = column(INSTANT, None)  # None for the owner
+    note: str | None = column(Text, None)
 
 
 sessions = table_of(
@@ -106,6 +130,12 @@ participants = table_of(
     Index("participants_by_creation", "member_id", "kind", "session_id"),
     Index("participants_by_activity", "member_id", "kind", "last_activity_at", "session_id"),
     Index("participants_by_change", "member_id", "changed_at"),
+    Index("participants_in_spaces", "member_id", "session_id", postgresql_where=text("in_space")),
+    Index(
+        "participants_invited",
+        *("member_id", "session_id"),
+        postgresql_where=text("invited_at IS NOT NULL"),
+    ),
     Index("unread_by_creation", "member_id", "kind", "session_id", postgresql_where=_IS_UNREAD),
     Index(
         "unread_by_activity",

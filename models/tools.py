@@ -51,6 +51,7 @@ class BrowserTool:
     description: str
     input_schema: dict[str, Any]
     client_id: str
+    member_id: str | None = None  # whose client it is
 
 
 class ToolCall(Row):
@@ -59,6 +60,7 @@ class ToolCall(Row):
     session_id: str = column(ID)
     turn_id: str = column(ID)
     message_id: str = column(ID)
+    definition_id: str | None = column(ID, None)  # which says whether its details are hidden
     seq: int = 0
     name: str = column(Text)
     arguments: Any = column(DOCUMENT, None, nullable=True)  # None if they were not valid JSON

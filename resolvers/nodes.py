@@ -5,7 +5,7 @@ from typing import Any
 
 import strawberry
 
-from resolvers import activity, deliveries, inbox
+from resolvers import activity, audit, deliveries, inbox, issuers, members, recaps, usage
 from schema.agents import Agent
 from schema.common import Node
 from schema.context import Fetch, Info
@@ -43,6 +43,11 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **activity.NODES,
     **deliveries.NODES,
     **inbox.NODES,
+    **audit.NODES,
+    **issuers.NODES,
+    **members.NODES,
+    **recaps.NODES,
+    **usage.NODES,
 }
 
 

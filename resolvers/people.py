@@ -20,7 +20,7 @@ from schema.people import (
     Workspace,
     WorkspacePayload,
 )
-from services import agents, keys, people
+from services import agents, keys, people, tokens
 
 
 @strawberry.type
@@ -43,7 +43,7 @@ class PeopleMutations:
         self, info: Info, input: Input[CreateAccessTokenInput]
     ) -> CreateAccessTokenPayload:
         ttl_seconds = 3600 if input.ttl_seconds is None else input.ttl_seconds
-        made = await people.create_access_token(
+        made = await tokens.create_access_token(
             *acting(info), input.external_id, or_none(input.name), ttl_seconds
         )
         return CreateAccessTokenPayload(

@@ -4,17 +4,25 @@ import strawberry
 
 from resolvers.activity import ActivityQueries
 from resolvers.agents import AgentMutations, AgentQueries
+from resolvers.audit import AuditQueries
 from resolvers.deliveries import DeliveryMutations, DeliveryQueries
 from resolvers.inbox import InboxMutations
+from resolvers.issuers import IssuerMutations, IssuerQueries
+from resolvers.members import MemberMutations, MemberQueries
 from resolvers.nodes import NodeQueries
+from resolvers.participants import ParticipantMutations, ParticipantQueries
 from resolvers.people import PeopleMutations, PeopleQueries
+from resolvers.presence import PresenceMutations
+from resolvers.recaps import RecapMutations
 from resolvers.routines import RoutineMutations, RoutineQueries
 from resolvers.runs import RunMutations, RunQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
 from resolvers.setups import SetupMutations, SetupQueries
+from resolvers.shares import ShareMutations
 from resolvers.tools import ToolMutations, ToolQueries
 from resolvers.triggers import TriggerMutations
+from resolvers.usage import UsageMutations, UsageQueries
 from resolvers.waits import WaitMutations
 
 
@@ -29,6 +37,11 @@ class Query(
     ToolQueries,
     DeliveryQueries,
     PeopleQueries,
+    MemberQueries,
+    AuditQueries,
+    IssuerQueries,
+    UsageQueries,
+    ParticipantQueries,
     NodeQueries,
 ):
     pass
@@ -48,5 +61,12 @@ class Mutation(
     ToolMutations,
     DeliveryMutations,
     PeopleMutations,
+    MemberMutations,
+    IssuerMutations,
+    UsageMutations,
+    ShareMutations,
+    ParticipantMutations,
+    RecapMutations,
+    PresenceMutations,
 ):
     pass

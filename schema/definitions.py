@@ -22,8 +22,8 @@ from schema.fields import (
 )
 from schema.triggers import Schedule, Trigger
 from services import definitions
-from services.access import Permission
 from services.paging import Page
+from services.permissions import Permission
 from services.triggers import triggers_of
 
 strawberry.enum(rows.ReasoningEffort, description="How long a model thinks before it answers.")

@@ -6,7 +6,7 @@ from models import people as rows
 from schema.common import Node
 from schema.context import Info
 from schema.fields import described
-from services.people import members_by_id
+from services.people import members_named
 
 strawberry.enum(
     rows.Role,
@@ -29,5 +29,5 @@ class Member(Node):
 
     @staticmethod
     async def load(info: Info, member_id: str | None) -> "Member | None":
-        row = await info.context.one(members_by_id, member_id)
+        row = await info.context.one(members_named, member_id)
         return Member.of(row) if row else None

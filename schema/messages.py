@@ -60,7 +60,7 @@ class Message(Node):
         for part in self.row.parts:
             if part.type == "tool_call":
                 parts.append(ToolCall.of(calls[part.call_id]))
-            elif part.text:
+            elif part.type != "change" and part.text:
                 parts.append((TextPart if part.type == "text" else ReasoningPart)(text=part.text))
         return parts
 

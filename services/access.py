@@ -1,8 +1,7 @@
-"""Who may do what, and the statements that every read starts from."""
+"""Who the caller is, and the statements that every read starts from."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -20,47 +19,16 @@ from sqlalchemy import (
     true,
 )
 
-from models.agents import AgentStatus, DefinitionKind, definitions
+from models.agents import AccessLevel, AgentStatus, DefinitionKind, Visibility, definitions, shares
 from models.base import ID
 from models.deliveries import endpoints
 from models.inbox import notifications
 from models.messages import CALLS, messages
-from models.people import Member, Role, credentials, members
+from models.people import Member, credentials, members
 from models.sessions import participants, sessions
 from models.tools import host_tools
 from services.errors import Code, Refusal
-
-
-class Permission(StrEnum):
-    CHAT = "chat"
-    READ_MEMBERS = "members:read"
-    READ_DEFINITIONS = "definitions:read"
-    CREATE_DEFINITIONS = "definitions:create"
-    EDIT_ANY_DEFINITION = "definitions:edit"
-    MANAGE_AGENTS = "agents:manage"
-    PERSONAL_KEYS = "keys:personal"
-    WORKSPACE_KEYS = "keys:workspace"
-    MINT_TOKENS = "tokens:mint"
-
-
-_GUEST = frozenset({Permission.CHAT})
-_VIEWER = frozenset({Permission.READ_MEMBERS, Permission.READ_DEFINITIONS})
-_MEMBER = _GUEST | _VIEWER | {Permission.CREATE_DEFINITIONS, Permission.PERSONAL_KEYS}
-_ADMIN = _MEMBER | {
-    Permission.EDIT_ANY_DEFINITION,
-    Permission.MANAGE_AGENTS,
-    Permission.WORKSPACE_KEYS,
-    Permission.MINT_TOKENS,
-}
-ROLES = {
-    Role.GUEST: _GUEST,
-    Role.VIEWER: _VIEWER,
-    Role.MEMBER: _MEMBER,
-    Role.ADMIN: _ADMIN,
-    Role.OWNER: _ADMIN,
-}
-WORKSPACE_KEY = _ADMIN - {Permission.CHAT, Permission.PERSONAL_KEYS}
-NEVER_BY_TOKEN = {Permission.MINT_TOKENS, Permission.PERSONAL_KEYS, Permission.WORKSPACE_KEYS}
+from services.permissions import Permission, member_holds, permissions_of
 
 
 @dataclass(frozen=True)
@@ -70,6 +38,11 @@ class Caller:
     permissions: frozenset[Permission]
     credential_id: str  # for an access token, the key that minted it
     expires_at: datetime | None = None
+
+    @staticmethod
+    def of(member: Member) -> "Caller":
+        """For what the server does in a person's name: their rights, and no credential."""
+        return Caller(member.workspace_id, member, permissions_of(member), credential_id="")
 
     @property
     def member_id(self) -> str | None:
@@ -83,6 +56,8 @@ class Caller:
             "workspace": self.workspace_id,
             "reads_definitions": self.may(Permission.READ_DEFINITIONS),
             "reads_members": self.may(Permission.READ_MEMBERS),
+            "creates_definitions": self.may(Permission.CREATE_DEFINITIONS),
+            "edits_definitions": self.may(Permission.EDIT_ANY_DEFINITION),
             "manages_agents": self.may(Permission.MANAGE_AGENTS),
             "manages_keys": self.may(Permission.WORKSPACE_KEYS),
             "has_keys": self.may(Permission.PERSONAL_KEYS),
@@ -117,6 +92,7 @@ IDS = bindparam("ids", type_=ARRAY(ID))
 ANY_ID = any_(IDS)
 _MANAGES_AGENTS = bindparam("manages_agents", type_=Boolean)
 _READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
+_IN_THE_OPEN = definitions.c.visibility == Visibility.WORKSPACE
 
 
 def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
@@ -128,10 +104,7 @@ def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
         members.c.id == member,
         members.c.workspace_id == sessions.c.workspace_id,
         definitions.c.id == sessions.c.definition_id,
-        _has_role_with(Permission.EDIT_ANY_DEFINITION)
-        | (
-            _has_role_with(Permission.CREATE_DEFINITIONS) & (definitions.c.owner_id == members.c.id)
-        ),
+        editable_by_member(),
     )
     may_open = case(
         (
@@ -141,10 +114,6 @@ def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
         else_=_for_each_row(takes_part.correlate_except(participants)),
     )
     return select(sessions).where(sessions.c.deleted_at.is_(None), may_open)
-
-
-def _has_role_with(permission: Permission) -> ColumnElement[bool]:
-    return or_(*(members.c.role == role for role, held in ROLES.items() if permission in held))
 
 
 def within_visible_sessions(table: Table) -> Select[Any]:
@@ -180,13 +149,53 @@ def visible_endpoints() -> Select[Any]:
     return select(endpoints).where(endpoints.c.workspace_id == WORKSPACE, _MANAGES_AGENTS)
 
 
+def _holds(member: ColumnElement[Any], *levels: AccessLevel) -> ColumnElement[bool]:
+    """Whether a definition is the member's own, or shared with them at one of these levels."""
+    share = select(shares).where(
+        shares.c.definition_id == definitions.c.id,
+        shares.c.member_id == member,
+        or_(*(shares.c.level == level for level in levels)),
+    )
+    shared = (definitions.c.visibility == Visibility.PRIVATE) & _for_each_row(
+        share.correlate_except(shares)
+    )
+    return ((definitions.c.owner_id == member) | shared).is_(true())
+
+
+def usable_by(member: ColumnElement[Any] = CALLER) -> ColumnElement[bool]:
+    """Of a row of `definitions`: whether sharing lets the member chat with it or run it."""
+    return _IN_THE_OPEN | _holds(member, AccessLevel.USE, AccessLevel.EDIT)
+
+
+def editable_by_caller() -> ColumnElement[bool]:
+    """Of a row of `definitions` in the caller's workspace."""
+    creates, edits = (
+        bindparam(f"{verb}_definitions", type_=Boolean) for verb in ("creates", "edits")
+    )
+    return _editable(CALLER, creates, edits)
+
+
+def editable_by_member() -> ColumnElement[bool]:
+    """Of a row of `definitions`, and a row of `members` in its workspace."""
+    creates = member_holds(Permission.CREATE_DEFINITIONS)
+    return _editable(members.c.id, creates, member_holds(Permission.EDIT_ANY_DEFINITION))
+
+
+def _editable(
+    member: ColumnElement[Any], creates: ColumnElement[bool], edits_any: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    return (edits_any & _IN_THE_OPEN) | (creates & _holds(member, AccessLevel.EDIT))
+
+
 def visible_definitions(*, deleted: bool = False) -> Select[Any]:
-    """Guests see only the agents that they can chat with."""
+    """Guests see only the agents that they can chat with. Not even admins see a private one."""
     chats = (definitions.c.kind == DefinitionKind.AGENT) & (
         definitions.c.status == AgentStatus.ACTIVE
     )
     found = select(definitions).where(
-        definitions.c.workspace_id == WORKSPACE, _READS_DEFINITIONS | chats
+        definitions.c.workspace_id == WORKSPACE,
+        _READS_DEFINITIONS | chats,
+        _IN_THE_OPEN | _holds(CALLER, *AccessLevel),
     )
     return found if deleted else found.where(definitions.c.deleted_at.is_(None))
 

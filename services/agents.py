@@ -20,9 +20,10 @@ from models.agents import (
 from models.people import workspaces
 from models.sessions import sessions
 from services import definitions as shared
-from services.access import ANY_ID, Caller, Permission, visible_sessions
+from services.access import ANY_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
+from services.permissions import Permission
 from services.tools.descriptors import AGENT_GROUPS
 
 AGENT = DefinitionKind.AGENT

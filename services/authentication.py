@@ -10,11 +10,13 @@ from sqlalchemy import Text, bindparam, func, select
 
 from infra.database import Record, Statement
 from models.base import now
-from models.people import Member, Role, credentials, members
+from models.people import Member, MemberStatus, Role, credentials, members
 from models.signals import AccessChanged
-from services.access import NEVER_BY_TOKEN, ONE_ID, ROLES, WORKSPACE_KEY, Caller
+from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal
+from services.issuers import Issuers
+from services.permissions import NEVER_BY_TOKEN, WORKSPACE_KEY, permissions_of
 
 TOKEN_AUDIENCE = "antiphon"
 TOKEN_ROLES = (Role.GUEST, Role.VIEWER, Role.MEMBER)
@@ -22,7 +24,10 @@ CACHE_SECONDS = 1
 
 _LIVE = select(
     credentials.c.id, credentials.c.workspace_id, func.to_json(members.table_valued()).label("who")
-).where(credentials.c.revoked_at.is_(None))
+).where(
+    credentials.c.revoked_at.is_(None),
+    members.c.id.is_(None) | (members.c.status == MemberStatus.ACTIVE),
+)
 
 
 def _read(record: Record) -> tuple[Record, Member | None]:
@@ -56,6 +61,7 @@ class Authenticator:
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self._issuers = Issuers(ctx)
         self._lookups: dict[str, asyncio.Task[Caller]] = {}
         self._fresh_until = 0.0
         ctx.bus.on(AccessChanged, lambda _: self._lookups.clear())
@@ -85,11 +91,11 @@ class Authenticator:
                 audience=TOKEN_AUDIENCE,
             )
         except jwt.InvalidTokenError:
-            return await self._key_holder(secret)
+            return await self._issuers.identify(secret) or await self._key_holder(secret)
         found = await self._ctx.db.first(_BY_TOKEN, wanted=claims["key"], member=claims["sub"])
         if found is None or (member := found[1]) is None or member.role not in TOKEN_ROLES:
             raise unauthenticated("The access token has been revoked.")
-        permissions = ROLES[member.role] - NEVER_BY_TOKEN
+        permissions = permissions_of(member) - NEVER_BY_TOKEN
         expires_at = datetime.fromtimestamp(claims["exp"], UTC)
         return Caller(member.workspace_id, member, permissions, claims["key"], expires_at)
 
@@ -98,5 +104,5 @@ class Authenticator:
         if found is None:
             raise unauthenticated("The credential is unknown or revoked.")
         record, member = found
-        permissions = ROLES[member.role] if member else WORKSPACE_KEY
+        permissions = permissions_of(member) if member else WORKSPACE_KEY
         return Caller(record["workspace_id"], member, permissions, record["id"])

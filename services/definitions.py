@@ -26,11 +26,12 @@ from models.people import workspaces
 from models.runs import RunStatus, runs
 from models.signals import Changed, activity_topic
 from models.triggers import triggers
-from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, Permission, visible_definitions
+from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, visible_definitions
 from services.configs import checked_config
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.permissions import Permission
 from services.tools.descriptors import ROUTINE_GRANT, Group
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]

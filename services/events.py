@@ -9,7 +9,6 @@ from infra.database import Queries, Statement, as_row
 from models.base import ID
 from models.events import Changes, Event, EventType, events
 from models.messages import CALLS, Message, messages
-from models.people import credentials
 from models.sessions import Session, sessions
 from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
@@ -63,10 +62,6 @@ _head = (
 _HEADS = Statement(
     select(_watching, _head.c.seq).join_from(_watching, _head, true()),
     lambda record: ((record["session_id"], record["member_id"]), record["seq"]),
-)
-_LIVE_KEYS = Statement(
-    select(credentials.c.id).where(credentials.c.id == ANY_ID, credentials.c.revoked_at.is_(None)),
-    lambda record: record["id"],
 )
 
 Watching = tuple[str, str | None]  # a session and a member
@@ -136,7 +131,3 @@ async def heads(db: Queries, watching: Iterable[Watching]) -> dict[Watching, int
     """The last seq of each session, for the members who can still see it."""
     session_ids, member_ids = zip(*watching, strict=True)
     return dict(await db.all(_HEADS, ids=session_ids, members=member_ids))
-
-
-async def live_key_ids(db: Queries, ids: Iterable[str]) -> set[str]:
-    return set(await db.all(_LIVE_KEYS, ids=list(ids)))

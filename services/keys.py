@@ -9,11 +9,12 @@ from infra.errors import StartupError
 from models.base import new_id, now
 from models.people import Credential, Member, Role, Workspace, credentials, members, workspaces
 from models.signals import AccessChanged
-from services.access import ANY_ID, Caller, Permission, visible_keys
+from services.access import ANY_ID, Caller, visible_keys
 from services.authentication import hash_key
 from services.context import Context
 from services.errors import Code, Refusal, check_length, not_found
 from services.people import add_member
+from services.permissions import Permission
 
 MAX_LIVE_KEYS = 100  # for one member, or for the workspace
 _SETUP_LOCK = 0x616E7469_00000002

@@ -1,8 +1,9 @@
 """Which models a caller may name."""
 
-from services.access import Caller, Permission
+from services.access import Caller
 from services.context import Context
 from services.errors import check_length, invalid
+from services.permissions import Permission
 
 
 def check_model(ctx: Context, caller: Caller, field: str, name: str | None) -> None:

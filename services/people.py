@@ -1,49 +1,24 @@
-"""Workspaces, members, their preferences, and access tokens."""
+"""Workspaces, members and their preferences."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-
-import jwt
-import structlog
-from sqlalchemy import Text, bindparam, func, select, update
+from sqlalchemy import Text, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_record, as_row
-from models.base import ID, new_id, now
+from models.base import new_id
 from models.people import Member, Role, Workspace, members, workspaces
 from models.signals import AccessChanged
-from services.access import ANY_ID, CALLER, WORKSPACE, Caller, Permission, visible_members
-from services.authentication import TOKEN_AUDIENCE, TOKEN_ROLES
+from services.access import ANY_ID, CALLER, WORKSPACE, Caller, visible_members
 from services.context import Context
-from services.errors import Code, Refusal, check_length, invalid
+from services.errors import check_length
 from services.model_choice import check_model
-
-log = structlog.get_logger()
-
-MAX_TOKEN_SECONDS = 86_400
+from services.permissions import Permission
 
 _BY_IDS = Statement(visible_members().where(members.c.id == ANY_ID), as_row(Member))
-_WORKSPACE = Statement(select(workspaces).where(workspaces.c.id == WORKSPACE), as_row(Workspace))
-_NAME = bindparam("given_name", type_=Text)
-_EXTERNAL_ID = bindparam("external", type_=Text)
-_ENSURE_GUEST = Statement(
-    insert(members)
-    .values(
-        id=bindparam("new_id", type_=ID),
-        workspace_id=WORKSPACE,
-        name=func.coalesce(_NAME, _EXTERNAL_ID),
-        external_id=_EXTERNAL_ID,
-        role=Role.GUEST,
-        created_at=func.now(),
-    )
-    .on_conflict_do_update(
-        index_elements=["workspace_id", "external_id"],
-        set_={"name": func.coalesce(_NAME, members.c.name)},
-        where=members.c.role.in_([bindparam(None, role) for role in TOKEN_ROLES]),
-    )
-    .returning(members),
+_NAMED = Statement(
+    select(members).where(members.c.workspace_id == WORKSPACE, members.c.id == ANY_ID),
     as_row(Member),
 )
+_WORKSPACE = Statement(select(workspaces).where(workspaces.c.id == WORKSPACE), as_row(Workspace))
 _MODEL = bindparam("model", type_=Text)
 _SAVE_CHAT_MODEL = Statement(
     update(members)
@@ -54,15 +29,17 @@ _SAVE_CHAT_MODEL = Statement(
 )
 
 
-@dataclass(frozen=True)
-class AccessToken:
-    token: str
-    expires_at: datetime
-    member: Member
-
-
 async def members_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Member]:
     return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+
+
+async def members_named(ctx: Context, caller: Caller, ids: list[str]) -> list[Member]:
+    """For ids in a row that the caller can see. Without the member list, they learn only names."""
+    found = await ctx.db.all(_NAMED, ids=ids, **caller.scope)
+    for member in found:
+        if member.id != caller.member_id and not caller.may(Permission.READ_MEMBERS):
+            member.external_id = member.email = member.custom_permissions = None
+    return found
 
 
 async def workspace_of(ctx: Context, caller: Caller) -> Workspace:
@@ -79,34 +56,6 @@ async def add_member(db: Queries, workspace_id: str, name: str, role: Role) -> M
     member = Member(id=new_id("mem"), workspace_id=workspace_id, name=name.strip(), role=role)
     await db.run(insert(members).values(member.model_dump()))
     return member
-
-
-async def create_access_token(
-    ctx: Context, caller: Caller, external_id: str, name: str | None, ttl_seconds: int
-) -> AccessToken:
-    caller.require(Permission.MINT_TOKENS)
-    check_length("externalId", external_id, 256)
-    if external_id.isspace():  # most likely a missing id, which would make one member of many
-        raise invalid("externalId", "must not be blank")
-    name = name and name.strip()
-    check_length("name", name, 128)
-    if not 1 <= ttl_seconds <= MAX_TOKEN_SECONDS:
-        raise invalid("ttlSeconds", f"must be 1 to {MAX_TOKEN_SECONDS:,}")
-    member = await ctx.db.first(
-        _ENSURE_GUEST, new_id=new_id("mem"), external=external_id, given_name=name, **caller.scope
-    )
-    if member is None:
-        raise Refusal(Code.FORBIDDEN, "No token can be made for an admin or an owner.")
-    if caller.member:  # a person can now act as someone else
-        log.info("a person minted a token", by_member_id=caller.member.id, for_member_id=member.id)
-    expires_at = now() + timedelta(seconds=ttl_seconds)
-    claims = {
-        "sub": member.id,
-        "key": caller.credential_id,
-        "aud": TOKEN_AUDIENCE,
-        "exp": expires_at.timestamp(),
-    }
-    return AccessToken(jwt.encode(claims, ctx.keyring.access_tokens), expires_at, member)
 
 
 async def set_chat_model(ctx: Context, caller: Caller, model: str | None) -> None:

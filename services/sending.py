@@ -38,6 +38,7 @@ from services.tools.schemas import check_declaration
 from services.turns.advance import accept, request_stop
 from services.turns.commit import commit
 from services.turns.edit import Edit
+from services.usage.budgets import require_room
 
 MAX_QUEUED_MESSAGES = 100
 MAX_QUEUED_CHARACTERS = 4_000_000
@@ -145,6 +146,7 @@ async def send_and_wait(ctx: Context, caller: Caller, outgoing: Outgoing) -> tup
 
 async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     check_model(ctx, caller, "model", outgoing.model)
+    await require_room(ctx, caller)
     context, message_id = checked_context(outgoing.context), new_id("msg")
 
     browser_tools = await _checked_tools(outgoing.browser_tools)

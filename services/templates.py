@@ -6,8 +6,9 @@ from typing import Any
 
 from models.agents import DefinitionKind
 from models.triggers import TriggerType
-from services.access import Caller, Permission
+from services.access import Caller
 from services.context import Context
+from services.permissions import Permission
 from services.tools.descriptors import Group
 from services.tools.host import workspace_host_tools
 

@@ -12,13 +12,14 @@ from sqlalchemy.dialects.postgresql import insert
 from infra.database import Queries, Statement, as_row
 from models.agents import Definition, DefinitionKind
 from models.base import new_id, now
-from models.people import members
+from models.people import Member, members
 from models.triggers import Schedule, Trigger, TriggerType, continuations, triggers
 from services import cron, definitions
-from services.access import ANY_ID, ONE_ID, ROLES, Caller, Permission, within_visible_definitions
+from services.access import ANY_ID, ONE_ID, Caller, within_visible_definitions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.filters import check_filter, check_path
+from services.permissions import Permission, permissions_of
 
 MAX_TRIGGERS = 20  # on one definition
 
@@ -31,7 +32,11 @@ _IN_DEFINITION = Statement(
     select(triggers).where(triggers.c.definition_id == ONE_ID).order_by(triggers.c.id),
     as_row(Trigger),
 )
-_ROLE = Statement(select(members.c.role).where(members.c.id == ONE_ID), lambda row: row["role"])
+_AUTHORED = Statement(
+    select(triggers.c.definition_id).where(triggers.c.author_id == ONE_ID).distinct(),
+    lambda record: str(record["definition_id"]),
+)
+_MEMBER = Statement(select(members).where(members.c.id == ONE_ID), as_row(Member))
 
 
 async def triggers_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Trigger]:
@@ -158,6 +163,15 @@ async def check_author(tx: Queries, locked: Definition, trigger: Trigger) -> Non
     await store(tx, trigger)
 
 
+async def recheck_author(tx: Queries, member_id: str) -> None:
+    """After a change to a member's role or status, with the workspace's row locked."""
+    for definition_id in await tx.all(_AUTHORED, wanted=member_id):
+        locked = await definitions.lock(tx, definition_id)
+        for trigger in await triggers_in(tx, locked):
+            if trigger.author_id == member_id:
+                await check_author(tx, locked, trigger)
+
+
 async def store(tx: Queries, trigger: Trigger) -> None:
     values = trigger.model_dump() | {"last_call": to_jsonable_python(trigger.last_call)}
     await tx.run(
@@ -185,7 +199,7 @@ async def _can_edit(tx: Queries, definition: Definition, member_id: str | None) 
         return True
     own = member_id == definition.owner_id
     needed = Permission.CREATE_DEFINITIONS if own else Permission.EDIT_ANY_DEFINITION
-    return any(needed in ROLES[role] for role in await tx.all(_ROLE, wanted=member_id))
+    return any(needed in permissions_of(row) for row in await tx.all(_MEMBER, wanted=member_id))
 
 
 def _new(caller: Caller, definition: Definition, kind: TriggerType | None) -> Trigger:

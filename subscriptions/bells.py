@@ -13,7 +13,7 @@ from models.events import Changes
 from models.signals import Changed, inbox_topic
 from services.access import Caller
 from services.errors import Code, Refusal
-from services.events import live_key_ids
+from services.standing import Standing
 
 MERGE_SECONDS = 0.2
 REREAD_SECONDS = 5  # covers a lost signal
@@ -76,7 +76,7 @@ class Bells:
             if listener.caller.expires_at and listener.caller.expires_at <= now():
                 listener.end(Code.TOKEN_EXPIRED, "The access token has expired. Use a new one.")
         if listeners:
-            keys = await live_key_ids(self._db, {each.caller.credential_id for each in listeners})
+            standing = await Standing.of(self._db, (each.caller for each in listeners))
             for listener in listeners:
-                if listener.caller.credential_id not in keys:
-                    listener.end(Code.UNAUTHENTICATED, "The credential has been revoked.")
+                if ending := standing.ending(listener.caller):
+                    listener.end(ending.code, ending.message)

@@ -12,8 +12,9 @@ from models.sessions import Session
 from services.access import Caller
 from services.drafts import Drafts
 from services.errors import Code, Refusal, not_found
-from services.events import heads, live_key_ids, read_log
+from services.events import heads, read_log
 from services.ports import EventBatches
+from services.standing import Standing
 from subscriptions.feed import Feed
 from subscriptions.watcher import Watcher
 
@@ -105,11 +106,11 @@ class Hub:
         if not watching:
             return
         seqs = await heads(self._db, {(f.session.id, w.caller.member_id) for f, w in watching})
-        keys = await live_key_ids(self._db, {each.caller.credential_id for _, each in watching})
+        standing = await Standing.of(self._db, (each.caller for _, each in watching))
         for feed, watcher in watching:
             head = seqs.get((feed.session.id, watcher.caller.member_id))
-            if watcher.caller.credential_id not in keys:
-                watcher.end(Refusal(Code.UNAUTHENTICATED, "The credential has been revoked."))
+            if ending := standing.ending(watcher.caller):
+                watcher.end(ending)
             elif head is None:
                 watcher.end(not_found("session"))
             else:

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from graphql import build_schema, parse, validate
 
-from services.access import Permission
 from services.errors import Code
+from services.permissions import Permission
 from tests.support.client import only_field
 
 ROOT = Path(__file__).parent.parent

@@ -7,6 +7,7 @@ from infra.text import parse_storable_json
 from models.messages import FinishReason, Message
 from models.parts import Part, ToolCallPart
 from models.tools import ToolCall, ToolCallState
+from models.waits import WaitKind
 from services.tools.descriptors import ASK_QUESTIONS
 from services.tools.questions import repeated_id
 from services.tools.schemas import argument_problem
@@ -62,6 +63,7 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
             session_id=message.session_id,
             turn_id=edit.turn.id,
             message_id=message.id,
+            definition_id=edit.session.definition_id,
             name=each.part.name[:200],
             arguments=each.arguments,
         )
@@ -70,8 +72,10 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
             finish_call(edit, call, ToolCallState.FAILED, each.problem)
         elif not (edit.turn.stop_requested_at or setup.denial):
             tool = setup.tools[call.name]
-            if tool.waits_for or setup.grants.asks(tool, edit.session.approval_mode):
-                open_wait(edit, call, tool, setup.config.approval_timeout)
+            mode, among_others = edit.session.approval_mode, edit.session.has_others_words
+            asks = setup.grants.asks(tool, mode, among_others=among_others)
+            if kind := WaitKind.APPROVAL if asks else tool.waits_for:
+                open_wait(edit, call, tool, kind, setup.config.approval_timeout)
             else:
                 start_call(edit, call, tool)
 
@@ -80,7 +84,10 @@ def start_approved(edit: Edit, setup: Setup) -> None:
     """An approval does not outlive the grant."""
     for call in calls_in_hand(edit):
         tool = setup.tools.get(call.name)
-        if tool is None or tool.waits_for:  # a browser tool may have taken the name since
+        # Only a browser's call has no risk, and a name may have changed hands since.
+        if tool is None or (tool.waits_for is None) == (call.risk is None):
             finish_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
+        elif tool.waits_for:
+            open_wait(edit, call, tool, tool.waits_for, setup.config.approval_timeout)
         elif call.state == ToolCallState.PENDING:
             start_call(edit, call, tool)

@@ -14,7 +14,6 @@ from services.context import Context
 from services.errors import Code, Refusal, not_found, too_large
 from services.runs.queueing import MAX_INPUT_BYTES, new_run, queue_is_full, queue_runs
 from services.runs.reading import runs_by_id
-from services.turns.setup import as_caller
 
 MAX_DEPTH = 5
 
@@ -25,7 +24,7 @@ class RoutineTools:
 
     async def __call__(self, invocation: Invocation) -> Outcome:
         assert invocation.member is not None  # or these tools are not on offer
-        caller = as_caller(invocation.member)
+        caller = Caller.of(invocation.member)
         try:
             if routine_id := invocation.tool.routine_id:
                 return await self._start(caller, routine_id, invocation)

@@ -1,9 +1,15 @@
 """Alembic's entry point. `with_alembic` supplies the connection."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from alembic import context
 from sqlmodel import SQLModel
 
-from models import activity, agents, deliveries, drafts, events, inbox, people, runs, triggers  # noqa: F401  (they declare every table)
+import models
+
+for module in iter_modules(models.__path__):  # they declare the tables
+    import_module(f"models.{module.name}")
 
 context.configure(
     connection=context.config.attributes["connection"],

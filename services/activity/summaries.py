@@ -12,9 +12,10 @@ from models.activity import Dimension, run_totals
 from models.agents import DefinitionKind, definitions
 from models.base import INSTANT, now
 from models.runs import RunStatus, runs
-from services.access import ANY_ID, WORKSPACE, Caller, Permission, visible_definitions
+from services.access import ANY_ID, WORKSPACE, Caller, visible_definitions
 from services.context import Context
 from services.errors import invalid
+from services.permissions import Permission
 
 MAX_DAYS = 366
 ERROR_CHARACTERS = 200

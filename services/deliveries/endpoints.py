@@ -10,10 +10,11 @@ from infra.database import Queries, Statement, as_row
 from models.base import new_id, now
 from models.deliveries import Endpoint, WebhookEvent, deliveries, endpoints
 from models.people import workspaces
-from services.access import ANY_ID, ONE_ID, Caller, Permission, visible_endpoints
+from services.access import ANY_ID, ONE_ID, Caller, visible_endpoints
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
 from services.outgoing import checked_url
+from services.permissions import Permission
 
 MAX_ENDPOINTS = 10
 MAX_SIGNATURES = 5

@@ -8,9 +8,10 @@ from models.base import now
 from models.runs import Run, RunStatus, runs
 from models.signals import Changed, activity_topic
 from services import definitions
-from services.access import Caller, Permission
+from services.access import Caller
 from services.context import Context
 from services.errors import Refusal, not_found
+from services.permissions import Permission
 from services.runs.reading import runs_by_id
 from services.stopping import await_stop
 from services.turns.advance import stop

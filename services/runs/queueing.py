@@ -16,9 +16,10 @@ from models.base import new_id, now, rows_from_json
 from models.jobs import StartRuns
 from models.runs import Run, RunSource, RunStatus, runs
 from services import definitions
-from services.access import ONE_ID, Caller, Permission
+from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal, check_length, too_large
+from services.permissions import Permission
 
 MAX_QUEUED_RUNS = 10_000  # of one definition
 MAX_INPUT_BYTES = 256 * 1024

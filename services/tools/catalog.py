@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from models.agents import DefinitionKind
 from models.tools import ApprovalMode
-from services.access import Caller, Permission
+from services.access import Caller
 from services.context import Context
 from services.definitions import definitions_by_id
 from services.errors import not_found
+from services.permissions import Permission
 from services.tools.descriptors import (
     CORE_TOOLS,
     GRANTABLE,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from models.agents import Config
 from models.sessions import Session, SessionKind
 from models.tools import ApprovalMode, ToolRisk
+from models.turns import Turn
 from models.waits import WaitKind
 from services.tools.descriptors import (
     CORE_TOOLS,
@@ -33,9 +34,12 @@ class Grants:
             for config in self.configs
         )
 
-    def asks(self, tool: Tool, mode: ApprovalMode) -> bool:
-        if tool.waits_for:
-            return False
+    def asks(self, tool: Tool, mode: ApprovalMode, *, among_others: bool = False) -> bool:
+        """Other people's words could steer the agent, so among them only reads run unasked."""
+        if tool.waits_for:  # a browser's tool has no stated risk, which counts as a write
+            return tool.group == Group.BROWSER and among_others
+        if tool.risk == ToolRisk.WRITE and among_others:
+            return True
         if tool.risk == ToolRisk.DESTRUCTIVE:
             return True
         if any(tool.name in config.ask_tools for config in self.configs):
@@ -49,7 +53,7 @@ def general_chat(loaded_groups: list[str]) -> Config:
 
 
 def offered_tools(
-    session: Session, grants: Grants, grantable: Sequence[Tool], *, demo: bool
+    session: Session, turn: Turn, grants: Grants, grantable: Sequence[Tool], *, demo: bool
 ) -> dict[str, Tool]:
     """In an order that stays the same, since the list is part of the cached prefix."""
     tools = [*CORE_TOOLS, *filter(grants.holds, grantable)]
@@ -71,6 +75,6 @@ def offered_tools(
             waits_for=WaitKind.BROWSER,
             client_id=declared.client_id,
         )
-        if len(offered) < MAX_OFFERED:
+        if len(offered) < MAX_OFFERED and declared.member_id in (None, turn.acts_for_id):
             offered.setdefault(tool.name, tool)  # a client cannot stand in for the server's tools
     return offered

@@ -11,11 +11,12 @@ from infra.database import Queries, Statement, as_row
 from models.base import new_id
 from models.people import workspaces
 from models.tools import HostTool, host_tools
-from services.access import ANY_ID, WORKSPACE, Caller, Permission, visible_host_tools
+from services.access import ANY_ID, WORKSPACE, Caller, visible_host_tools
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
 from services.keyring import Keyring
 from services.outgoing import checked_url, derived_secret
+from services.permissions import Permission
 from services.tools.descriptors import DEFAULT_TIMEOUT_SECONDS
 from services.tools.schemas import check_declaration
 

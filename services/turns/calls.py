@@ -51,9 +51,10 @@ def abandon_calls(edit: Edit) -> None:
         finish_call(edit, call, ToolCallState.CANCELLED, _STOPPED)
 
 
-def open_wait(edit: Edit, call: ToolCall, tool: Tool, timeout_seconds: int) -> None:
+def open_wait(edit: Edit, call: ToolCall, tool: Tool, kind: WaitKind, timeout_seconds: int) -> None:
+    """Questions are for the session's starter, and all else for the turn's person."""
     assert edit.turn is not None
-    kind, timeout = tool.waits_for or WaitKind.APPROVAL, timedelta(seconds=timeout_seconds)
+    starter = edit.session.owner_id if kind == WaitKind.QUESTIONS else None
     edit.change_call(call).risk = None if tool.waits_for else tool.risk
     wait = Wait(
         id=new_id(_PREFIXES[kind]),
@@ -63,14 +64,14 @@ def open_wait(edit: Edit, call: ToolCall, tool: Tool, timeout_seconds: int) -> N
         message_id=call.message_id,
         call_id=call.id,
         kind=kind,
-        decider_id=edit.turn.acts_for_id,
+        decider_id=starter or edit.turn.acts_for_id,
         client_id=tool.client_id,
         model=edit.turn.model,
         input_schema=tool.input_schema if kind == WaitKind.APPROVAL else None,
         created_at=edit.now,
     )
     if kind != WaitKind.QUESTIONS or edit.run:
-        wait.expires_at = edit.now + timeout
+        wait.expires_at = edit.now + timedelta(seconds=timeout_seconds)
     edit.report_wait(wait)
 
 

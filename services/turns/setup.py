@@ -17,9 +17,10 @@ from models.people import Member, members, workspaces
 from models.sessions import Session
 from models.tools import ToolCall
 from models.turns import Failure, Turn
-from services.access import ONE_ID, ROLES, WORKSPACE, Caller, Permission
+from services.access import ONE_ID, WORKSPACE, Caller, usable_by
 from services.definitions import config_at
 from services.model_catalog import ModelCatalog
+from services.permissions import Permission, permissions_of
 from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
 from services.tools.host import workspace_host_tools
@@ -33,13 +34,16 @@ _rights = (
         workspaces.c.tools_version,
         definitions.c.status.label("agent_status"),
         definitions.c.version.label("agent_version"),
+        usable_by(members.c.id).label("usable"),
     )
     .outerjoin_from(workspaces, members, members.c.id == bindparam("member", type_=ID))
     .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
     .where(workspaces.c.id == WORKSPACE)
 )
 _said = (
-    select(*messages.c["position", "role", "parts", "model", "situation"], CALLS)
+    select(
+        *messages.c["position", "role", "parts", "model", "situation", "speaker", "is_post"], CALLS
+    )
     .where(
         messages.c.session_id == ONE_ID,
         messages.c.position.is_not(None),
@@ -64,6 +68,8 @@ class Said:
     parts: list[Part]
     model: str | None
     situation: Situation | None
+    speaker: str | None
+    is_post: bool
     calls: list[ToolCall]
 
 
@@ -99,8 +105,11 @@ class Setups:
             agent=session.definition_id,
         )
         member, denial = Member(**record) if turn.acts_for_id else None, None
-        if member and Permission.CHAT not in ROLES[member.role]:
+        rights = permissions_of(member) if member else frozenset()
+        if member and Permission.CHAT not in rights:
             denial = Failure("FORBIDDEN", "The sender may no longer chat.", retryable=False)
+        elif member and session.definition_id and not record["usable"]:
+            denial = Failure("FORBIDDEN", "The sender may no longer use this.", retryable=False)
         elif record["agent_status"] not in (None, AgentStatus.ACTIVE):
             denial = Failure("AGENT_NOT_ACTIVE", "The agent is no longer active.", retryable=False)
         if agent_id := session.definition_id:
@@ -113,12 +122,12 @@ class Setups:
             turn, configs[0], member.chat_model if member and not agent_id else None
         )
         grantable = await self._tools_of(session.workspace_id, record["tools_version"])
-        if member and agent_id is None and Permission.CREATE_DEFINITIONS not in ROLES[member.role]:
+        if member and agent_id is None and Permission.CREATE_DEFINITIONS not in rights:
             grantable = []  # or a guest's general chat would get round every agent's grants
         ids = granted_routines(configs[0].tool_groups)
-        if ids and member and Permission.MANAGE_AGENTS in ROLES[member.role]:
-            grantable = [*grantable, *await routine_tools(self._db, as_caller(member), ids)]
-        tools = offered_tools(session, grants, grantable, demo=models[0] == DEMO_MODEL)
+        if ids and member and Permission.MANAGE_AGENTS in rights:
+            grantable = [*grantable, *await routine_tools(self._db, Caller.of(member), ids)]
+        tools = offered_tools(session, turn, grants, grantable, demo=models[0] == DEMO_MODEL)
         said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
         return Setup(member, configs[0], models, grants, tools, said, denial)
 
@@ -142,11 +151,6 @@ class Setups:
             tools = [*map(host_descriptor, await workspace_host_tools(self._db, workspace_id))]
             _remember(self._host_tools, workspace_id, (version, tools))
         return tools
-
-
-def as_caller(member: Member) -> Caller:
-    """A turn's person, with the rights of their role and no credential."""
-    return Caller(member.workspace_id, member, ROLES[member.role], credential_id="")
 
 
 def _remember(cache: dict[Any, Any], key: object, value: object) -> None:

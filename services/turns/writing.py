@@ -33,6 +33,10 @@ from services.access import ONE_ID
 from services.turns.edit import Edit
 
 _APPEND_ONLY = (events, usage, artifacts)
+_OWNERS_ROW = (
+    *("session_id", "member_id", "workspace_id", "kind", "last_activity_at", "in_space"),
+    *("read_position", "unread_until", "changed_at"),
+)
 
 
 async def write(db: Queries, edit: Edit) -> bool:
@@ -98,7 +102,7 @@ def _write_participants(is_new: bool, session: CTE) -> CTE:
     stamp = case((bindparam("pushes", type_=Boolean), func.clock_timestamp()))
     if is_new:
         owned = select(session, read, until, stamp).where(session.c.owner_id.is_not(None))
-        return insert(participants).from_select(participants.c.keys(), owned).cte()
+        return insert(participants).from_select(_OWNERS_ROW, owned, include_defaults=False).cte()
     row = participants.c
     is_reader = row.member_id == bindparam("reader", type_=ID)
     return (
@@ -123,7 +127,7 @@ def _write_session(is_new: bool) -> CTE:
         unchanged = sessions.c.revision == bindparam("revision_read", type_=Integer)
         values = {column.name: column for column in given.c if column.name != "id"}
         step = update(sessions).where(sessions.c.id == ONE_ID, unchanged).values(values)
-    columns = sessions.c["id", "owner_id", "workspace_id", "kind", "last_activity_at"]
+    columns = sessions.c["id", "owner_id", "workspace_id", "kind", "last_activity_at", "is_space"]
     written: CTE = step.returning(*columns).cte("written")
     return written
 

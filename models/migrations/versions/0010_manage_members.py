@@ -1,0 +1,8 @@
+"""Manage members"""
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    """To be written."""

@@ -1,0 +1,8 @@
+"""Add issuers"""
+
+revision = "0011"
+down_revision = "0010"
+
+
+def upgrade() -> None:
+    """To be written."""

@@ -1,0 +1,8 @@
+"""Add budgets"""
+
+revision = "0012"
+down_revision = "0011"
+
+
+def upgrade() -> None:
+    """To be written."""

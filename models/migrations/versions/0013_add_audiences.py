@@ -1,0 +1,8 @@
+"""Add audiences"""
+
+revision = "0013"
+down_revision = "0012"
+
+
+def upgrade() -> None:
+    """To be written."""

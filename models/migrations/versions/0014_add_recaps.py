@@ -1,0 +1,8 @@
+"""Add recaps"""
+
+revision = "0014"
+down_revision = "0013"
+
+
+def upgrade() -> None:
+    """To be written."""

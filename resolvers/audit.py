@@ -1,0 +1,12 @@
+"""To be written."""
+
+from typing import Any
+
+import strawberry
+
+NODES: dict[str, Any] = {}
+
+
+@strawberry.type
+class AuditQueries:
+    pass

@@ -1,0 +1,1 @@
+"""Budgets, usage reports and retention."""
