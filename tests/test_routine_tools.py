@@ -1,12 +1,19 @@
 """Routines that agents and other routines start."""
 
+import asyncio
 import json
 
 import asyncpg
+import pytest
 
+from engine.claim import Claim
+from engine.tools.routines import RoutineTools
 from models.people import Role
+from services.turns.advance import take_over
+from services.turns.calls import UNKNOWN_OUTCOME
+from services.turns.commit import commit
 from tests.support.client import eventually, refused
-from tests.support.model_server import DEFAULT_ANSWER, Call, Refuse
+from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Refuse
 from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
 from tests.test_access import outsider, workspace_key  # noqa: F401
 from tests.test_grants import CATALOG, CORE
@@ -138,3 +145,56 @@ async def test_a_call_repeated_after_a_crash_gives_the_same_run(spawn, start, da
     assert (await owner.at_rest(session_id))["lastTurn"]["attempt"] == 2
     assert [call["result"] for call in await owner.calls(session_id)] == [{"runId": run_id}]
     assert [run["id"] for run in await runs_of(owner, routine_id)] == [run_id]
+
+
+@pytest.fixture
+def after_queueing(monkeypatch):
+    """Holds a call whose run is queued, before it gives its result."""
+    gate, call = Gate(), RoutineTools.__call__
+
+    async def held(*arguments):
+        outcome = await call(*arguments)
+        await gate.hold()
+        return outcome
+
+    monkeypatch.setattr(RoutineTools, "__call__", held)
+    return gate
+
+
+@pytest.mark.parametrize("answers", [True, False])
+async def test_a_stop_never_says_that_a_call_started_no_run(
+    owner, model, after_queueing, monkeypatch, answers
+):
+    monkeypatch.setattr("services.stopping.OWNER_PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("engine.tools.running.ROUTINE_GRACE_SECONDS", 60 * answers)
+    stopped, stop = asyncio.Event(), Claim.stop
+    monkeypatch.setattr(Claim, "stop", lambda claim: (stop(claim), stopped.set()))
+    routine_id = await owner.create_routine()
+    call_once(model, Call(f"run_{routine_id}", {}))
+    sent = await owner.send("Start it", agentId=await holder_of(owner, routine_id))
+    session_id = sent["session"]["id"]
+    await after_queueing.reached()
+    stopping = asyncio.create_task(owner.stop(session_id))
+    await stopped.wait()
+    (run,) = await runs_of(owner, routine_id)
+    if answers:
+        after_queueing.open()
+    await stopping
+    assert (await owner.at_rest(session_id))["lastTurn"]["outcome"] == "CANCELLED"
+    (call,) = await owner.calls(session_id)
+    assert (call["state"], call["result"]) == (
+        ("SUCCEEDED", {"runId": run["id"]}) if answers else ("UNKNOWN", UNKNOWN_OUTCOME)
+    )
+    assert (await owner.run(run["id"]))["status"] == "COMPLETED"
+
+
+async def test_a_call_that_cannot_be_repeated_is_unknown(server, owner, model, after_queueing):
+    routine_id = await owner.create_routine()
+    agent_id = await holder_of(owner, routine_id)
+    call_once(model, Call(f"run_{routine_id}", {}))
+    session_id = (await owner.send("Start it", agentId=agent_id))["session"]["id"]
+    await after_queueing.reached()
+    await owner.update_agent(agent_id, "id", toolGroups=[], automaticTools=[])
+    await commit(server.app.ctx, None, session_id, take_over)
+    await owner.at_rest(session_id)
+    assert [call["state"] for call in await owner.calls(session_id)] == ["UNKNOWN"]

@@ -10,7 +10,7 @@ from models.tools import ToolCall, ToolCallState
 from services.tools.descriptors import ASK_QUESTIONS
 from services.tools.questions import repeated_id
 from services.tools.schemas import argument_problem
-from services.turns.calls import calls_in_hand, finish_call, open_wait, start_call
+from services.turns.calls import calls_in_hand, drop_call, finish_call, open_wait, start_call
 from services.turns.edit import Edit
 from services.turns.setup import Setup
 
@@ -81,6 +81,6 @@ def start_approved(edit: Edit, setup: Setup) -> None:
     for call in calls_in_hand(edit):
         tool = setup.tools.get(call.name)
         if tool is None or tool.waits_for:  # a browser tool may have taken the name since
-            finish_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
+            drop_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
         elif call.state == ToolCallState.PENDING:
             start_call(edit, call, tool)

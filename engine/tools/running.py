@@ -17,6 +17,8 @@ from services.turns.steps import after_calls
 
 log = structlog.get_logger()
 
+ROUTINE_GRACE_SECONDS = 1.0  # well within the time that a stop gives a turn's owner
+
 _Running = dict[asyncio.Task[Outcome], ToolCall]
 
 
@@ -39,6 +41,8 @@ class ToolRunner:
                     async with claim.interruptible(finish_first=_has_writes([*running.values()])):
                         await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                     await _store_finished(claim, running, setup)
+            if claim.stopping:
+                await _await_run_ids(running, setup)
             await _store_finished(claim, running, setup)
         finally:
             for task in running:
@@ -66,8 +70,18 @@ def _has_writes(calls: list[ToolCall]) -> bool:
     return any(call.risk != ToolRisk.READ for call in calls)
 
 
+async def _await_run_ids(running: _Running, setup: Setup) -> None:
+    """A run outlives the stop, and queueing it takes a moment, so its id is worth waiting for."""
+    starting = [task for task, call in running.items() if setup.tools[call.name].routine_id]
+    for task in running.keys() - starting:
+        task.cancel()
+    if starting:
+        await asyncio.wait(starting, timeout=ROUTINE_GRACE_SECONDS)
+
+
 async def _store_finished(claim: Claim, running: _Running, setup: Setup) -> None:
-    finished = [(running.pop(task).id, task.result()) for task in list(running) if task.done()]
+    done = [task for task in running if task.done() and not task.cancelled()]
+    finished = [(running.pop(task).id, task.result()) for task in done]
 
     def store(edit: Edit) -> None:
         for call_id, outcome in finished:

@@ -6,7 +6,7 @@ from typing import Any
 from models.base import new_id
 from models.tools import ToolCall, ToolCallState, ToolRisk
 from models.waits import Wait, WaitKind, WaitState
-from services.tools.descriptors import Tool
+from services.tools.descriptors import ROUTINE_TOOL_PREFIX, Tool
 from services.turns.edit import Edit, State
 
 UNKNOWN_OUTCOME = (
@@ -48,7 +48,14 @@ def give_up_writes(edit: Edit) -> None:
 def abandon_calls(edit: Edit) -> None:
     give_up_writes(edit)
     for call in calls_in_hand(edit):
-        finish_call(edit, call, ToolCallState.CANCELLED, _STOPPED)
+        drop_call(edit, call, ToolCallState.CANCELLED, _STOPPED)
+
+
+def drop_call(edit: Edit, call: ToolCall, state: ToolCallState, reason: str) -> None:
+    """A routine's call is repeated like a read, but may have queued its run already."""
+    if call.state == ToolCallState.RUNNING and call.name.startswith(ROUTINE_TOOL_PREFIX):
+        state, reason = ToolCallState.UNKNOWN, UNKNOWN_OUTCOME
+    finish_call(edit, call, state, reason)
 
 
 def open_wait(edit: Edit, call: ToolCall, tool: Tool, timeout_seconds: int) -> None:
