@@ -14,7 +14,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 TIMEOUT_SECONDS = 20
 SENDS_AT_ONCE = 2  # each takes one of the event loop's few threads
 _PORTS = {"smtp": 587, "smtps": 465}
-_ADDRESS = re.compile(r"[\w'+=-]+(\.[\w'+=-]+)*@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*", re.ASCII)
+_WORD = r"[\w'+=&#$*^~{}-]+"  # without % ! | /, which some relays take for a route or a file
+_LABEL = r"(?!-)[a-zA-Z0-9-]+(?<!-)"
+_ADDRESS = re.compile(rf"{_WORD}(\.{_WORD})*@{_LABEL}(\.{_LABEL})*", re.ASCII)
 
 
 def is_address(text: str) -> bool:

@@ -131,6 +131,8 @@ async def test_only_chosen_types_are_mailed_and_each_once(server, owner, model, 
         "Digest failed",
     )
     assert run["error"]["message"] in failure.get_content()
+    assert f"Session: {run['session']['id']}" in failure.get_content()
+    assert "http" not in failure.get_content()
     assert notice["Subject"] == "Only by mail"
     assert "Only by mail" not in [each["title"] for each in await notices(owner)]
 
@@ -162,8 +164,25 @@ async def test_guests_and_odd_addresses_are_refused(owner):
         "a@x.test\nBcc: b",
         "A <a@x.test>",
         "a" * 250 + "@x.test",
+        "a@-x.test",
+        "a@x-.test",
     ):
         assert (await refused(set_address(owner, odd))).field == "address"
+
+
+async def test_an_unusual_address_is_mailed_until_its_member_is_a_guest(server, owner, mailbox):
+    address = "r&d+o'neil#1@x-y.test"
+    await set_address(owner, address)
+    await prefer(owner, "ROUTINE_NOTICE", email=True)
+    before, after = [await notice_for_owner(server, title) for title in ("Before", "After")]
+    await notify(server.app.ctx, before)
+    await jobs_done(server)
+    await server.sql("UPDATE members SET role = 'GUEST'")
+    await notify(server.app.ctx, after)
+    await jobs_done(server)
+    assert [(to, each["To"], each["Subject"]) for to, each in mailbox.messages] == [
+        ([address], address, "Before")
+    ]
 
 
 async def test_retries_are_bounded_and_a_firm_refusal_gets_none(

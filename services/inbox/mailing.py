@@ -33,10 +33,7 @@ async def mail(ctx: Context, mailer: Mailer | None, job: MailNotification) -> No
     if not (mailer and row and address):
         return
     subject = f"{row.title} failed" if row.type == NotificationType.RUN_FAILED else row.title
-    name = await name_of(ctx.db, row.definition_id)
-    text = f"{subject}\n\n{row.body}\n\n-- \nSent by Antiphon" + (
-        f" for “{name}”." if name else "."
-    )
+    text = _text(subject, row, await name_of(ctx.db, row.definition_id))
     try:
         await mailer.send(row.id, address, subject, text)
     except NotSent as error:
@@ -50,3 +47,11 @@ async def mail(ctx: Context, mailer: Mailer | None, job: MailNotification) -> No
             await enqueue(tx, [Job(again, delay, once=f"mail:{row.id}:{again.failures}")])
     else:
         await ctx.db.all(_SENT, wanted=row.id)
+
+
+def _text(subject: str, row: Notification, name: str | None) -> str:
+    """It names the session and links nowhere, since only the host has a page for it."""
+    session = row.session_id and f"Session: {row.session_id}"
+    sender = f"-- \nSent by Antiphon for “{name}”." if name else "-- \nSent by Antiphon."
+    footer = f"{sender}\nThis address was set for {row.type} notifications."
+    return "\n\n".join(filter(None, (subject, row.body, session, footer)))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, literal_column, select, update
+from sqlalchemy import case, func, literal_column, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_record
@@ -18,7 +18,7 @@ SENSITIVE = frozenset({NotificationType.SESSION_WAITING})  # never muted, and ne
 _chosen = select(func.json_agg(preferences.table_valued())).where(preferences.c.member_id == ONE_ID)
 _CHOICES = Statement(
     select(
-        members.c.email,
+        case((members.c.role != Role.GUEST, members.c.email)).label("email"),
         func.coalesce(_chosen.scalar_subquery(), literal_column("'[]'")).label("chosen"),
     ).where(members.c.id == ONE_ID),
     as_record,
