@@ -158,7 +158,16 @@ async def test_any_json_is_read_back_with_or_without_a_fence():
 def test_only_a_plain_approval_passes():
     for verdict in ("APPROVE", "**Approved**", "\napprove. It rhymes.", "APPROVE\nIt rhymes."):
         assert objection_in(verdict) is None
+    for verdict in ("APPROVE. No changes.", "Approved: nothing to revise"):
+        assert objection_in(verdict) is None
     for verdict in ("", "REVISE", "I cannot approve", "Approve only once it rhymes"):
+        assert objection_in(verdict)
+    for verdict in (
+        "Approve? No.",
+        "**Approved**: no",
+        "APPROVE/REVISE: REVISE",
+        "APPROVE\nREVISE",
+    ):
         assert objection_in(verdict)
 
 
