@@ -77,4 +77,8 @@ def _filters(request: Request) -> dict[str, Any]:
             filters[to_snake(name)] = parse(text)
         except (ValueError, Refusal):
             raise invalid(name, f"must be {expected}") from None
+    if not filters.keys() & {"definition_id", "definition_kind"}:
+        raise invalid(
+            "definitionId", "or `definitionKind` is needed, as in ?definitionKind=ROUTINE"
+        )
     return filters

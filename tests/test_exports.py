@@ -80,7 +80,7 @@ async def test_a_spreadsheet_reads_every_cell_as_text(server, owner):
 async def test_a_bad_request_gets_a_status_and_names_its_field(owner):
     kind = ("definitionKind", "ROUTINE")
     for params, field in (
-        ([], "filter"),
+        ([], "definitionId"),
         ([kind, kind], "definitionKind"),
         ([("definitionId", "a\0")], "definitionId"),
         ([kind, ("status", "DONE")], "status"),
