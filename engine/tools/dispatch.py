@@ -11,7 +11,7 @@ from models.waits import WaitKind
 from services.tools.descriptors import ASK_QUESTIONS
 from services.tools.questions import repeated_id
 from services.tools.schemas import argument_problem
-from services.turns.calls import calls_in_hand, finish_call, open_wait, start_call
+from services.turns.calls import calls_in_hand, drop_call, finish_call, open_wait, start_call
 from services.turns.edit import Edit
 from services.turns.setup import Setup
 
@@ -86,7 +86,7 @@ def start_approved(edit: Edit, setup: Setup) -> None:
         tool = setup.tools.get(call.name)
         # Only a browser's call has no risk, and a name may have changed hands since.
         if tool is None or (tool.waits_for is None) == (call.risk is None):
-            finish_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
+            drop_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
         elif tool.waits_for:
             open_wait(edit, call, tool, tool.waits_for, setup.config.approval_timeout)
         elif call.state == ToolCallState.PENDING:
