@@ -14,7 +14,7 @@ from schema.sending import (
     TurnPayload,
 )
 from schema.sessions import Session, SessionIdInput, SessionPayload
-from services import sending, steering, stopping
+from services import answers, sending, steering, stopping
 
 
 @strawberry.type
@@ -32,7 +32,7 @@ class SendingMutations:
     async def send_message_and_wait(
         self, info: Info, input: Input[SendMessageInput]
     ) -> TurnPayload:
-        turn, session = await sending.send_and_wait(*acting(info), input.outgoing())
+        turn, session = await answers.send_and_wait(*acting(info), input.outgoing())
         return TurnPayload(turn=Turn.of(turn), session=Session.of(session))
 
     @strawberry.mutation(description="Stops a turn, keeping its text, or withdraws a message.")

@@ -48,7 +48,7 @@ class SessionQueries:
 class SessionMutations:
     @strawberry.mutation(description="Starts an empty session. `sendMessage` can start one too.")
     async def create_session(self, info: Info, input: Input[CreateSessionInput]) -> SessionPayload:
-        row = await sessions.create_session(*acting(info), or_none(input.agent_id), input.details())
+        row = await sessions.create_session(*acting(info), input.details(), input.invited())
         return SessionPayload(session=Session.of(row))
 
     @strawberry.mutation(description="Stores a whole transcript as a new session, or none of it.")
@@ -58,7 +58,7 @@ class SessionMutations:
             async for message in paced(input.messages)
         ]
         row = await sessions.create_session(
-            *acting(info), or_none(input.agent_id), input.details(), transcript
+            *acting(info), input.details(), input.invited(), transcript
         )
         return SessionPayload(session=Session.of(row))
 

@@ -12,6 +12,7 @@ from schema.common import Connection, ContextPair, Node, Usage
 from schema.context import Info, acting
 from schema.fields import described
 from schema.members import Member
+from schema.participants import AgentPart, ModePart, ParticipantsPart, members_of, present_change
 from schema.tools import ToolCall
 from services import messages
 
@@ -35,12 +36,14 @@ class ReasoningPart:
 
 
 MessagePart = Annotated[
-    TextPart | ReasoningPart | ToolCall,
+    TextPart | ReasoningPart | ToolCall | ParticipantsPart | ModePart | AgentPart,
     strawberry.union("MessagePart", description="A piece of a message. More kinds will be added."),
 ]
 
 
-@strawberry.type(description="A person's message, or one step of the agent's with its calls.")
+@strawberry.type(
+    description="A person's message, a step of the agent's, or a change to the session."
+)
 class Message(Node):
     row: strawberry.Private[rows.Message]
     seq: int = described("The event that last changed it. Of two copies, keep the higher.")
@@ -50,6 +53,7 @@ class Message(Node):
     client_message_id: str | None = described("The id that its sender gave it.")
     model: str | None = described("The model that wrote it, or that its sender asked for.")
     finish_reason: rows.FinishReason | None = described("Set on what a model wrote here.")
+    is_post: bool = described("Whether it was said to people, and so woke no agent.")
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
     created_at: datetime = described("When it was sent, or its step ended.")
 
@@ -60,7 +64,9 @@ class Message(Node):
         for part in self.row.parts:
             if part.type == "tool_call":
                 parts.append(ToolCall.of(calls[part.call_id]))
-            elif part.type != "change" and part.text:
+            elif part.type == "change":
+                parts.append(present_change(part))
+            elif part.text:
                 parts.append((TextPart if part.type == "text" else ReasoningPart)(text=part.text))
         return parts
 
@@ -68,11 +74,17 @@ class Message(Node):
     def context(self) -> list[ContextPair]:
         return ContextPair.of(self.row.context)
 
-    @strawberry.field(description="The person who sent it. Null for the agent's.")
+    @strawberry.field(
+        description="The person who sent it, or made the change. Null for the agent's."
+    )
     async def author(self, info: Info) -> Member | None:
         return await Member.load(info, self.row.author_id)
 
-    @strawberry.field(description="The turn that read or wrote it. Null if queued or imported.")
+    @strawberry.field(description="The participants whom it mentions.")
+    async def mentions(self, info: Info) -> list[Member]:
+        return await members_of(info, self.row.mention_ids)
+
+    @strawberry.field(description="The turn that read or wrote it, if one did.")
     async def turn(self, info: Info) -> "Turn | None":
         row = await info.context.one(messages.turns_by_id, self.row.turn_id)
         return Turn.of(row) if row else None
@@ -89,6 +101,7 @@ class Message(Node):
             client_message_id=row.client_message_id,
             model=row.model,
             finish_reason=row.finish_reason,
+            is_post=row.is_post,
             removed=row.removed_at is not None,
             created_at=row.created_at,
         )

@@ -24,7 +24,7 @@ strawberry.enum(
 )
 
 
-@strawberry.input(description="A message to the agent.")
+@strawberry.input(description="A message to the agent, or to the people in a session.")
 class SendMessageInput:
     session_id: strawberry.ID | None = optional("Omit it to start a session.")
     agent_id: strawberry.ID | None = optional("The agent of a new session.")
@@ -43,6 +43,8 @@ class SendMessageInput:
         "Up to 20 tools that this client runs. They are on offer until the next message is read."
     )
     client_id: str | None = optional("Names this client, such as a tab. Required with its tools.")
+    ask: bool | None = optional("In a DISCUSSION, true wakes the agent. Anything else is a post.")
+    mentions: list[strawberry.ID] | None = optional("Up to 100 participants, who are notified.")
 
     def outgoing(self) -> Outgoing:
         fields = {name: value for name, value in given(self).items() if value is not None}

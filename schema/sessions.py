@@ -1,6 +1,7 @@
 """Sessions, and the inputs that make, change and find them."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 import strawberry
@@ -25,20 +26,26 @@ from schema.fields import (
     or_none,
     page_size,
 )
+from schema.members import Member
 from schema.messages import Message, MessageConnection, Turn
+from schema.participants import Invitation, InvitationInput, Participant
 from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
-from services import agents, messages, waits
+from services import agents, messages, participants, waits
 from services.errors import not_found
-from services.inbox.marks import unread_by_session
 from services.paging import Page
-from services.session_lists import SessionOrder
+from services.session_lists import SessionOrder, SessionScope
 from services.tools.artifacts import Revision, artifact_pages
 
 strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
 strawberry.enum(rows.ParkedOn, description="What a parked session waits for.")
 strawberry.enum(rows.SessionKind, description="A person opens a CHAT. Runs work in a RUN.")
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
+strawberry.enum(
+    SessionScope,
+    description="Which of the caller's sessions: DIRECT is all but the SPACES, and MINE all but "
+    "those SHARED_WITH_ME.",
+)
 
 
 @strawberry.type(description="One conversation.")
@@ -53,6 +60,12 @@ class Session(Node):
     archived: bool = described("An archived session is read-only.")
     phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
     parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
+    mode: rows.SessionMode = described("Whether every message wakes the agent.")
+    is_space: bool = described("Whether it is a lasting place for its people, as a channel is.")
+    participant_count: int = described("How many people take part, the owner included.")
+    has_others_words: bool = described(
+        "Whether anyone but its owner has written in it. From then on, only reads run unasked."
+    )
     approval_mode: ApprovalMode = described("Whether its writes ask first.")
     preview: str | None = described("The first 200 characters of its last message, on one line.")
     agent_version: int | None = described("The version of the agent that it opened with and keeps.")
@@ -66,10 +79,52 @@ class Session(Node):
         "session, or of an archived one."
     )
     async def unread(self, info: Info) -> bool:
-        async def fetch(ids: list[str]) -> dict[str, bool]:
-            return await unread_by_session(*acting(info), ids)
+        own = await self._own(info)
+        return own is not None and own.read_position < own.unread_until
 
-        return bool(await info.context.load("unread", fetch, self.id))
+    @strawberry.field(description="What the caller may do in it. The owner has ASK.")
+    async def my_role(self, info: Info) -> rows.ParticipantRole:
+        own = await self._own(info)
+        return own.role if own else rows.ParticipantRole.ASK
+
+    @strawberry.field(description="Null unless it is someone else's, shared with the caller.")
+    async def invitation(self, info: Info) -> Invitation | None:
+        own = await self._own(info)
+        return Invitation.of(own) if own else None
+
+    async def _own(self, info: Info) -> rows.Participant | None:
+        found = await info.context.many(participants.own_rows, "session_id", self.id)
+        return found[0] if found else None
+
+    @strawberry.field(description="Who started it. Null for a run that acts for no person.")
+    async def owner(self, info: Info) -> Member | None:
+        return await Member.load(info, self.row.owner_id)
+
+    @strawberry.field(description="Who last changed its mode, by choice or by a post.")
+    async def mode_set_by(self, info: Info) -> Member | None:
+        return await Member.load(info, self.row.mode_set_by_id)
+
+    @strawberry.field(description="Its title, or else the names of the people that it is with.")
+    async def display_title(self, info: Info) -> str | None:
+        if self.title or not self.row.invited_count:
+            return self.title
+        fetch = partial(participants.some_names, *acting(info))
+        names = await info.context.load("names", fetch, self.id) or []
+        more = self.row.invited_count - len(names)
+        return ", ".join(names) + (f" +{more}" if more > 0 else "")
+
+    @strawberry.field(description="Its people, the owner included, longest in the workspace first.")
+    async def participants(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[Participant]:
+        async def fetch(ids: list[str]) -> dict[str, Page[rows.Participant]]:
+            return await participants.participant_pages(
+                *acting(info), ids, page_size(first), or_none(after)
+            )
+
+        page = await info.context.load(("participants", first, or_none(after)), fetch, self.id)
+        assert page is not None
+        return Connection(page=page, present=Participant.of)
 
     @strawberry.field(description="The total of all its model calls.")
     def usage(self) -> Usage:
@@ -170,6 +225,10 @@ class Session(Node):
             kind=row.kind,
             phase=row.phase,
             parked_on=row.parked_on,
+            mode=row.mode,
+            is_space=row.is_space,
+            participant_count=row.invited_count + (row.owner_id is not None),
+            has_others_words=row.has_others_words,
             approval_mode=row.approval_mode,
             preview=row.preview,
             agent_version=row.version,
@@ -185,10 +244,11 @@ class SessionFilter:
     kind: rows.SessionKind | None = optional(
         "RUN lists the sessions of your runs, in place of chats."
     )
+    scope: SessionScope | None = optional("The default is ALL.")
     phase: rows.SessionPhase | None = optional("Only sessions in this phase.")
     outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
     agent_id: strawberry.ID | None = optional("Only those with this agent.")
-    search: str | None = optional("Text within the title or the agent's name, in any letter case.")
+    search: str | None = optional("Text in the title, or in the agent's or a participant's name.")
     metadata: JSON | None = optional("Only those whose metadata contains this JSON.")
     include_archived: bool | None = described("List archived sessions too.", default=False)
     archived: bool | None = optional("True lists only archived sessions.")
@@ -212,15 +272,21 @@ class _DetailsInput:
     )
     context: list[ContextPairInput] | None = optional("Up to 20 pairs, which replace any before.")
     metadata: JSON | None = optional("The client's own JSON, up to 16 KB. It replaces any before.")
+    mode: rows.SessionMode | None = optional("The default is UNDECIDED.")
+    is_space: bool | None = optional("Marks a shared session as a space.")
 
     def details(self) -> dict[str, Any]:
-        details = given(self, without=("agent_id", "session_id", "archived", "messages"))
+        details = given(self, without=("session_id", "archived", "messages", "invitations"))
         return details | ({"context": pairs_of(self.context)} if "context" in details else {})
 
 
 @strawberry.input(description="A new, empty session.")
 class CreateSessionInput(_DetailsInput):
     agent_id: strawberry.ID | None = optional("An active agent. Without one it is a general chat.")
+    invitations: list[InvitationInput] | None = optional("Up to 999 people to share it with.")
+
+    def invited(self) -> list[participants.Invitation]:
+        return [each.invitation() for each in self.invitations or ()]
 
 
 @strawberry.input(description="One message of a transcript from elsewhere.")
@@ -239,6 +305,9 @@ class ImportSessionInput(CreateSessionInput):
 class UpdateSessionInput(_DetailsInput):
     session_id: strawberry.ID = described("The session to change.")
     archived: bool | None = optional("True archives it, and false restores it.")
+    agent_id: strawberry.ID | None = optional(
+        "Switches to this agent's newest version, while no turn runs and no approval is open."
+    )
 
 
 @strawberry.input(description="Names a session.")

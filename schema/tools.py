@@ -1,6 +1,7 @@
 """Tool calls, the catalogue, host tools, the plan and artifacts."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import strawberry
@@ -8,10 +9,11 @@ from strawberry.scalars import JSON
 
 from models import tools as rows
 from schema.common import Node
-from schema.context import Info
+from schema.context import Info, acting
 from schema.fields import described, given, optional
 from services.tools import catalog
 from services.tools.artifacts import Revision
+from services.tools.hiding import hiding_from
 from services.tools.host import signing_secret
 
 strawberry.enum(
@@ -30,25 +32,44 @@ strawberry.enum(rows.PlanStatus, description="How far an item of the plan has go
 
 @strawberry.type(description="One use of a tool by the agent.")
 class ToolCall(Node):
+    row: strawberry.Private[rows.ToolCall]
+    run_by_id: strawberry.Private[str | None]  # the person whose browser needs its arguments
     seq: int = described("The event that last changed it. Of two copies, keep the higher.")
     message_id: strawberry.ID = described("The message that it is a part of.")
     name: str = described("The tool's name, as the model wrote it.")
     state: rows.ToolCallState = described("How far it has got.")
-    arguments: JSON | None = described("What it runs with. Null if the model wrote invalid JSON.")
-    result: JSON | None = described("The tool's answer, or the reason why there is none.")
     started_at: datetime | None = described("When it began to run.")
     ended_at: datetime | None = described("When it got its result.")
 
+    @strawberry.field(description="Whether `hideToolDetails` keeps its arguments and result back.")
+    async def details_hidden(self, info: Info) -> bool:
+        return await self.is_hidden(info)
+
+    @strawberry.field(description="What it runs with. Null if hidden, or if it was invalid JSON.")
+    async def arguments(self, info: Info) -> JSON | None:
+        return None if await self.is_hidden(info) else JSON(self.row.arguments)
+
+    @strawberry.field(description="The tool's answer, or why there is none. Null if hidden.")
+    async def result(self, info: Info) -> JSON | None:
+        return None if await self.is_hidden(info) else JSON(self.row.result)
+
+    async def is_hidden(self, info: Info) -> bool:
+        is_theirs = self.run_by_id is not None and self.run_by_id == info.context.caller.member_id
+        if self.row.definition_id is None or is_theirs:
+            return False
+        fetch = partial(hiding_from, *acting(info))
+        return bool(await info.context.load("hiding", fetch, self.row.definition_id))
+
     @staticmethod
-    def of(row: rows.ToolCall) -> "ToolCall":
+    def of(row: rows.ToolCall, run_by_id: str | None = None) -> "ToolCall":
         return ToolCall(
+            row=row,
+            run_by_id=run_by_id,
             id=strawberry.ID(row.id),
             seq=row.seq,
             message_id=strawberry.ID(row.message_id),
             name=row.name,
             state=row.state,
-            arguments=row.arguments,
-            result=row.result,
             started_at=row.started_at,
             ended_at=row.ended_at,
         )

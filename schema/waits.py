@@ -18,7 +18,8 @@ from services.waits import Waiting
 
 
 @strawberry.enum(
-    description="EXPIRED counts as a rejection. CLOSED means that the turn was stopped."
+    description="EXPIRED counts as a rejection. CLOSED means that the turn was stopped, or "
+    "that its person may no longer ask."
 )
 class ApprovalState(StrEnum):
     OPEN = "OPEN"
@@ -58,25 +59,35 @@ class _Waiting:
 
 def _common(waiting: Waiting) -> dict[str, Any]:
     wait = waiting.wait
-    return {"row": wait, "id": wait.id, "seq": wait.seq, "tool_call": ToolCall.of(waiting.call)}
+    call = ToolCall.of(waiting.call, wait.decider_id if wait.kind == WaitKind.BROWSER else None)
+    return {"row": wait, "id": wait.id, "seq": wait.seq, "tool_call": call}
 
 
 @strawberry.type(description="A request for leave to run a tool call.")
 class Approval(_Waiting, Node):
     state: ApprovalState = described("The first decision stands.")
-    arguments: JSON | None = described("What would run, with any edits of the decider's.")
     reason: str | None = described("Why it was rejected, if a reason was given.")
     expires_at: datetime = described("When it is rejected by itself.")
+
+    @strawberry.field(
+        description="What would run, with any edits of the decider's. They always see it; for "
+        "others it is null under `hideToolDetails`."
+    )
+    async def arguments(self, info: Info) -> JSON | None:
+        wait = self.row
+        decides = wait.decider_id in (None, info.context.caller.member_id)
+        if not decides and await self.tool_call.is_hidden(info):
+            return None
+        edited = wait.state == WaitState.APPROVED and wait.response is not None
+        return JSON(wait.response if edited else self.tool_call.row.arguments)
 
     @staticmethod
     def of(waiting: Waiting) -> "Approval":
         wait = waiting.wait
         assert wait.expires_at is not None
-        edited = wait.state == WaitState.APPROVED and wait.response is not None
         return Approval(
             **_common(waiting),
             state=ApprovalState(wait.state),
-            arguments=wait.response if edited else waiting.call.arguments,
             reason=wait.response if wait.state == WaitState.REJECTED else None,
             expires_at=wait.expires_at,
         )

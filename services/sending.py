@@ -1,28 +1,25 @@
-"""Sending a message, and following it to the end of the turn that reads it."""
+"""Storing a message: for the agent to answer, or as a post between people."""
 
-import asyncio
 from collections.abc import Sequence
-from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import asyncpg
 
-from models.base import new_id, now
-from models.events import Changes, EventType, LiveEvent, Stored
+from models.base import new_id
+from models.events import Changes
+from models.inbox import NotificationType
 from models.messages import Message, MessageRole
 from models.parts import TextPart, text_of
-from models.sessions import Session
+from models.sessions import ParticipantRole, Session, SessionMode
 from models.tools import BrowserTool
-from models.turns import Turn
 from services.access import Caller
-from services.agents import agent_not_active
 from services.calendar import is_known_zone
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found, too_large
-from services.messages import own_message, turns_by_id
+from services.messages import own_message
 from services.model_choice import check_model
-from services.ports import EventBatches
+from services.participants import taking_part
 from services.session_lists import find_session
 from services.sessions import (
     Pairs,
@@ -31,18 +28,20 @@ from services.sessions import (
     give_title,
     new_session,
     remember_model,
-    require_writable,
+    require_agent,
 )
-from services.stopping import stop_message
 from services.tools.schemas import check_declaration
 from services.turns.advance import accept, request_stop
 from services.turns.commit import commit
-from services.turns.edit import Edit
+from services.turns.edit import Edit, first_words
+from services.turns.notices import BODY_CHARACTERS, send_notice
+from services.turns.people import require_asker, require_may_stop, require_writable, set_mode
 from services.usage.budgets import require_room
 
 MAX_QUEUED_MESSAGES = 100
 MAX_QUEUED_CHARACTERS = 4_000_000
 MAX_BROWSER_TOOLS = 20
+MAX_MENTIONS = 100
 
 
 class WhenBusy(StrEnum):
@@ -62,6 +61,9 @@ class Outgoing:
     model: str | None = None
     context: Pairs = ()
     browser_tools: Sequence[BrowserTool] = ()
+    ask: bool = False
+    mentions: Sequence[str] = ()
+    awaits_answer: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,90 +91,57 @@ async def send(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
         if client_id and not isinstance(error, Refusal):
             raise not_found("session") from None  # the first try's session has been deleted
         raise
-    await remember_model(ctx, caller, sent.session, outgoing.model)
+    await remember_model(ctx, caller, sent.session, sent.message.model)
     return sent
-
-
-async def converse(
-    ctx: Context, caller: Caller, outgoing: Outgoing, cancel_on_close: bool, seen_seq: int
-) -> EventBatches:
-    """A repeat leaves out the stored events up to `seen_seq`."""
-    sending = ctx.tasks.start(send(ctx, caller, outgoing))
-
-    async def stop() -> None:
-        with suppress(Refusal):
-            await stop_message(ctx, caller, (await sending).message)
-
-    try:
-        sent = await asyncio.shield(sending)  # a client may leave while its message is stored
-        async with aclosing(_until_answered(ctx, caller, sent)) as batches:
-            async for batch in batches:
-                if seen_seq and sent.changes is None:
-                    batch = [
-                        e for e in batch if not isinstance(e, Stored) or e.event.seq > seen_seq
-                    ]
-                yield batch
-    except (asyncio.CancelledError, GeneratorExit):
-        # A socket that we close, at a token's expiry or for a shutdown, is meant to be resumed.
-        closed_by_us = ctx.slots.closed or (caller.expires_at and caller.expires_at <= now())
-        if cancel_on_close and not closed_by_us:
-            ctx.tasks.spawn(stop())
-        raise
-
-
-async def send_and_wait(ctx: Context, caller: Caller, outgoing: Outgoing) -> tuple[Turn, Session]:
-    sent = await send(ctx, caller, outgoing)
-    if sent.changes is None and sent.message.turn_id:  # its events may be long gone
-        for turn in await turns_by_id(ctx, caller, [sent.message.turn_id]):
-            if turn.outcome:
-                return turn, await find_session(ctx, caller, turn.session_id) or sent.session
-    last = None
-    try:
-        async with aclosing(_until_answered(ctx, caller, sent)) as batches:
-            async for batch in batches:
-                last = batch[-1]
-    except Refusal as ended:
-        if ended.code not in (Code.TOKEN_EXPIRED, Code.SHUTTING_DOWN):
-            raise
-        advice = "The message is stored, and its turn goes on. Follow its session, or repeat the "
-        advice += "request with the same `clientMessageId`."
-        raise Refusal(
-            ended.code, advice, sessionId=sent.session.id, afterSeq=sent.after_seq
-        ) from None
-    if isinstance(last, Stored) and last.event.type == EventType.TURN_ENDED:
-        return last.changes.turns[last.event.subject_id or ""], last.changes.session
-    raise Refusal(Code.INVALID_STATE, "The message was withdrawn, so no turn will read it.")
 
 
 async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     check_model(ctx, caller, "model", outgoing.model)
-    await require_room(ctx, caller)
     context, message_id = checked_context(outgoing.context), new_id("msg")
-
-    browser_tools = await _checked_tools(outgoing.browser_tools)
+    browser_tools = await _checked_tools(caller, outgoing.browser_tools)
+    mentioned = await _mentioned(ctx, outgoing)
+    no_room = None
+    try:
+        await require_room(ctx, caller)
+    except Refusal as refusal:  # people can still talk to each other
+        no_room = refusal
 
     def take(edit: Edit) -> None:
-        session = edit.session
-        _check_open(edit, caller, outgoing)
-        if outgoing.timezone and is_known_zone(outgoing.timezone):
-            session.timezone = outgoing.timezone
-        if outgoing.when_busy == WhenBusy.INTERRUPT:
-            request_stop(edit)
+        session, sender = edit.session, caller.chatting()
+        is_post = _is_post(edit, caller, outgoing)
+        if mentioned != set(outgoing.mentions):
+            raise invalid("mentions", "must name only participants of this session")
+        session.has_others_words |= sender.id != session.owner_id
         give_title(edit, outgoing.text)
         message = Message(
             id=message_id,
             workspace_id=session.workspace_id,
             session_id=session.id,
             role=MessageRole.USER,
-            author_id=caller.member_id,
+            author_id=sender.id,
             client_message_id=outgoing.client_message_id,
+            speaker=sender.name if session.invited_count or session.has_others_words else None,
+            is_post=is_post,
+            mention_ids=list(dict.fromkeys(outgoing.mentions)),
             parts=[TextPart(outgoing.text)],
-            model=outgoing.model,
-            context=context,
-            browser_tools=browser_tools,
             created_at=edit.now,
         )
-        accept(edit, message)
+        if is_post:
+            set_mode(edit, sender.id, SessionMode.DISCUSSION)
+            edit.append(edit.store(message))
+            edit.session_changed = True
+        elif no_room:
+            raise no_room
+        else:
+            message.model, message.context = outgoing.model, context
+            message.browser_tools = browser_tools
+            _ask(edit, caller, outgoing, message)
+        for member_id in mentioned - {sender.id}:
+            title, body = (
+                f"{sender.name} mentioned you",
+                first_words(outgoing.text, BODY_CHARACTERS),
+            )
+            send_notice(edit, member_id, NotificationType.MENTION, message_id, body, title)
 
     target = outgoing.session_id
     state = await new_session(ctx, caller, outgoing.agent_id) if target is None else target
@@ -180,7 +149,15 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     return Sent(edit.changes.messages[message_id], edit.session, edit.changes)
 
 
-async def _checked_tools(declared: Sequence[BrowserTool]) -> list[BrowserTool]:
+async def _mentioned(ctx: Context, outgoing: Outgoing) -> set[str]:
+    if len(outgoing.mentions) > MAX_MENTIONS:
+        raise too_large("mentions", f"{MAX_MENTIONS} people")
+    if outgoing.mentions and outgoing.session_id:
+        return await taking_part(ctx, outgoing.session_id, outgoing.mentions)
+    return set()
+
+
+async def _checked_tools(caller: Caller, declared: Sequence[BrowserTool]) -> list[BrowserTool]:
     if len(declared) > MAX_BROWSER_TOOLS:
         raise too_large("browserTools", f"{MAX_BROWSER_TOOLS} tools")
     if len({tool.name for tool in declared}) < len(declared):
@@ -189,18 +166,39 @@ async def _checked_tools(declared: Sequence[BrowserTool]) -> list[BrowserTool]:
     for tool in declared:
         check_length("clientId", tool.client_id, 256)
         schema = await check_declaration(tool.name, tool.description, tool.input_schema)
-        checked.append(replace(tool, input_schema=schema))
+        checked.append(replace(tool, input_schema=schema, member_id=caller.member_id))
     return checked
 
 
-def _check_open(edit: Edit, caller: Caller, outgoing: Outgoing) -> None:
-    session = edit.session
-    caller.chatting()
+def _is_post(edit: Edit, caller: Caller, outgoing: Outgoing) -> bool:
+    session, only_posts = edit.session, edit.before.role == ParticipantRole.POST
+    if outgoing.ask or not only_posts:
+        require_asker(edit.before, caller)
     require_writable(session)
     if outgoing.agent_id not in (None, session.definition_id):
         raise invalid("agentId", "is not this session's agent; leave it out")
-    if not edit.before.agent_active:
-        raise agent_not_active()
+    is_post = only_posts or (session.mode == SessionMode.DISCUSSION and not outgoing.ask)
+    if is_post and outgoing.awaits_answer:
+        message = (
+            "No turn would read this. Send it with `ask: true`, or post it with `sendMessage`."
+        )
+        raise Refusal(Code.INVALID_STATE, message)
+    return is_post
+
+
+def _ask(edit: Edit, caller: Caller, outgoing: Outgoing, message: Message) -> None:
+    _check_open(edit, outgoing)
+    if outgoing.timezone and is_known_zone(outgoing.timezone):
+        edit.session.timezone = outgoing.timezone
+    if edit.turn and outgoing.when_busy == WhenBusy.INTERRUPT:
+        require_may_stop(edit, caller)
+        request_stop(edit)
+    accept(edit, message)
+
+
+def _check_open(edit: Edit, outgoing: Outgoing) -> None:
+    session = edit.session
+    require_agent(edit.before)
     if session.requires_purpose and session.purpose is None and session.last_turn_id is None:
         raise invalid("purpose", "is required by this agent; set it on the session first")
     if edit.turn and outgoing.when_busy == WhenBusy.REJECT:
@@ -221,30 +219,3 @@ async def _repeat(ctx: Context, caller: Caller, outgoing: Outgoing, earlier: Mes
     if session is None:
         raise not_found("session")
     return Sent(earlier, session, None)
-
-
-async def _until_answered(ctx: Context, caller: Caller, sent: Sent) -> EventBatches:
-    """Events from the message on, through the end of its turn or its withdrawal."""
-    message = sent.message
-    if message.removed_at:
-        return
-
-    def is_last(item: LiveEvent) -> bool:
-        nonlocal message
-        if not isinstance(item, Stored):
-            return False
-        if item.event.subject_id == message.id:
-            message = item.changes.messages[message.id]
-            return message.removed_at is not None
-        return item.event.type == EventType.TURN_ENDED and item.event.subject_id == message.turn_id
-
-    following = ctx.follower.follow(
-        caller, sent.session, message.seq - 1, announce=False, known=sent.changes
-    )
-    async with aclosing(following):
-        async for batch in following:
-            for index, item in enumerate(batch):
-                if is_last(item):
-                    yield batch[: index + 1]
-                    return
-            yield batch

@@ -9,7 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from sqlalchemy import (
     ColumnElement,
+    Integer,
     Text,
+    all_,
     bindparam,
     cast,
     exists,
@@ -26,7 +28,7 @@ from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
 from models.sessions import Session, SessionKind, participants, sessions
-from services.access import ANY_ID, CALLER, ONE_ID, Caller, visible_sessions
+from services.access import ANY_ID, CALLER, IDS, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
@@ -35,6 +37,15 @@ from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor
 class SessionOrder(StrEnum):
     CREATED = "CREATED"
     LAST_ACTIVITY = "LAST_ACTIVITY"
+
+
+class SessionScope(StrEnum):
+    ALL = "ALL"
+    SPACES = "SPACES"
+    DIRECT = "DIRECT"
+    UNREAD = "UNREAD"
+    MINE = "MINE"
+    SHARED_WITH_ME = "SHARED_WITH_ME"
 
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^ses_\w+$")]
@@ -49,6 +60,27 @@ def _mentions(column: ColumnElement[str]) -> ColumnElement[bool]:
 
 
 _listed, _others = participants.alias(), participants.alias()
+_is_unread = _listed.c.read_position < _listed.c.unread_until
+_SCOPES: dict[SessionScope, ColumnElement[bool]] = {
+    SessionScope.ALL: true(),
+    SessionScope.SPACES: _listed.c.in_space,
+    SessionScope.DIRECT: ~_listed.c.in_space,
+    SessionScope.UNREAD: _is_unread,
+    SessionScope.MINE: _listed.c.invited_at.is_(None),
+    SessionScope.SHARED_WITH_ME: _listed.c.invited_at.is_not(None),
+}
+_has_no_others = ~exists().where(
+    _others.c.session_id == sessions.c.id, _others.c.member_id != all_(IDS)
+)
+_SPACE = Statement(
+    visible_sessions()
+    .join(_listed, _listed.c.session_id == sessions.c.id)
+    .where(_listed.c.member_id == CALLER, _listed.c.in_space, sessions.c.archived_at.is_(None))
+    .where(sessions.c.invited_count == bindparam("others", type_=Integer), _has_no_others)
+    .order_by(sessions.c.id)
+    .limit(1),
+    as_row(Session),
+)
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "phase": sessions.c.phase == bindparam("phase", type_=Text),
     "outcome": sessions.c.last_outcome == bindparam("outcome", type_=Text),
@@ -77,6 +109,12 @@ async def sessions_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[S
     return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
 
 
+async def space_for(ctx: Context, caller: Caller, member_ids: list[str]) -> Session | None:
+    """The oldest that is not archived, so that everyone finds the same one."""
+    ids = list({caller.person().id, *member_ids})
+    return await ctx.db.first(_SPACE, ids=ids, others=len(ids) - 1, **caller.scope)
+
+
 async def list_sessions(
     ctx: Context,
     caller: Caller,
@@ -85,13 +123,13 @@ async def list_sessions(
     first: int,
     after: str | None,
 ) -> Page[Session]:
-    """Newest first. `filters` has `kind`, `unread` and the keys of `_FILTERS`, or None for any."""
+    """Newest first. `filters` has `kind`, `scope`, `unread` and the keys of `_FILTERS`, or None."""
     params = {name: value for name, value in filters.items() if value is not None}
     check_length("search", params.get("search"), 500)
     if "metadata" in params:
         params["metadata"] = msgspec.json.encode(params["metadata"]).decode()
-    unread = params.pop("unread", None)
-    statement = _listing(order, after is not None, unread, frozenset(params) - {"kind"})
+    unread, scope = params.pop("unread", None), params.pop("scope", SessionScope.ALL)
+    statement = _listing(order, after is not None, scope, unread, frozenset(params) - {"kind"})
     params.setdefault("kind", SessionKind.CHAT)
     by_creation = order == SessionOrder.CREATED
     if after is not None and by_creation:
@@ -111,7 +149,11 @@ async def list_sessions(
 
 @cache
 def _listing(
-    order: SessionOrder, paged: bool, unread: bool | None, filters: frozenset[str]
+    order: SessionOrder,
+    paged: bool,
+    scope: SessionScope,
+    unread: bool | None,
+    filters: frozenset[str],
 ) -> Statement[Session]:
     keys: list[ColumnElement[Any]] = [_listed.c.session_id]
     cursor: list[ColumnElement[Any]] = [bindparam("after_id", type_=ID)]
@@ -129,10 +171,10 @@ def _listing(
         select(session)
         .join_from(_listed, session, true())
         .where(_listed.c.member_id == CALLER, _listed.c.kind == bindparam("kind", type_=Text))
+        .where(_SCOPES[scope])
     )
     if unread is not None:
-        is_unread = _listed.c.read_position < _listed.c.unread_until
-        query = query.where(is_unread if unread else ~is_unread)
+        query = query.where(_is_unread if unread else ~_is_unread)
     if paged:
         query = query.where(tuple_(*keys) < tuple_(*cursor))
     return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), as_row(Session))

@@ -9,20 +9,24 @@ from typing import Any
 import msgspec
 
 from infra.tasks import paced
+from models.agents import Definition
 from models.base import new_id, now
 from models.messages import Message, MessageRole
-from models.parts import TextPart, text_of
-from models.sessions import Session
+from models.parts import ChangeKind, ChangePart, TextPart, text_of
+from models.sessions import Session, SessionKind, SessionMode
 from models.tools import ApprovalMode
+from models.waits import WaitKind
 from services.access import Caller
-from services.agents import active_agent
+from services.agents import active_agent, agent_not_active
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, too_large
 from services.model_choice import check_model
+from services.participants import Invitation, invite
 from services.people import set_chat_model
 from services.turns.advance import request_stop
-from services.turns.commit import commit
+from services.turns.commit import commit, committing, whole
 from services.turns.edit import Edit, State, first_words
+from services.turns.people import add_change, require_owner, require_writable, set_mode
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
 MAX_IMPORTED_MESSAGES = 10_000
@@ -33,7 +37,8 @@ _CONTEXT_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 Pairs = Sequence[tuple[str, str]]
 Details = Mapping[str, Any]
-"""Any of `title`, `purpose`, `model`, `approval_mode`, `context` (as pairs) and `metadata`."""
+"""Any of `title`, `purpose`, `model`, `approval_mode`, `context` (as pairs), `metadata`, `mode`,
+`is_space` and `agent_id`, where None is the general chat."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +56,7 @@ async def new_session(ctx: Context, caller: Caller, agent_id: str | None) -> Sta
         id=new_id("ses"),
         workspace_id=caller.workspace_id,
         owner_id=owner.id,
-        definition_id=agent_id,
-        version=agent.version if agent else None,
-        requires_purpose=agent.config.requires_purpose if agent else False,
-        declines_approvals=agent.config.decline_approvals_on_message if agent else False,
+        **_agent_columns(agent),
         created_at=instant,
         last_activity_at=instant,
     )
@@ -64,12 +66,12 @@ async def new_session(ctx: Context, caller: Caller, agent_id: str | None) -> Sta
 async def create_session(
     ctx: Context,
     caller: Caller,
-    agent_id: str | None,
     details: Details,
+    invitations: Sequence[Invitation],
     transcript: Sequence[ImportedMessage] = (),
 ) -> Session:
     """An imported transcript makes no events: nobody can be following yet."""
-    state = await new_session(ctx, caller, agent_id)
+    state = await new_session(ctx, caller, details.get("agent_id"))
     columns = _checked_columns(ctx, caller, details)
     if len(transcript) > MAX_IMPORTED_MESSAGES:
         raise too_large("messages", f"{MAX_IMPORTED_MESSAGES:,} messages")
@@ -79,7 +81,7 @@ async def create_session(
     ]
 
     def fill(edit: Edit) -> None:
-        _set_columns(edit, columns)
+        _set_details(edit, caller, columns, shared=bool(invitations))
         for message in rows:
             edit.changes.messages[message.id] = message
         if rows:
@@ -90,7 +92,15 @@ async def create_session(
             give_title(edit, text_of(opening.parts))
         edit.session_changed = False
 
-    session = (await commit(ctx, caller, state, fill)).session
+    async def share() -> Session:
+        async with committing(ctx) as commits:
+            filled = await commits.apply(state, fill)
+            return await invite(commits, caller, filled.after, invitations)
+
+    if invitations:
+        session = await whole(ctx, share())
+    else:
+        session = (await commit(ctx, caller, state, fill)).session
     await remember_model(ctx, caller, session, columns.get("model"))
     return session
 
@@ -99,13 +109,17 @@ async def update_session(
     ctx: Context, caller: Caller, session_id: str, details: Details, archived: bool | None
 ) -> Session:
     columns = _checked_columns(ctx, caller, details)
+    agent_id = details.get("agent_id")
+    agent = None if agent_id is None else await active_agent(ctx, caller, agent_id)
 
     def change(edit: Edit) -> None:
         session = edit.session
-        caller.chatting()
-        if archived is not False and columns:
+        require_owner(session, caller)
+        if archived is not False and details:
             require_writable(session)
-        _set_columns(edit, columns)
+        _set_details(edit, caller, columns, shared=session.invited_count > 0)
+        if "agent_id" in details and agent_id != session.definition_id:
+            _switch_agent(edit, caller, agent)
         if archived is not None and archived != (session.archived_at is not None):
             _set_columns(edit, {"archived_at": edit.now if archived else None})
 
@@ -118,7 +132,7 @@ async def delete_session(ctx: Context, caller: Caller, session_id: str) -> None:
     """Leaves a tombstone. Housekeeping removes the content once the turn has stopped."""
 
     def bury(edit: Edit) -> None:
-        caller.chatting()
+        require_owner(edit.session, caller)
         _set_columns(edit, {"deleted_at": edit.now})
         request_stop(edit)
 
@@ -131,15 +145,17 @@ async def remember_model(ctx: Context, caller: Caller, session: Session, model: 
         await set_chat_model(ctx, caller, model)
 
 
-def require_writable(session: Session) -> None:
-    if session.archived_at:
-        raise Refusal(
-            Code.INVALID_STATE, "The session is archived. Restore it with `archived: false` first."
-        )
+def require_agent(state: State) -> None:
+    """Before the caller starts a turn."""
+    if not state.agent_usable:
+        raise Refusal(Code.FORBIDDEN, "The agent is private. Ask its owner to share it with you.")
+    if not state.agent_active:
+        raise agent_not_active()
 
 
 def give_title(edit: Edit, text: str) -> None:
-    if edit.session.title is None:
+    """A space goes by who is in it, until it is named."""
+    if edit.session.title is None and not edit.session.is_space:
         _set_columns(edit, {"title": first_words(text, TITLE_CHARACTERS)})
 
 
@@ -164,7 +180,7 @@ def checked_context(pairs: Pairs) -> dict[str, str]:
 
 
 def _checked_columns(ctx: Context, caller: Caller, details: Details) -> dict[str, Any]:
-    columns = dict(details)
+    columns = {name: value for name, value in details.items() if name != "agent_id"}
     for field, most in (("title", 500), ("purpose", 2000)):
         if field in columns:
             columns[field] = (columns[field] or "").strip() or None
@@ -172,6 +188,10 @@ def _checked_columns(ctx: Context, caller: Caller, details: Details) -> dict[str
     check_model(ctx, caller, "model", columns.get("model"))
     if "approval_mode" in columns:
         columns["approval_mode"] = columns["approval_mode"] or ApprovalMode.ASK
+    if "mode" in columns:
+        columns["mode"] = columns["mode"] or SessionMode.UNDECIDED
+    if "is_space" in columns:
+        columns["is_space"] = bool(columns["is_space"])
     if "context" in columns:
         columns["context"] = checked_context(columns["context"] or ())
     if "metadata" in columns:
@@ -179,6 +199,35 @@ def _checked_columns(ctx: Context, caller: Caller, details: Details) -> dict[str
         if len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
             raise too_large("metadata", "16 KB of JSON")
     return columns
+
+
+def _agent_columns(agent: Definition | None) -> dict[str, Any]:
+    return {
+        "definition_id": agent.id if agent else None,
+        "version": agent.version if agent else None,
+        "requires_purpose": agent.config.requires_purpose if agent else False,
+        "declines_approvals": agent.config.decline_approvals_on_message if agent else False,
+    }
+
+
+def _switch_agent(edit: Edit, caller: Caller, agent: Definition | None) -> None:
+    if edit.session.kind != SessionKind.CHAT:
+        raise Refusal(Code.INVALID_STATE, "A run's session keeps its routine or agent.")
+    if edit.turn or any(wait.kind == WaitKind.APPROVAL for wait in edit.waits.values()):
+        message = "A turn is running, or an approval is open. Stop the session, then switch."
+        raise Refusal(Code.INVALID_STATE, message)
+    _set_columns(edit, _agent_columns(agent))
+    name = agent.name if agent else None
+    add_change(edit, caller.member_id, ChangePart(ChangeKind.AGENT, value=name))
+
+
+def _set_details(edit: Edit, caller: Caller, columns: Mapping[str, Any], *, shared: bool) -> None:
+    if columns.get("is_space") and not (shared or edit.session.is_space):
+        raise invalid("isSpace", "needs a shared session; invite someone first")
+    if columns.get("mode") == SessionMode.DISCUSSION and edit.session.kind != SessionKind.CHAT:
+        raise invalid("mode", "cannot be DISCUSSION in a run's session")
+    set_mode(edit, caller.member_id, columns.get("mode", edit.session.mode))
+    _set_columns(edit, columns)
 
 
 def _set_columns(edit: Edit, columns: Mapping[str, Any]) -> None:

@@ -4,20 +4,20 @@ from models.messages import FinishReason
 from models.sessions import Session
 from models.turns import Turn, TurnOutcome
 from services.access import Caller
-from services.agents import agent_not_active
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.messages import messages_of_turns, turns_by_id
-from services.sessions import require_writable
+from services.sessions import require_agent
 from services.turns.advance import start_turn
 from services.turns.commit import commit
 from services.turns.edit import Edit
+from services.turns.people import require_asker, require_writable
 
 
 async def read_queued_messages(ctx: Context, caller: Caller, session_id: str) -> Session:
     def ask(edit: Edit) -> None:
-        member = caller.chatting()
-        if edit.turn and edit.queued and edit.turn.acts_for_id == member.id:
+        require_asker(edit.before, caller)
+        if edit.turn and edit.queued and edit.turn.acts_for_id == caller.member_id:
             edit.change_turn().reads_queue = True
 
     return (await commit(ctx, caller, session_id, ask)).session
@@ -33,13 +33,13 @@ async def retry_turn(ctx: Context, caller: Caller, turn_id: str) -> tuple[Turn, 
     written = await messages_of_turns(ctx, caller, [turn_id])
 
     def again(edit: Edit) -> None:
+        require_asker(edit.before, caller)
         require_writable(edit.session)
         if failed.outcome != TurnOutcome.FAILED or edit.session.last_turn_id != turn_id:
             raise Refusal(
                 Code.INVALID_STATE, "Only a session's latest turn, if it failed, can be retried."
             )
-        if not edit.before.agent_active:
-            raise agent_not_active()
+        require_agent(edit.before)
         for message in written:
             if message.finish_reason == FinishReason.INTERRUPTED:
                 edit.store(message).removed_at = edit.now

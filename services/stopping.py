@@ -17,6 +17,7 @@ from services.session_lists import find_session
 from services.turns.advance import end_turn, stop, withdraw
 from services.turns.commit import commit
 from services.turns.edit import Edit
+from services.turns.people import owns, require_asker, require_may_stop
 from services.turns.steps import store_step
 
 # Longer than a lease renewal, which brings a living owner the stop if the bus has lost it.
@@ -48,6 +49,8 @@ async def stop_session(
 async def stop_message(ctx: Context, caller: Caller, message: Message) -> Stopped:
     """A queued message is withdrawn. One that has been read stands for its turn."""
     turn_id = message.turn_id
+    if message.is_post:
+        return StopOutcome.NO_ACTIVE_TURN, await _current(ctx, caller, message.session_id)
     if turn_id is None:
 
         def take_back(edit: Edit) -> None:
@@ -78,9 +81,10 @@ async def end_without_owner(ctx: Context, session: Session) -> None:
 
 async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str | None) -> Stopped:
     def ask(edit: Edit) -> None:
-        caller.chatting()
+        require_asker(edit.before, caller)
         if turn_id in (None, edit.session.last_turn_id):
-            stop(edit)
+            require_may_stop(edit, caller)
+            stop(edit, for_everyone=owns(edit.session, caller))
 
     edit = await commit(ctx, caller, session_id, ask)
     target = edit.before.turn or edit.before.last_turn

@@ -16,12 +16,12 @@ from models.waits import Wait, WaitKind, WaitState, waits
 from services.access import ANY_ID, Caller, within_visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found, too_large
-from services.sessions import require_writable
 from services.tools.questions import questions_of, result_of
 from services.tools.schemas import argument_problem
 from services.turns.calls import expire_waits, open_waits, settle
 from services.turns.commit import commit
 from services.turns.edit import Edit
+from services.turns.people import require_writable
 
 MAX_RESULT_BYTES = 1_000_000
 EXPIRY_SECONDS = 1  # between two looks

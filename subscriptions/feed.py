@@ -7,6 +7,8 @@ from infra.tasks import Tasks
 from models.base import now
 from models.drafts import Draft, Piece, merged
 from models.events import Changes, Delta, LiveEvent, stored_after
+from models.messages import Message, MessageRole
+from models.parts import ChangeKind
 from models.sessions import Session
 from services.drafts import Drafts
 from services.errors import Refusal, not_found
@@ -107,10 +109,21 @@ class Feed:
     def _pass_on(self, changes: Changes) -> None:
         if not (fresh := stored_after(changes, self._seq)):
             return
+        for message in changes.messages.values():
+            if message.role == MessageRole.SYSTEM:
+                self._end_removed(message)
         for watcher in self.watchers:
             watcher.push(fresh[max(0, watcher.joined_at - self._seq) :], changes.size)
         self._seq += len(fresh)
         self._admit()
+
+    def _end_removed(self, row: Message) -> None:
+        """At once, so that they are sent nothing that was said after their removal."""
+        for part in row.parts:
+            if part.type == "change" and part.kind == ChangeKind.REMOVED:
+                for watcher in self.watchers:
+                    if watcher.caller.member_id in part.member_ids and watcher.joined_at < row.seq:
+                        watcher.end(not_found("session"))
 
     def _admit(self) -> None:
         for watcher in [each for each in self._joining if each.joined_at <= self._seq]:

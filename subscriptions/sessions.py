@@ -10,7 +10,7 @@ from schema.context import Info, acting
 from schema.events import SessionEvent, present
 from schema.fields import Input, about, or_none
 from schema.sending import SendMessageInput
-from services import events, sending
+from services import answers, events
 from services.errors import Code, Refusal, invalid
 
 Batches = AsyncGenerator[list[SessionEvent], None]
@@ -65,7 +65,7 @@ class SessionSubscriptions:
             raise Refusal(Code.BAD_REQUEST, "`converse` sends a message, so send it with POST.")
         if info.context.on_socket and not input.client_message_id:
             raise invalid("clientMessageId", "is required on a WebSocket, so that a retry is safe")
-        stream = sending.converse(
+        stream = answers.converse(
             *acting(info), input.outgoing(), bool(cancel_on_disconnect), _last_event_id(info) or 0
         )
         async with aclosing(stream):

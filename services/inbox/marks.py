@@ -1,22 +1,18 @@
 """How far each person has read each session."""
 
-from sqlalchemy import Integer, bindparam, case, func, select, update
+from sqlalchemy import Integer, bindparam, case, func, update
 
 from infra.database import Statement, as_record
+from models.inbox import NotificationType, notifications
 from models.sessions import UNREAD, Session, participants
 from models.signals import Changed, inbox_topic
-from services.access import ANY_ID, CALLER, ONE_ID, Caller
+from services.access import CALLER, ONE_ID, Caller
 from services.context import Context
 from services.errors import invalid, not_found
+from services.inbox.reading import marking_read
 from services.session_lists import find_session
 
 _MINE = participants.c.member_id == CALLER
-_MARKS = Statement(
-    select(participants.c.session_id, UNREAD.label("unread")).where(
-        _MINE, participants.c.session_id == ANY_ID
-    ),
-    lambda record: (record["session_id"], record["unread"]),
-)
 _POSITION = bindparam("position", type_=Integer)
 _MARK = Statement(
     update(participants)
@@ -28,10 +24,14 @@ _MARK = Statement(
     .returning(participants.c.session_id),
     as_record,
 )
-
-
-async def unread_by_session(ctx: Context, caller: Caller, ids: list[str]) -> dict[str, bool]:
-    return dict(await ctx.db.all(_MARKS, ids=ids, **caller.scope))
+_OPEN_INVITATION = Statement(
+    marking_read(
+        notifications.c.member_id == CALLER,
+        notifications.c.session_id == ONE_ID,
+        notifications.c.type == NotificationType.INVITATION,
+    ),
+    as_record,
+)
 
 
 async def mark_session_read(
@@ -46,5 +46,7 @@ async def mark_session_read(
     end = session.next_position
     position = end if through is None else min(through + 1, end)
     if await ctx.db.first(_MARK, wanted=session_id, position=position, **caller.scope):
+        if session.owner_id != member.id:
+            await ctx.db.all(_OPEN_INVITATION, wanted=session_id, **caller.scope)
         ctx.bus.publish(Changed(inbox_topic(member.id)))
     return session

@@ -19,17 +19,17 @@ from models.jobs import MailNotification, Notify, ReadSettled
 from models.sessions import sessions
 from models.signals import Changed, inbox_topic
 from models.waits import WaitKind, WaitState, waits
-from services.access import ONE_ID
+from services.access import ONE_ID, visible_sessions
 from services.context import Context
 from services.inbox.preferences import choices_of
 from services.inbox.reading import marking_read
 
-# Held until the notification is stored, so that a purge of the session cannot miss it.
+# Held until the notification is stored, so that a purge or a removal cannot miss it.
 _HOLD_SESSION = Statement(
-    select(sessions.c.id)
-    .where(sessions.c.id == ONE_ID, sessions.c.deleted_at.is_(None))
-    .with_for_update(read=True),
-    as_record,
+    select(sessions.c.id).where(sessions.c.id == ONE_ID).with_for_update(read=True), as_record
+)
+_MAY_OPEN = Statement(
+    visible_sessions().where(sessions.c.id == ONE_ID).with_only_columns(sessions.c.id), as_record
 )
 _NAME = Statement(
     select(definitions.c.name).where(definitions.c.id == ONE_ID), lambda record: str(record["name"])
@@ -79,8 +79,10 @@ async def notify(ctx: Context, job: Notify) -> None:
     if kind == NotificationType.RUN_FAILED:  # its session may have been renamed
         row.title = await name_of(ctx.db, job.definition_id) or job.title
     async with ctx.db.transaction() as tx:
-        if job.session_id and not await tx.first(_HOLD_SESSION, wanted=job.session_id):
-            return
+        if job.session_id:
+            await tx.all(_HOLD_SESSION, wanted=job.session_id)
+            if not await tx.first(_MAY_OPEN, wanted=job.session_id, caller=job.member_id):
+                return
         is_new = await tx.first(_INSERT, notifications_json=msgspec.Raw(to_json(row)))
         if is_new and choices.address_for(kind):
             await enqueue(tx, [Job(MailNotification(row.id))])

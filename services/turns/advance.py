@@ -57,12 +57,14 @@ def request_stop(edit: Edit) -> None:
             end_turn(edit, TurnOutcome.CANCELLED)
 
 
-def stop(edit: Edit) -> None:
-    """Whatever is under way: the open turn, or else the last one, if it left something waiting."""
+def stop(edit: Edit, *, for_everyone: bool = True) -> None:
+    """Whatever is under way: the open turn, or else the last one, if something is left waiting."""
     if edit.turn:
         request_stop(edit)
     elif edit.before.last_turn:
         edit.turn = edit.before.last_turn
+        if for_everyone:
+            calls.close_waits(edit)
         end_turn(edit, TurnOutcome.CANCELLED)
 
 
@@ -71,7 +73,7 @@ def end_turn(edit: Edit, outcome: TurnOutcome, error: Failure | None = None) -> 
     session, turn = edit.session, edit.change_turn()
     if turn.stop_requested_at or outcome == TurnOutcome.CANCELLED:
         outcome, error = TurnOutcome.CANCELLED, None
-        calls.close_waits(edit)
+        calls.close_waits(edit, of=turn.acts_for_id)
     calls.abandon_calls(edit)
     turn.outcome, turn.error, turn.ended_at = outcome, error, edit.now
     edit.turn = session.current_turn_id = None

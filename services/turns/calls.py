@@ -14,6 +14,7 @@ UNKNOWN_OUTCOME = (
     "It was not repeated. Check before you try it again."
 )
 _STOPPED = "The turn ended before this call did. It changed nothing."
+_STOP = "The user stopped the turn."
 _WRITTEN_PAST = "The user wrote a new message instead."
 _PREFIXES = {WaitKind.APPROVAL: "apr", WaitKind.QUESTIONS: "qst", WaitKind.BROWSER: "brw"}
 
@@ -127,14 +128,18 @@ def read_settled(edit: Edit, member_id: str | None) -> None:
             _read(edit, wait)
 
 
-def close_waits(edit: Edit, *, questions_too: bool = False) -> None:
-    """For a stop. What was answered becomes its call's result, and starts no turn."""
-    for wait in open_waits(edit):
-        if questions_too or wait.kind != WaitKind.QUESTIONS:
-            settle(edit, wait, WaitState.CLOSED, "The user stopped the turn.")
-    for wait in list(edit.waits.values()):
-        if wait.state != WaitState.OPEN:
-            _read(edit, wait)
+def close_waits(
+    edit: Edit, reason: str = _STOP, *, of: str | None = None, questions_too: bool = False
+) -> None:
+    """One person's, or everyone's. An answer becomes its call's result, and starts no turn."""
+    for wait in [each for each in edit.waits.values() if of in (None, each.decider_id)]:
+        if wait.state == WaitState.OPEN:
+            if wait.kind == WaitKind.QUESTIONS and not questions_too:
+                continue
+            settle(edit, wait, WaitState.CLOSED, reason)
+        _read(edit, edit.waits[wait.id])
+        if approved := edit.calls.get(wait.call_id):
+            finish_call(edit, approved, ToolCallState.CANCELLED, _STOPPED)
 
 
 def _read(edit: Edit, wait: Wait) -> None:

@@ -1,29 +1,31 @@
 """Reads a session's state, applies a decision and `advance`, writes, and publishes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, case, select
 
 from infra.database import Queries, Record, Statement, as_row
 from infra.jobs import enqueue
 from models.agents import AgentStatus, definitions
 from models.messages import Message, messages
 from models.runs import Run, runs
-from models.sessions import Session, sessions
+from models.sessions import ParticipantRole, Session, participants, sessions
 from models.signals import Changed, activity_topic, inbox_topic
 from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
 from models.waits import Wait, waits
-from services.access import ONE_ID, Caller, visible_sessions
+from services.access import CALLER, ONE_ID, Caller, usable_by, visible_sessions
 from services.context import Context
 from services.errors import not_found
 from services.turns.advance import advance
 from services.turns.edit import Edit, State
 from services.turns.writing import write
+
+T = TypeVar("T")
 
 Decision = Callable[[Edit], object]
 """Runs again if it loses a race, so it changes nothing but the edit. It may raise a Refusal."""
@@ -32,20 +34,37 @@ _read_session = as_row(Session)
 
 
 def _read_state(record: Record) -> State:
-    active = record["agent_status"] in (None, AgentStatus.ACTIVE)
-    return State(_read_session(record), agent_active=active)
+    return State(
+        _read_session(record),
+        agent_active=record["agent_status"] in (None, AgentStatus.ACTIVE),
+        role=ParticipantRole(record.get("role") or ParticipantRole.ASK),
+        agent_usable=record.get("usable") is not False,
+    )
 
 
 def _state_statements(among: Select[Any]) -> tuple[Statement[State], Statement[State]]:
     """A plain read, and one that locks."""
-    status = select(definitions.c.status).where(definitions.c.id == sessions.c.definition_id)
-    query = among.add_columns(status.scalar_subquery().label("agent_status"))
+    query = among.add_columns(_of_agent(definitions.c.status).label("agent_status"))
     query = query.where(sessions.c.id == ONE_ID)
     locking = query.with_for_update(of=sessions, key_share=True)
     return Statement(query, _read_state), Statement(locking, _read_state)
 
 
-_AS_CALLER = _state_statements(visible_sessions())
+def _of_agent(value: ColumnElement[Any]) -> ColumnElement[Any]:
+    its_agent = select(value).where(definitions.c.id == sessions.c.definition_id)
+    return its_agent.correlate(sessions).scalar_subquery()
+
+
+_role = select(participants.c.role).where(
+    participants.c.session_id == ONE_ID, participants.c.member_id == CALLER
+)
+_ROLE = Statement(_role, lambda record: ParticipantRole(record["role"]))
+_AS_CALLER = _state_statements(
+    visible_sessions().add_columns(
+        case((sessions.c.owner_id != CALLER, _role.scalar_subquery())).label("role"),
+        _of_agent(usable_by()).label("usable"),
+    )
+)
 _AS_SERVER = _state_statements(select(sessions))
 _TURN = Statement(select(turns).where(turns.c.id == ONE_ID), as_row(Turn))
 _RUN = Statement(select(runs).where(runs.c.id == ONE_ID), as_row(Run))
@@ -80,8 +99,12 @@ async def commit(
 
     Given a `State` that the caller holds already, the first try reads nothing.
     """
-    # A caller that leaves must not come between the write and its signal, which starts the turn.
-    return await asyncio.shield(ctx.tasks.start(_commit(ctx, caller, session, decide)))
+    return await whole(ctx, _commit(ctx, caller, session, decide))
+
+
+async def whole(ctx: Context, work: Coroutine[Any, Any, T]) -> T:
+    """A caller that leaves must not come between a write and its signal, which starts the turn."""
+    return await asyncio.shield(ctx.tasks.start(work))
 
 
 async def _commit(
@@ -89,13 +112,13 @@ async def _commit(
 ) -> Edit:
     """First without a lock, if the whole state is at hand. A race, or a job, takes the lock."""
     if isinstance(session, State):
-        state, whole = session, True
+        state, at_hand = session, True
     else:
         reading, scope = (_AS_CALLER[0], caller.scope) if caller else (_AS_SERVER[0], {})
         state = _found(await ctx.db.first(reading, wanted=session, **scope))
         row = state.session
-        whole = not (row.current_turn_id or row.pending_count or row.open_call_count)
-    if whole:
+        at_hand = not (row.current_turn_id or row.pending_count or row.open_call_count)
+    if at_hand:
         with Commits(ctx, ctx.db) as commits:
             edit = commits.decided(state, decide)
             if not edit.jobs and await commits.write(edit):
@@ -141,7 +164,13 @@ class Commits:
     async def lock(self, session_id: str, caller: Caller | None = None) -> State | None:
         locking, scope = (_AS_CALLER[1], caller.scope) if caller else (_AS_SERVER[1], {})
         state = await self.tx.first(locking, wanted=session_id, **scope)
+        if state and caller and state.session.owner_id not in (None, caller.member_id):
+            role = await self.tx.first(_ROLE, wanted=session_id, **scope)  # as it is after the wait
+            state = replace(state, role=role) if role else None
         return state and await _with_open_rows(self.tx, state)
+
+    async def lock_visible(self, session_id: str, caller: Caller) -> State:
+        return _found(await self.lock(session_id, caller))
 
     async def apply(self, state: State, decide: Decision) -> Edit:
         """For a session that is new, or locked."""

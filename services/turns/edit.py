@@ -9,7 +9,7 @@ from models.events import Changes, Event, EventType
 from models.messages import Message
 from models.parts import text_of
 from models.runs import Run
-from models.sessions import Session
+from models.sessions import ParticipantRole, Session
 from models.tools import Artifact, ToolCall
 from models.turns import Call, Turn
 from models.waits import Wait
@@ -30,6 +30,9 @@ class State:
     last_turn: Turn | None = None  # only while parked, or while a run waits
     agent_active: bool = True
     is_new: bool = False
+    # These two are the caller's.
+    role: ParticipantRole = ParticipantRole.ASK
+    agent_usable: bool = True
 
 
 class Edit:

@@ -1,4 +1,4 @@
-"""What a change to a session tells its person. Pure, like `advance`."""
+"""What a change to a session tells its people. Pure, like `advance`."""
 
 from infra.jobs import Job
 from models.inbox import WAITING_KEY, NotificationPriority, NotificationType
@@ -8,6 +8,7 @@ from models.waits import WaitKind, WaitState
 from services.turns.edit import Edit
 
 BODY_CHARACTERS = 500
+_SOCIAL = (NotificationType.INVITATION, NotificationType.MENTION)
 _WAITS_FOR = {
     WaitKind.APPROVAL: "It waits for your approval.",
     WaitKind.QUESTIONS: "It waits for your answer.",
@@ -20,16 +21,25 @@ def notify(edit: Edit) -> None:
     opened = {wait.message_id: wait for wait in changed if wait.state == WaitState.OPEN}
     for step, wait in opened.items():
         kind = NotificationType.SESSION_WAITING
-        _send(edit, wait.decider_id, kind, WAITING_KEY + step, _WAITS_FOR[wait.kind])
+        send_notice(edit, wait.decider_id, kind, WAITING_KEY + step, _WAITS_FOR[wait.kind])
     if any(wait.settled_at == edit.now for wait in changed):
         edit.jobs.append(Job(ReadSettled(edit.session.id)))
     for run in edit.runs.values():
         if run.status == RunStatus.FAILED:
             reason = run.error.message if run.error else ""
-            _send(edit, run.acts_for_id, NotificationType.RUN_FAILED, f"failed:{run.id}", reason)
+            send_notice(
+                edit, run.acts_for_id, NotificationType.RUN_FAILED, f"failed:{run.id}", reason
+            )
 
 
-def _send(edit: Edit, member_id: str | None, kind: NotificationType, key: str, body: str) -> None:
+def send_notice(
+    edit: Edit,
+    member_id: str | None,
+    kind: NotificationType,
+    key: str,
+    body: str,
+    title: str | None = None,
+) -> None:
     session = edit.session
     if member_id:
         job = Notify(
@@ -37,9 +47,9 @@ def _send(edit: Edit, member_id: str | None, kind: NotificationType, key: str, b
             member_id=member_id,
             type=kind,
             dedupe_key=key,
-            title=session.title or "Untitled session",
+            title=title or session.title or "Untitled session",
             body=body[:BODY_CHARACTERS],
-            priority=NotificationPriority.HIGH,
+            priority=NotificationPriority.NORMAL if kind in _SOCIAL else NotificationPriority.HIGH,
             session_id=session.id,
             definition_id=session.definition_id,
         )

@@ -4,7 +4,7 @@ from infra.jobs import Job
 from models.jobs import StartRuns
 from models.runs import RunStatus
 from models.turns import TurnOutcome
-from services.turns.calls import abandon_calls, close_waits
+from services.turns.calls import close_waits
 from services.turns.edit import Edit
 
 
@@ -15,7 +15,6 @@ def end_run_if_over(edit: Edit) -> None:
         return
     if session.deleted_at or session.last_outcome == TurnOutcome.CANCELLED:
         close_waits(edit, questions_too=True)
-        abandon_calls(edit)
         status = RunStatus.CANCELLED
     elif edit.waits:
         return

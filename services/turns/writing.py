@@ -110,6 +110,7 @@ def _write_participants(is_new: bool, session: CTE) -> CTE:
         .where(row.session_id == ONE_ID, exists(select(session)))
         .values(
             last_activity_at=select(session.c.last_activity_at).scalar_subquery(),
+            in_space=select(session.c.is_space).scalar_subquery(),
             read_position=case((is_reader, read), else_=row.read_position),
             unread_until=until,
             changed_at=func.coalesce(stamp, row.changed_at),
