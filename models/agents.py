@@ -46,6 +46,11 @@ class AccessLevel(StrEnum):
     EDIT = "EDIT"
 
 
+class RunFor(StrEnum):
+    AUTHOR = "AUTHOR"
+    AUDIENCE = "AUDIENCE"
+
+
 class Appearance(BaseModel):
     shape: Shape
     color: Color
@@ -100,6 +105,7 @@ class Definition(Row):
     name: str = column(Text)
     status: AgentStatus = column(Text)
     visibility: Visibility = column(Text, Visibility.WORKSPACE)
+    run_for: RunFor = column(Text, RunFor.AUTHOR)  # its schedule's; here, as it says who may edit
     version: int
     config: Config = column(DOCUMENT)  # that of the newest version
     created_at: datetime = column(INSTANT, now)
@@ -128,12 +134,12 @@ class Share(Row):
 definitions = table_of(
     Definition,
     "definitions",
-    Index(
+    Index(  # not of private ones, or a conflict would give a name away
         "definitions_agent_name",
         "workspace_id",
         text("lower(name)"),
         unique=True,
-        postgresql_where=text("kind = 'AGENT' AND deleted_at IS NULL"),
+        postgresql_where=text("kind = 'AGENT' AND deleted_at IS NULL AND visibility = 'WORKSPACE'"),
     ),
 )
 versions = table_of(Version, "versions")

@@ -40,6 +40,7 @@ class Run(Row):
     source: RunSource = column(Text)
     trigger_id: str | None = column(ID, None)
     acts_for_id: str | None = column(ID, None)
+    for_audience: bool = False  # then its content stays its person's, whatever the visibility
     cause_run_id: str | None = column(ID, None)
     depth: int = 0  # how many runs led to it
     dedupe_key: str | None = column(Text, None)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Index, Text, text
 
+from models.agents import RunFor
 from models.base import DOCUMENT, ID, INSTANT, Row, column, now, table_of
 
 
@@ -49,6 +50,7 @@ class Schedule:
     timezone: str
     continue_conversation: bool | None = None  # None, in a change, keeps what was there
     allow_overlap: bool | None = None
+    run_for: RunFor | None = None  # only in a change; the definition keeps it
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,7 @@ class Trigger(Row):
     definition_id: str = column(ID, foreign_key="definitions.id")
     type: TriggerType | None = column(Text, None)  # None for the schedule
     author_id: str | None = column(ID, None)  # whose rights its runs use; None for a workspace key
+    taken_over_at: datetime | None = column(INSTANT, None)  # when its author last changed
     enabled: bool = False
     filter: Filter | None = column(DOCUMENT, None)
     continuation_key: str | None = column(Text, None)

@@ -49,7 +49,9 @@ class AgentMutations:
     @strawberry.mutation(description="Defines an agent, as its version 1.")
     async def create_agent(self, info: Info, input: Input[CreateAgentInput]) -> AgentPayload:
         status = input.status or AgentStatus.ACTIVE
-        row = await agents.create_agent(*acting(info), input.content(), status)
+        row = await agents.create_agent(
+            *acting(info), input.content(), status, or_none(input.visibility)
+        )
         return AgentPayload(agent=Agent.of(row))
 
     @strawberry.mutation(description="Changes an agent. A change of content adds a version.")

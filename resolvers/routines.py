@@ -57,8 +57,10 @@ class RoutineMutations:
     @strawberry.mutation(description="Defines a routine, as its version 1.")
     async def create_routine(self, info: Info, input: Input[CreateRoutineInput]) -> RoutinePayload:
         schedule = input.schedule.schedule() if input.schedule else None
-        row = await routines.create_routine(*acting(info), input.content(), schedule)
-        return RoutinePayload(routine=Routine.of(row))
+        row, removed = await routines.create_routine(
+            *acting(info), input.content(), schedule, or_none(input.visibility)
+        )
+        return RoutinePayload(routine=Routine.of(row), removed_grants=removed)
 
     @strawberry.mutation(
         description="Changes a routine. Whoever changes more than its name or description becomes "

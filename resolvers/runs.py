@@ -44,13 +44,18 @@ class RunQueries:
 
 @strawberry.type
 class RunMutations:
-    @strawberry.mutation(description="Queues a run of a routine. Needs `agents:manage`.")
+    @strawberry.mutation(
+        description="Queues a run of a routine. Needs `agents:manage`, and USE of a private one."
+    )
     async def run_routine(self, info: Info, input: Input[RunRoutineInput]) -> RunPayload:
         row = await queueing.run_routine(
             *acting(info), input.routine_id, or_none(input.input), or_none(input.idempotency_key)
         )
         return RunPayload(run=Run.of(row))
 
-    @strawberry.mutation(description="Ends a run. For its own person, or with `agents:manage`.")
+    @strawberry.mutation(
+        description="Ends a run. Anyone but its own person needs `agents:manage`, and to be able "
+        "to edit its definition if that is private."
+    )
     async def cancel_run(self, info: Info, input: Input[RunIdInput]) -> RunPayload:
         return RunPayload(run=Run.of(await cancelling.cancel_run(*acting(info), input.run_id)))

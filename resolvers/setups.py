@@ -31,5 +31,5 @@ class SetupMutations:
         "switches nothing on: a new agent is a DRAFT, and a new schedule or trigger is off."
     )
     async def apply_setup(self, info: Info, input: Input[ApplySetupInput]) -> DefinitionPayload:
-        row = await apply_setup(*acting(info), input.wanted())
-        return DefinitionPayload(definition=present_definition(row))
+        row, removed = await apply_setup(*acting(info), input.wanted())
+        return DefinitionPayload(definition=present_definition(row), removed_grants=removed)

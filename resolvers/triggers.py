@@ -24,10 +24,10 @@ class TriggerMutations:
     )
     async def set_schedule(self, info: Info, input: Input[SetScheduleInput]) -> DefinitionPayload:
         schedule = input.schedule.schedule() if input.schedule else None
-        row = await triggers.set_schedule(
+        row, removed = await triggers.set_schedule(
             *acting(info), input.definition_id, schedule, or_none(input.enabled)
         )
-        return DefinitionPayload(definition=present_definition(row))
+        return DefinitionPayload(definition=present_definition(row), removed_grants=removed)
 
     @strawberry.mutation(description="Adds a trigger. One that is on needs `agents:manage`.")
     async def create_trigger(self, info: Info, input: Input[CreateTriggerInput]) -> TriggerPayload:

@@ -3,7 +3,8 @@
 import strawberry
 
 from models import agents as rows
-from schema.definitions import Content, ContentInput, Definition, definition_fields
+from schema.content import Content, ContentInput
+from schema.definitions import Definition, definition_fields
 from schema.fields import (
     described,
     optional,
@@ -66,7 +67,10 @@ class _AgentInput(AgentContentInput):
 
 @strawberry.input(description="A new agent.")
 class CreateAgentInput(_AgentInput):
-    name: str = described("1 to 128 characters, unlike any live agent's in any letter case.")
+    name: str = described("1 to 128 characters. Unless private, it is unique in any letter case.")
+    visibility: rows.Visibility | None = optional(
+        "The default is WORKSPACE. PRIVATE needs a person."
+    )
     instructions: str | None = described("The system prompt, up to 100,000 characters.", default="")
 
 
@@ -74,7 +78,9 @@ class CreateAgentInput(_AgentInput):
 class UpdateAgentInput(_AgentInput):
     agent_id: strawberry.ID = described("The agent to change.")
     expected_version: int | None = optional("Refuse with CONFLICT unless it is at this version.")
-    name: str | None = optional("1 to 128 characters, unlike any live agent's in any letter case.")
+    name: str | None = optional(
+        "1 to 128 characters. Unless private, it is unique in any letter case."
+    )
     instructions: str | None = optional("The system prompt, up to 100,000 characters.")
 
 

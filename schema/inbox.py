@@ -21,6 +21,7 @@ from schema.sessions import Session
 from services.inbox import following, preferences, reading
 from services.routines import routines_by_id
 from services.session_lists import sessions_by_id
+from services.shares import own_shares
 
 strawberry.enum(
     rows.NotificationType,
@@ -45,7 +46,16 @@ class Notification(Node):
         row = await info.context.one(sessions_by_id, self.row.session_id)
         return Session.of(row) if row else None
 
-    @strawberry.field(description="The routine that it comes from, unless that has been deleted.")
+    @strawberry.field(description="The id of the agent or routine that it comes from, if any.")
+    def definition_id(self) -> strawberry.ID | None:
+        return strawberry.ID(self.row.definition_id) if self.row.definition_id else None
+
+    @strawberry.field(description="Whether to offer `leaveDefinition` for its `definitionId`.")
+    async def can_leave(self, info: Info) -> bool:
+        source = self.row.definition_id
+        return bool(source and await info.context.many(own_shares, "definition_id", source))
+
+    @strawberry.field(description="The routine that it comes from, while the caller can see that.")
     async def routine(self, info: Info) -> Routine | None:
         row = await info.context.one(routines_by_id, self.row.definition_id)
         return Routine.of(row) if row else None

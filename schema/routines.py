@@ -5,17 +5,13 @@ from strawberry.scalars import JSON
 
 from models import agents as rows
 from schema.agents import Agent
+from schema.content import AnswerChecks, Content, ContentInput, CriticInput
 from schema.context import Info
-from schema.definitions import (
-    AnswerChecks,
-    Content,
-    ContentInput,
-    CriticInput,
-    Definition,
-    definition_fields,
-)
+from schema.definitions import Definition, definition_fields
 from schema.fields import described, optional
 from schema.triggers import ScheduleInput
+
+_REMOVED = "The groups and host tools that this change took away, by setting `runFor: AUDIENCE`."
 
 
 @strawberry.type(description="A definition that a trigger, a schedule or a person starts runs of.")
@@ -45,6 +41,9 @@ class RoutineContentInput(ContentInput):
 class CreateRoutineInput(RoutineContentInput):
     name: str = described("Up to 128 characters. A blank one becomes “Untitled routine”.")
     instructions: str | None = described("The system prompt, up to 100,000 characters.", default="")
+    visibility: rows.Visibility | None = optional(
+        "The default is WORKSPACE. PRIVATE needs a person."
+    )
     schedule: ScheduleInput | None = optional("It is stored switched off.")
 
 
@@ -70,8 +69,10 @@ class RoutineIdInput:
 @strawberry.type(description="A routine after a change.")
 class RoutinePayload:
     routine: Routine = described("The routine as it is now.")
+    removed_grants: list[str] = described(_REMOVED, default_factory=list)
 
 
 @strawberry.type(description="An agent or a routine after a change.")
 class DefinitionPayload:
     definition: Definition = described("It as it is now.")
+    removed_grants: list[str] = described(_REMOVED, default_factory=list)

@@ -17,6 +17,7 @@ from schema.routines import present_definition
 from schema.sessions import Session
 from services.definitions import definitions_by_id
 from services.errors import not_found
+from services.runs.reading import WithheldRun
 from services.session_lists import sessions_by_id
 
 strawberry.enum(
@@ -35,6 +36,10 @@ class Run(Node):
     trigger_id: strawberry.ID | None = described("The trigger that fired it, if one did.")
     input: JSON | None = described("What it was started with.")
     output: JSON | None = described("Its final answer, once it has COMPLETED.")
+    content_withheld: bool = described(
+        "If true, `input`, `output` and `error` are null because they are only for the person "
+        "whom it acts for: its definition is private, or it ran for an audience."
+    )
     created_at: datetime = described("When it was queued.")
     started_at: datetime | None = described("When it left the queue.")
     ended_at: datetime | None = described("When it ended.")
@@ -77,6 +82,7 @@ class Run(Node):
             trigger_id=strawberry.ID(fired) if fired else None,
             input=row.input,
             output=row.output if row.status == rows.RunStatus.COMPLETED else None,
+            content_withheld=isinstance(row, WithheldRun),
             created_at=row.created_at,
             started_at=row.started_at,
             ended_at=row.ended_at,

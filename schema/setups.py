@@ -2,10 +2,10 @@
 
 import strawberry
 
-from models.agents import Config, DefinitionKind
+from models.agents import Config, DefinitionKind, Visibility
 from models.triggers import TriggerType
 from schema.agents import AgentContentInput
-from schema.definitions import AnswerChecks
+from schema.content import AnswerChecks
 from schema.fields import described, given, optional, or_none
 from schema.routines import RoutineContentInput
 from schema.triggers import ScheduleInput, TriggerFields, TriggerFilterInput
@@ -63,6 +63,9 @@ class ApplySetupInput(AgentContentInput, RoutineContentInput):
     kind: DefinitionKind | None = optional("What to make, if there is no template.")
     name: str | None = optional("Up to 128 characters. An agent needs one of its own.")
     instructions: str | None = optional("The system prompt, up to 100,000 characters.")
+    visibility: Visibility | None = optional(
+        "A new one is WORKSPACE. A change is as `setVisibility`."
+    )
     schedule: ScheduleInput | None = optional("A new one is off. Null removes it.")
     triggers: list[SetupTriggerInput] | None = optional(
         "All that it is to have, up to 20. Those that are not listed are deleted."
@@ -75,6 +78,7 @@ class ApplySetupInput(AgentContentInput, RoutineContentInput):
             template_id=or_none(self.template_id),
             kind=or_none(self.kind),
             expected_version=or_none(self.expected_version),
+            visibility=or_none(self.visibility),
             content=self.content(),
             sets_schedule="schedule" in given(self),
             schedule=self.schedule.schedule() if self.schedule else None,

@@ -7,13 +7,21 @@ import strawberry
 from strawberry.scalars import JSON
 
 from models import triggers as rows
+from models.agents import RunFor
 from schema.common import Node
 from schema.context import Info, acting
 from schema.fields import described, given, optional, or_none
 from schema.members import Member
+from services.definitions import definitions_by_id
+from services.triggers import withholds_payload
 from services.webhooks import webhook_url
 
 strawberry.enum(rows.TriggerType, description="What fires a trigger. More kinds will be added.")
+strawberry.enum(
+    RunFor,
+    description="Whom a schedule runs for: its AUTHOR, or once each for the AUDIENCE, which is the "
+    "owner and every active member with USE or EDIT.",
+)
 strawberry.enum(rows.FilterMatch, description="Whether every rule must hold (AND), or any (OR).")
 strawberry.enum(
     rows.FilterOperator,
@@ -32,14 +40,15 @@ class Schedule:
     allow_overlap: bool = described(
         "Whether an occurrence runs while an earlier one is unfinished."
     )
+    run_for: RunFor = described("Whose rights its runs use.")
     next_run_at: datetime | None = described("Null while it is off.")
 
-    @strawberry.field(description="Whose rights its runs use. Null for a workspace key.")
+    @strawberry.field(description="Who armed it, or took it over. Null for a workspace key.")
     async def author(self, info: Info) -> Member | None:
         return await Member.load(info, self.author_id)
 
     @staticmethod
-    def of(row: rows.Trigger) -> "Schedule":
+    def of(row: rows.Trigger, run_for: RunFor) -> "Schedule":
         assert row.schedule is not None
         return Schedule(
             author_id=row.author_id,
@@ -48,6 +57,7 @@ class Schedule:
             enabled=row.enabled,
             continue_conversation=bool(row.schedule.continue_conversation),
             allow_overlap=bool(row.schedule.allow_overlap),
+            run_for=run_for,
             next_run_at=row.next_run_at,
         )
 
@@ -62,11 +72,19 @@ class ScheduleInput:
     allow_overlap: bool | None = optional(
         "Run even if an earlier one is unfinished. Omitted, it stays."
     )
+    run_for: RunFor | None = optional(
+        "AUDIENCE is for a private routine's owner with `routine-audiences`, and removes all "
+        "grants but `notifications` and host tools that are reads. Omitted, it stays."
+    )
 
     def schedule(self) -> rows.Schedule:
         timezone = "UTC" if self.timezone is None else self.timezone
         return rows.Schedule(
-            self.cron, timezone, or_none(self.continue_conversation), or_none(self.allow_overlap)
+            self.cron,
+            timezone,
+            or_none(self.continue_conversation),
+            or_none(self.allow_overlap),
+            or_none(self.run_for),
         )
 
 
@@ -102,6 +120,9 @@ class WebhookCall:
     status: int = described("The HTTP status that it was answered with.")
     payload: JSON | None = described("Its body as parsed. If truncated, the start of that as text.")
     truncated: bool = described("Whether it was over 16 KB.")
+    payload_withheld: bool = described(
+        "If true, `payload` is null. On a private definition, only the author at the time sees it."
+    )
 
 
 @strawberry.type(description="Starts a run when something happens.")
@@ -130,11 +151,17 @@ class Trigger(Node):
         return TriggerFilter(match=found.match, rules=rules)
 
     @strawberry.field(description="Null until it has been called.")
-    def last_call(self) -> WebhookCall | None:
+    async def last_call(self, info: Info) -> WebhookCall | None:
         if (call := self.row.last_call) is None:
             return None
+        definition = await info.context.one(definitions_by_id, self.row.definition_id)
+        withheld = not definition or withholds_payload(info.context.caller, definition, self.row)
         return WebhookCall(
-            at=call.at, status=call.status, payload=call.payload, truncated=call.truncated
+            at=call.at,
+            status=call.status,
+            payload=None if withheld else call.payload,
+            truncated=call.truncated,
+            payload_withheld=withheld,
         )
 
     @staticmethod

@@ -19,12 +19,21 @@ from sqlalchemy import (
     true,
 )
 
-from models.agents import AccessLevel, AgentStatus, DefinitionKind, Visibility, definitions, shares
+from models.agents import (
+    AccessLevel,
+    AgentStatus,
+    DefinitionKind,
+    RunFor,
+    Visibility,
+    definitions,
+    shares,
+)
 from models.base import ID
 from models.deliveries import endpoints
 from models.inbox import notifications
 from models.messages import CALLS, messages
-from models.people import Member, credentials, members
+from models.people import Member, MemberStatus, credentials, members
+from models.runs import runs
 from models.sessions import participants, sessions
 from models.tools import host_tools
 from services.errors import Code, Refusal
@@ -60,6 +69,7 @@ class Caller:
             "edits_definitions": self.may(Permission.EDIT_ANY_DEFINITION),
             "manages_agents": self.may(Permission.MANAGE_AGENTS),
             "manages_keys": self.may(Permission.WORKSPACE_KEYS),
+            "manages_members": self.may(Permission.MANAGE_MEMBERS),
             "has_keys": self.may(Permission.PERSONAL_KEYS),
         }
 
@@ -92,6 +102,8 @@ IDS = bindparam("ids", type_=ARRAY(ID))
 ANY_ID = any_(IDS)
 _MANAGES_AGENTS = bindparam("manages_agents", type_=Boolean)
 _READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
+_CREATES_DEFINITIONS = bindparam("creates_definitions", type_=Boolean)
+_EDITS_DEFINITIONS = bindparam("edits_definitions", type_=Boolean)
 _IN_THE_OPEN = definitions.c.visibility == Visibility.WORKSPACE
 
 
@@ -162,6 +174,11 @@ def _holds(member: ColumnElement[Any], *levels: AccessLevel) -> ColumnElement[bo
     return ((definitions.c.owner_id == member) | shared).is_(true())
 
 
+def known_to_caller() -> ColumnElement[bool]:
+    """Of a row of `definitions`: whether sharing lets the caller see it."""
+    return _IN_THE_OPEN | _holds(CALLER, *AccessLevel)
+
+
 def usable_by(member: ColumnElement[Any] = CALLER) -> ColumnElement[bool]:
     """Of a row of `definitions`: whether sharing lets the member chat with it or run it."""
     return _IN_THE_OPEN | _holds(member, AccessLevel.USE, AccessLevel.EDIT)
@@ -169,22 +186,50 @@ def usable_by(member: ColumnElement[Any] = CALLER) -> ColumnElement[bool]:
 
 def editable_by_caller() -> ColumnElement[bool]:
     """Of a row of `definitions` in the caller's workspace."""
-    creates, edits = (
-        bindparam(f"{verb}_definitions", type_=Boolean) for verb in ("creates", "edits")
-    )
-    return _editable(CALLER, creates, edits)
+    return _is_editor(CALLER, _CREATES_DEFINITIONS, _EDITS_DEFINITIONS) & _not_kept_from(CALLER)
 
 
 def editable_by_member() -> ColumnElement[bool]:
     """Of a row of `definitions`, and a row of `members` in its workspace."""
     creates = member_holds(Permission.CREATE_DEFINITIONS)
-    return _editable(members.c.id, creates, member_holds(Permission.EDIT_ANY_DEFINITION))
+    edits_any = member_holds(Permission.EDIT_ANY_DEFINITION)
+    return _is_editor(members.c.id, creates, edits_any) & _not_kept_from(members.c.id)
 
 
-def _editable(
+def shareable_by_caller() -> ColumnElement[bool]:
+    """Of a row of `definitions`. If it has no owner, or they have left, any editor stands in."""
+    owner = members.alias()
+    anothers = select(owner).where(
+        owner.c.id == definitions.c.owner_id,
+        owner.c.id.is_distinct_from(CALLER),
+        owner.c.status != MemberStatus.REMOVED,
+    )
+    is_editor = _is_editor(CALLER, _CREATES_DEFINITIONS, _EDITS_DEFINITIONS)
+    return (
+        is_editor & CALLER.is_not(None) & _for_each_row(anothers.correlate_except(owner)).is_(None)
+    )
+
+
+def _is_editor(
     member: ColumnElement[Any], creates: ColumnElement[bool], edits_any: ColumnElement[bool]
 ) -> ColumnElement[bool]:
     return (edits_any & _IN_THE_OPEN) | (creates & _holds(member, AccessLevel.EDIT))
+
+
+def _not_kept_from(member: ColumnElement[Any]) -> ColumnElement[bool]:
+    """What runs with the rights of a whole audience is only its owner's to alter."""
+    return (definitions.c.run_for == RunFor.AUTHOR) | (definitions.c.owner_id == member).is_(true())
+
+
+def withheld_from_caller() -> ColumnElement[bool]:
+    """Of a row of `runs`: whether its input, output and error are only its own person's."""
+    its = definitions.alias()
+    private = select(its).where(
+        its.c.id == runs.c.definition_id, its.c.visibility == Visibility.PRIVATE
+    )
+    return runs.c.acts_for_id.is_distinct_from(CALLER) & (
+        runs.c.for_audience | _for_each_row(private.correlate_except(its)).is_not(None)
+    )
 
 
 def visible_definitions(*, deleted: bool = False) -> Select[Any]:
@@ -193,9 +238,7 @@ def visible_definitions(*, deleted: bool = False) -> Select[Any]:
         definitions.c.status == AgentStatus.ACTIVE
     )
     found = select(definitions).where(
-        definitions.c.workspace_id == WORKSPACE,
-        _READS_DEFINITIONS | chats,
-        _IN_THE_OPEN | _holds(CALLER, *AccessLevel),
+        definitions.c.workspace_id == WORKSPACE, _READS_DEFINITIONS | chats, known_to_caller()
     )
     return found if deleted else found.where(definitions.c.deleted_at.is_(None))
 
@@ -216,4 +259,5 @@ def visible_members() -> Select[Any]:
 def visible_keys() -> Select[Any]:
     own = bindparam("has_keys", type_=Boolean) & (credentials.c.member_id == CALLER)
     shared = bindparam("manages_keys", type_=Boolean) & credentials.c.member_id.is_(None)
-    return select(credentials).where(credentials.c.workspace_id == WORKSPACE, own | shared)
+    others = bindparam("manages_members", type_=Boolean) & credentials.c.member_id.is_not(None)
+    return select(credentials).where(credentials.c.workspace_id == WORKSPACE, own | shared | others)

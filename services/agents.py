@@ -6,35 +6,50 @@ from typing import Any
 
 from sqlalchemy import update
 
-from infra.database import Statement
+from infra.database import Record, Statement
 from models.agents import (
     AgentStatus,
     Appearance,
     Color,
+    Config,
     Definition,
     DefinitionKind,
     Expression,
     Shape,
+    Visibility,
     definitions,
 )
 from models.people import workspaces
 from models.sessions import sessions
 from services import definitions as shared
-from services.access import ANY_ID, Caller, visible_sessions
+from services.access import ANY_ID, Caller, known_to_caller, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.permissions import Permission
+from services.rights import require_use
 from services.tools.descriptors import AGENT_GROUPS
 
 AGENT = DefinitionKind.AGENT
+
+
+def _of_session(record: Record) -> tuple[str, Definition]:
+    """Taking part in a session shows who its agent is, and nothing of how it works."""
+    agent = Definition(**record)
+    if not record["known"]:
+        shown = agent.config.model_dump(include={"name", "description", "appearance"})
+        agent.config, agent.owner_id = Config(**shown), None
+    return record["session_id"], agent
+
 
 # A session goes on showing its agent after that is switched off or deleted.
 _OF_SESSIONS = Statement(
     visible_sessions()
     .join(definitions, definitions.c.id == sessions.c.definition_id)
     .where(sessions.c.id == ANY_ID, definitions.c.kind == AGENT)
-    .with_only_columns(definitions, sessions.c.id.label("session_id")),
-    lambda record: (record["session_id"], Definition(**record)),
+    .with_only_columns(
+        definitions, sessions.c.id.label("session_id"), known_to_caller().label("known")
+    ),
+    _of_session,
 )
 
 
@@ -51,6 +66,7 @@ async def agents_of_sessions(
 async def active_agent(ctx: Context, caller: Caller, agent_id: str) -> Definition:
     if not (found := await agents_by_id(ctx, caller, [agent_id])):
         raise not_found("agent")
+    await require_use(ctx.db, caller, found[0])
     if found[0].status != AgentStatus.ACTIVE:
         raise agent_not_active()
     return found[0]
@@ -72,10 +88,15 @@ def appearance_of(agent: Definition) -> Appearance:
 
 
 async def create_agent(
-    ctx: Context, caller: Caller, content: Mapping[str, Any], status: AgentStatus
+    ctx: Context,
+    caller: Caller,
+    content: Mapping[str, Any],
+    status: AgentStatus,
+    visibility: Visibility | None = None,
 ) -> Definition:
     async with shared.saving(ctx, caller) as tx:
-        return await shared.create(ctx, tx, caller, AGENT, with_default_groups(content), status)
+        content = with_default_groups(content)
+        return await shared.create(ctx, tx, caller, AGENT, content, status, visibility)
 
 
 def with_default_groups(content: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -101,7 +122,12 @@ async def update_agent(
 
 async def set_default_agent(ctx: Context, caller: Caller, agent_id: str | None) -> None:
     caller.require(Permission.EDIT_ANY_DEFINITION)
-    if agent_id is not None:
-        await active_agent(ctx, caller, agent_id)
-    ours = workspaces.c.id == caller.workspace_id
-    await ctx.db.run(update(workspaces).where(ours).values(default_agent_id=agent_id))
+    async with shared.saving(ctx, caller) as tx:
+        if agent_id is not None:
+            agent = await shared.lock_seen(tx, caller, agent_id, AGENT)
+            if agent.status != AgentStatus.ACTIVE:
+                raise agent_not_active()
+            if agent.visibility == Visibility.PRIVATE:
+                raise Refusal(Code.INVALID_STATE, "A private agent cannot be the default.")
+        ours = workspaces.c.id == caller.workspace_id
+        await tx.run(update(workspaces).where(ours).values(default_agent_id=agent_id))

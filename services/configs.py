@@ -13,7 +13,12 @@ from services.context import Context
 from services.errors import Code, Refusal, invalid, too_large
 from services.model_choice import check_model
 from services.tools.descriptors import GRANTABLE, ROUTINE_GRANT, ROUTINE_ONLY
-from services.tools.routines import MAX_ROUTINE_GRANTS, granted_routines, routine_tools
+from services.tools.routines import (
+    MAX_ROUTINE_GRANTS,
+    granted_routines,
+    hidden_routines,
+    routine_tools,
+)
 from services.tools.schemas import check_schema
 
 _NOT_FOR = {
@@ -36,7 +41,7 @@ async def checked_config(
         config = Config.model_validate(given)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise invalid(to_camel(str(problem["loc"][0])), f"is not valid: {problem['msg']}") from None
+        raise invalid(_field_at(problem["loc"]), f"is not valid: {problem['msg']}") from None
     for name in _NOT_FOR[kind]:
         if content.get(name) is not None:
             raise invalid(to_camel(name), f"is not for {kind.lower()}s")
@@ -47,11 +52,24 @@ async def checked_config(
         check_model(ctx, caller, "critic.model", config.critic.model)
     if content.get("output_schema") is not None:
         config.output_schema = await check_schema("outputSchema", config.output_schema)
-    config.tool_groups = sorted(set(config.tool_groups))
     _check_groups(kind, config)
     if "tool_groups" in content:
-        await _check_routines(tx, caller, granted_routines(config.tool_groups))
+        held = granted_routines(before.get("tool_groups", ()))
+        config.tool_groups += await _hidden_grants(tx, caller, held)
+        await _check_routines(tx, caller, set(granted_routines(config.tool_groups)), set(held))
+    config.tool_groups = sorted(set(config.tool_groups))
     return config
+
+
+def _field_at(path: tuple[int | str, ...]) -> str:
+    """As the API names it: a list's items, and the keys of `only_tools`, are no fields."""
+    names = path[:1] if path[0] == "only_tools" else path
+    return ".".join(to_camel(name) for name in names if isinstance(name, str))
+
+
+async def _hidden_grants(tx: Queries, caller: Caller, held: list[str]) -> list[str]:
+    """An editor is not shown these, so leaving them out does not remove them."""
+    return [ROUTINE_GRANT + each for each in await hidden_routines(tx, caller, held)]
 
 
 def _check_groups(kind: DefinitionKind, config: Config) -> None:
@@ -67,9 +85,10 @@ def _check_groups(kind: DefinitionKind, config: Config) -> None:
         raise invalid("askTools", "must not name a tool that is in `automaticTools`")
 
 
-async def _check_routines(tx: Queries, caller: Caller, ids: list[str]) -> None:
+async def _check_routines(tx: Queries, caller: Caller, ids: set[str], held: set[str]) -> None:
     if len(ids) > MAX_ROUTINE_GRANTS:
         raise too_large("toolGroups", f"{MAX_ROUTINE_GRANTS} routines")
-    if missing := set(ids) - {tool.routine_id for tool in await routine_tools(tx, caller, ids)}:
+    usable = {tool.routine_id for tool in await routine_tools(tx, caller, list(ids - held))}
+    if missing := ids - held - usable:
         message = f"There is no routine `{min(missing)[:64]}`. `toolCatalog` lists them."
         raise Refusal(Code.NOT_FOUND, message, field="toolGroups")

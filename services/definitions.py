@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import asyncpg
 import msgspec
-from sqlalchemy import Integer, Text, bindparam, func, insert, select, true, update
+from sqlalchemy import Integer, Text, bindparam, case, func, insert, select, update
 
 from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
@@ -17,6 +17,7 @@ from models.agents import (
     Definition,
     DefinitionKind,
     Version,
+    Visibility,
     definitions,
     versions,
 )
@@ -26,6 +27,7 @@ from models.people import workspaces
 from models.runs import RunStatus, runs
 from models.signals import Changed, activity_topic
 from models.triggers import triggers
+from services import audiences, rights
 from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, visible_definitions
 from services.configs import checked_config
 from services.context import Context
@@ -35,7 +37,6 @@ from services.permissions import Permission
 from services.tools.descriptors import ROUTINE_GRANT, Group
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
-_VersionCursor: Any = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 _PREFIXES = {DefinitionKind.AGENT: "agt", DefinitionKind.ROUTINE: "rtn"}
 _ONLY_SHOWN = {"name", "description", "appearance", "starters"}  # these steer no run
 
@@ -65,24 +66,6 @@ _CONFIG = Statement(
         versions.c.definition_id == ONE_ID, versions.c.number == bindparam("number", type_=Integer)
     ),
     lambda record: Config.model_validate(record["config"]),
-)
-_NEWEST_VERSIONS = (
-    select(versions)
-    .where(
-        versions.c.definition_id == definitions.c.id,
-        versions.c.number < bindparam("below", type_=Integer),
-    )
-    .order_by(versions.c.number.desc())
-    .limit(LIMIT)
-    .lateral()
-)
-_VERSIONS = Statement(
-    visible_definitions()
-    .join(_NEWEST_VERSIONS, true())
-    .where(definitions.c.id == ANY_ID)
-    .with_only_columns(_NEWEST_VERSIONS)
-    .order_by(_NEWEST_VERSIONS.c.number.desc()),
-    as_row(Version),
 )
 
 
@@ -116,20 +99,6 @@ async def config_at(db: Queries, definition_id: str, number: int | None) -> Conf
     return config
 
 
-async def version_pages(
-    ctx: Context, caller: Caller, ids: list[str], first: int, after: str | None
-) -> dict[str, Page[Version]]:
-    caller.require(Permission.READ_DEFINITIONS)
-    below = 2**31 - 1 if after is None else read_cursor("after", after, _VersionCursor)
-    limit = rows_to_fetch("first", first)
-    found: dict[str, list[Version]] = {definition_id: [] for definition_id in ids}
-    for row in await ctx.db.all(_VERSIONS, ids=ids, below=below, page_limit=limit, **caller.scope):
-        found[row.definition_id].append(row)
-    return {
-        key: forward_page(rows, first, after, lambda row: row.number) for key, rows in found.items()
-    }
-
-
 @asynccontextmanager
 async def saving(ctx: Context, caller: Caller) -> AsyncIterator[Queries]:
     try:
@@ -141,7 +110,7 @@ async def saving(ctx: Context, caller: Caller) -> AsyncIterator[Queries]:
     except asyncpg.UniqueViolationError as error:
         if getattr(error, "constraint_name", None) != "definitions_agent_name":
             raise
-        message = "Another agent has this name. Choose a different one."
+        message = "Another of the workspace's agents has this name. Choose a different one."
         raise Refusal(Code.CONFLICT, message, field="name") from None
     ctx.bus.publish(Changed(activity_topic(caller.workspace_id)))
 
@@ -152,7 +121,7 @@ async def lock(tx: Queries, definition_id: str) -> Definition:
     return definition
 
 
-async def lock_visible(
+async def lock_seen(
     tx: Queries,
     caller: Caller,
     definition_id: str,
@@ -166,6 +135,17 @@ async def lock_visible(
     return found
 
 
+async def lock_usable(
+    tx: Queries, caller: Caller, definition_id: str, kind: DefinitionKind
+) -> Definition:
+    found = await lock_seen(tx, caller, definition_id, kind)
+    await rights.require_use(tx, caller, found)
+    return found
+
+
+lock_visible = lock_usable
+
+
 async def lock_editable(
     tx: Queries,
     caller: Caller,
@@ -174,9 +154,8 @@ async def lock_editable(
     *,
     deleted: bool = False,
 ) -> Definition:
-    found = await lock_visible(tx, caller, definition_id, kind, deleted=deleted)
-    own = found.owner_id is not None and found.owner_id == caller.member_id
-    caller.require(Permission.CREATE_DEFINITIONS if own else Permission.EDIT_ANY_DEFINITION)
+    found = await lock_seen(tx, caller, definition_id, kind, deleted=deleted)
+    await rights.require_edit(tx, caller, found)
     return found
 
 
@@ -187,8 +166,11 @@ async def create(
     kind: DefinitionKind,
     content: Mapping[str, Any],
     status: AgentStatus = AgentStatus.ACTIVE,
+    visibility: Visibility | None = None,
 ) -> Definition:
     caller.require(Permission.CREATE_DEFINITIONS)
+    if visibility == Visibility.PRIVATE:
+        caller.person()  # or nobody could see it
     config = await checked_config(ctx, tx, caller, kind, {}, content)
     if kind == DefinitionKind.ROUTINE:
         _check_unattended(caller, Config(name=config.name), config)
@@ -199,6 +181,7 @@ async def create(
         owner_id=caller.member_id,
         name=config.name,
         status=status,
+        visibility=visibility or Visibility.WORKSPACE,
         version=1,
         config=config,
     )
@@ -221,6 +204,7 @@ async def revise(
         raise Refusal(Code.CONFLICT, message, field="expectedVersion")
     before = definition.config
     config = await checked_config(ctx, tx, caller, definition.kind, before.model_dump(), content)
+    config = await audiences.checked_grants(tx, definition, config)
     if config.model_dump(exclude=_ONLY_SHOWN) != before.model_dump(exclude=_ONLY_SHOWN):
         has_triggers = await _take_over_triggers(tx, caller, definition)
         if has_triggers or definition.kind == DefinitionKind.ROUTINE:
@@ -230,10 +214,17 @@ async def revise(
     if config != before:
         if definition.kind == DefinitionKind.ROUTINE and not caller.may(Permission.MANAGE_AGENTS):
             await _revoke(tx, definition)  # or its callers would run these words as their own
-        definition.config, definition.name = config, config.name
-        definition.version += 1
-        await _add_version(tx, definition)
+        await _next_version(tx, definition, config)
     await store(tx, definition)
+
+
+async def strip_for_audience(tx: Queries, locked: Definition) -> list[str]:
+    """Takes away, and returns, the grants that a run for an audience may not use."""
+    config, removed = await audiences.narrowed(tx, locked.workspace_id, locked.config)
+    if config != locked.config:
+        await _next_version(tx, locked, config)
+        await store(tx, locked)
+    return removed
 
 
 async def delete(ctx: Context, caller: Caller, definition_id: str, kind: DefinitionKind) -> None:
@@ -267,6 +258,7 @@ async def _take_over_triggers(tx: Queries, caller: Caller, definition: Definitio
         .where(triggers.c.definition_id == definition.id)
         .values(
             author_id=caller.member_id,
+            taken_over_at=case((new_author, now()), else_=triggers.c.taken_over_at),
             secret_version=triggers.c.secret_version + new_author.cast(Integer),
         )
         .returning(triggers.c.id)
@@ -287,9 +279,14 @@ async def _revoke(tx: Queries, routine: Definition) -> None:
     grant = ROUTINE_GRANT + routine.id
     for holder in await tx.all(_LOCK_HOLDERS, workspace=routine.workspace_id, grant=grant):
         holder.config.tool_groups = [each for each in holder.config.tool_groups if each != grant]
-        holder.version += 1
-        await _add_version(tx, holder)
+        await _next_version(tx, holder, holder.config)
         await store(tx, holder)
+
+
+async def _next_version(tx: Queries, definition: Definition, config: Config) -> None:
+    definition.config, definition.name = config, config.name
+    definition.version += 1
+    await _add_version(tx, definition)
 
 
 async def _add_version(tx: Queries, definition: Definition) -> None:

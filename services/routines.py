@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from models.agents import AgentStatus, Definition, DefinitionKind
+from models.agents import AgentStatus, Definition, DefinitionKind, Visibility
 from models.triggers import Schedule
-from services import definitions
+from services import audiences, definitions
 from services.access import Caller
 from services.context import Context
 from services.errors import invalid
@@ -21,15 +21,17 @@ async def routines_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[D
 
 
 async def create_routine(
-    ctx: Context, caller: Caller, content: Mapping[str, Any], schedule: Schedule | None
-) -> Definition:
-    """It is off, and has no tools but the core ones unless it is given them."""
+    ctx: Context,
+    caller: Caller,
+    content: Mapping[str, Any],
+    schedule: Schedule | None,
+    visibility: Visibility | None = None,
+) -> tuple[Definition, list[str]]:
+    """It is off, and has only the core tools unless given more. Also returns the grants removed."""
     content = with_defaults({"token_budget": None, **content})
     async with definitions.saving(ctx, caller) as tx:
-        routine = await definitions.create(ctx, tx, caller, ROUTINE, content)
-        if schedule:
-            await put_schedule(tx, caller, routine, schedule, enabled=False)
-    return routine
+        routine = await definitions.create(ctx, tx, caller, ROUTINE, content, visibility=visibility)
+        return routine, await put_schedule(tx, caller, routine, schedule, enabled=False)
 
 
 async def update_routine(
@@ -47,6 +49,8 @@ async def set_active(ctx: Context, caller: Caller, routine_id: str, active: bool
         its_triggers = await triggers_in(tx, routine)
         if active and not its_triggers:
             raise invalid("active", "needs something to fire: add a trigger or a schedule first")
+        if active:
+            audiences.check_arming(caller, routine)
         for trigger in its_triggers:
             if trigger.enabled != active:
                 await switch(tx, caller, trigger, active)

@@ -5,17 +5,26 @@ from datetime import datetime
 from sqlalchemy import bindparam, select
 
 from infra.database import Queries, Statement, as_record, as_row
-from models.agents import AgentStatus, Definition, definitions
+from models.agents import AgentStatus, Definition, RunFor, definitions
 from models.base import ID, INSTANT, now
+from models.people import Member
 from models.runs import Run, RunSource, RunStatus, runs
 from models.triggers import Trigger, triggers
 from models.turns import Failure
 from services import cron
+from services.audiences import audience_of
 from services.context import Context
+from services.definitions import strip_for_audience
+from services.permissions import Permission, permissions_of
 from services.runs.queueing import OPEN_RUNS, new_run, queue_is_full, queue_runs
 from services.triggers import check_author, store, triggers_in
 
 TICK_SECONDS = 1
+
+Reason = tuple[str, str]  # why an occurrence is skipped: a code and a message
+_NOT_ACTIVE = "AGENT_NOT_ACTIVE", "The agent was not active."
+_OVERLAPS = "PREVIOUS_RUN_UNFINISHED", "The run of an earlier occurrence had not ended."
+_MAY_NOT_CHAT = "FORBIDDEN", "Its person lacked the `chat` permission."
 
 _ONE_DUE = Statement(
     select(definitions)
@@ -31,7 +40,10 @@ _ANY_DUE = Statement(
     as_record,
 )
 _UNFINISHED = Statement(
-    OPEN_RUNS.where(runs.c.trigger_id == bindparam("trigger", type_=ID)).limit(1), as_record
+    OPEN_RUNS.where(runs.c.trigger_id == bindparam("trigger", type_=ID))
+    .with_only_columns(runs.c.acts_for_id)
+    .distinct(),
+    lambda record: record["acts_for_id"],
 )
 
 
@@ -54,14 +66,17 @@ async def _fire(tx: Queries, definition: Definition, trigger: Trigger, instant: 
     assert schedule is not None and first is not None
     latest = cron.latest_due(schedule, first, instant)
 
-    def occurrence(at: datetime, skipped: tuple[str, str] | None = None) -> Run:
+    for_audience = definition.run_for == RunFor.AUDIENCE
+
+    def occurrence(at: datetime, person: str | None, skipped: Reason | None) -> Run:
         run = new_run(
             definition,
             RunSource.SCHEDULE,
-            trigger.author_id,
+            person,
             trigger_id=trigger.id,
+            for_audience=for_audience,
             input={"scheduledFor": at.isoformat()},
-            dedupe_key=f"{trigger.id}:{at.isoformat()}",
+            dedupe_key=f"{trigger.id}:{at.isoformat()}" + f":{person}" * for_audience,
             continuation="schedule" if schedule.continue_conversation else None,
         )
         if skipped:
@@ -69,20 +84,41 @@ async def _fire(tx: Queries, definition: Definition, trigger: Trigger, instant: 
             run.error = Failure(*skipped, retryable=False)
         return run
 
-    due, reason = [], None
+    if for_audience:  # a host tool may have stopped being a read
+        await strip_for_audience(tx, definition)
+    due = []
     if latest > first:
         missed = (
             f"No server was running for those from {first.isoformat()} until {latest.isoformat()}."
         )
-        due.append(occurrence(first, ("OCCURRENCES_MISSED", missed)))
-    unfinished = await tx.all(_UNFINISHED, wanted=definition.id, trigger=trigger.id)
-    if definition.status != AgentStatus.ACTIVE:
-        reason = "AGENT_NOT_ACTIVE", "The agent was not active."
-    elif unfinished and not schedule.allow_overlap:
-        reason = "PREVIOUS_RUN_UNFINISHED", "The run of an earlier occurrence had not ended."
-    if (await queue_runs(tx, definition, [*due, occurrence(latest, reason)]))[-1] is None:
+        due.append(occurrence(first, trigger.author_id, ("OCCURRENCES_MISSED", missed)))
+    people = await _people(tx, definition, trigger, overlaps=bool(schedule.allow_overlap))
+    due += [occurrence(latest, person, reason) for person, reason in people.items()]
+    queued = await queue_runs(tx, definition, due)
+    if left_out := [run for run, stored in zip(due, queued, strict=True) if stored is None]:
+        full = "QUEUE_FULL", queue_is_full().message
         await queue_runs(
-            tx, definition, [occurrence(latest, ("QUEUE_FULL", queue_is_full().message))]
+            tx, definition, [occurrence(latest, r.acts_for_id, full) for r in left_out]
         )
     trigger.next_run_at = cron.next_after(schedule, instant)
     await store(tx, trigger)
+
+
+async def _people(
+    tx: Queries, definition: Definition, trigger: Trigger, *, overlaps: bool
+) -> dict[str | None, Reason | None]:
+    """Whom an occurrence is for, each with the reason to skip theirs, if there is one."""
+    if definition.status != AgentStatus.ACTIVE:
+        return {trigger.author_id: _NOT_ACTIVE}
+    busy = set(
+        [] if overlaps else await tx.all(_UNFINISHED, wanted=definition.id, trigger=trigger.id)
+    )
+    if definition.run_for == RunFor.AUTHOR:
+        return {trigger.author_id: _OVERLAPS if busy else None}
+
+    def reason(member: Member) -> Reason | None:
+        if Permission.CHAT not in permissions_of(member):
+            return _MAY_NOT_CHAT
+        return _OVERLAPS if member.id in busy else None
+
+    return {member.id: reason(member) for member in await audience_of(tx, definition)}

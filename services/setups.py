@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from infra.database import Queries
-from models.agents import AgentStatus, Definition, DefinitionKind
+from models.agents import AgentStatus, Definition, DefinitionKind, Visibility
 from models.triggers import Schedule, TriggerType
 from services import definitions
 from services.access import Caller
@@ -13,6 +13,7 @@ from services.agents import with_default_groups
 from services.context import Context
 from services.errors import invalid, not_found, too_large
 from services.routines import with_defaults
+from services.shares import change_visibility
 from services.templates import offered_templates
 from services.triggers import (
     MAX_TRIGGERS,
@@ -41,19 +42,24 @@ class WantedSetup:
     sets_schedule: bool
     schedule: Schedule | None
     triggers: Sequence[WantedTrigger] | None  # all that it is to have; None leaves them alone
+    visibility: Visibility | None = None
 
 
-async def apply_setup(ctx: Context, caller: Caller, wanted: WantedSetup) -> Definition:
+async def apply_setup(
+    ctx: Context, caller: Caller, wanted: WantedSetup
+) -> tuple[Definition, list[str]]:
+    """Also returns the grants that running for an audience has removed."""
+    removed = []
     if wanted.template_id is not None:
         wanted = await _over_template(ctx, caller, wanted)
     async with definitions.saving(ctx, caller) as tx:
         definition = await _write_definition(ctx, tx, caller, wanted)
         if wanted.sets_schedule:
             on = any(each.schedule and each.enabled for each in await triggers_in(tx, definition))
-            await put_schedule(tx, caller, definition, wanted.schedule, enabled=on)
+            removed = await put_schedule(tx, caller, definition, wanted.schedule, enabled=on)
         if wanted.triggers is not None:
             await _write_triggers(tx, caller, definition, wanted.triggers)
-    return definition
+    return definition, removed
 
 
 async def _over_template(ctx: Context, caller: Caller, wanted: WantedSetup) -> WantedSetup:
@@ -79,6 +85,8 @@ async def _write_definition(
         if found.kind == DefinitionKind.ROUTINE:
             content = with_defaults(content)
         await definitions.revise(ctx, tx, caller, found, content, wanted.expected_version)
+        if wanted.visibility and wanted.visibility != found.visibility:
+            await change_visibility(tx, caller, found, wanted.visibility)
         return found
     if kind is None:
         raise invalid("kind", "is needed, unless there is a `definitionId` or a `templateId`")
@@ -87,7 +95,7 @@ async def _write_definition(
     else:
         content = with_defaults({"name": None, "token_budget": None, **content})
         status = AgentStatus.ACTIVE
-    return await definitions.create(ctx, tx, caller, kind, content, status)
+    return await definitions.create(ctx, tx, caller, kind, content, status, wanted.visibility)
 
 
 async def _write_triggers(

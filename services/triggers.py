@@ -6,16 +6,17 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_row
-from models.agents import Definition, DefinitionKind
-from models.base import new_id, now
-from models.people import Member, members
+from models.agents import Definition, DefinitionKind, RunFor, Visibility
+from models.agents import definitions as definition_rows
+from models.base import ID, new_id, now
+from models.people import Member, MemberStatus, members
 from models.triggers import Schedule, Trigger, TriggerType, continuations, triggers
-from services import cron, definitions
-from services.access import ANY_ID, ONE_ID, Caller, within_visible_definitions
+from services import audiences, cron, definitions
+from services.access import ANY_ID, ONE_ID, Caller, editable_by_member, within_visible_definitions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.filters import check_filter, check_path
@@ -36,7 +37,12 @@ _AUTHORED = Statement(
     select(triggers.c.definition_id).where(triggers.c.author_id == ONE_ID).distinct(),
     lambda record: str(record["definition_id"]),
 )
-_MEMBER = Statement(select(members).where(members.c.id == ONE_ID), as_row(Member))
+_AUTHOR = Statement(
+    select(members, editable_by_member().label("edits"))
+    .join_from(members, definition_rows, definition_rows.c.id == bindparam("definition", type_=ID))
+    .where(members.c.id == ONE_ID),
+    lambda record: (Member(**record), bool(record["edits"])),
+)
 
 
 async def triggers_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Trigger]:
@@ -102,11 +108,10 @@ async def set_schedule(
     definition_id: str,
     schedule: Schedule | None,
     enabled: bool | None,
-) -> Definition:
+) -> tuple[Definition, list[str]]:
     async with ctx.db.transaction() as tx:
         definition = await definitions.lock_editable(tx, caller, definition_id, None)
-        await put_schedule(tx, caller, definition, schedule, enabled=enabled)
-    return definition
+        return definition, await put_schedule(tx, caller, definition, schedule, enabled=enabled)
 
 
 async def put_schedule(
@@ -116,15 +121,21 @@ async def put_schedule(
     schedule: Schedule | None,
     *,
     enabled: bool | None,
-) -> None:
-    """None removes it. Without `enabled` it stays as it is, and a new one is like a new trigger."""
+) -> list[str]:
+    """None removes it. Without `enabled` it stays as it is, and a new one is like a new trigger.
+
+    Returns the grants that running for an audience has removed.
+    """
+    removed = await _set_run_for(
+        tx, caller, locked, schedule.run_for if schedule else RunFor.AUTHOR
+    )
     others = await triggers_in(tx, locked)
     trigger = next((other for other in others if other.type is None), None)
     if schedule is None:
         if trigger:
             await remove(tx, trigger)
-        return
-    schedule = cron.checked(schedule)
+        return removed
+    schedule = cron.checked(replace(schedule, run_for=None))
     if enabled is None:
         enabled = trigger.enabled if trigger else _is_on(locked, others)
     trigger = trigger or _new(caller, locked, None)
@@ -134,7 +145,25 @@ async def put_schedule(
     )
     if (before.cron, before.timezone) != (schedule.cron, schedule.timezone):
         trigger.next_run_at = None
+    if enabled:
+        audiences.check_arming(caller, locked)
     await switch(tx, caller, trigger, enabled)
+    return removed
+
+
+async def _set_run_for(
+    tx: Queries, caller: Caller, locked: Definition, run_for: RunFor | None
+) -> list[str]:
+    if run_for is None or run_for == locked.run_for:
+        return []
+    if run_for == RunFor.AUDIENCE:
+        audiences.check_setting(caller, locked)
+    locked.run_for = run_for
+    await definitions.store(tx, locked)
+    if run_for == RunFor.AUTHOR:
+        return []
+    await check_authors(tx, locked)  # its other editors are editors no more
+    return await definitions.strip_for_audience(tx, locked)
 
 
 async def switch(tx: Queries, caller: Caller, trigger: Trigger, enabled: bool) -> None:
@@ -151,25 +180,53 @@ async def switch(tx: Queries, caller: Caller, trigger: Trigger, enabled: bool) -
     await store(tx, trigger)
 
 
-async def check_author(tx: Queries, locked: Definition, trigger: Trigger) -> None:
-    """An author who can no longer edit gives way to the owner. If neither can, it goes off."""
-    if await _can_edit(tx, locked, trigger.author_id):
+async def check_author(
+    tx: Queries, locked: Definition, trigger: Trigger, *, firing: bool = True
+) -> None:
+    """An author who can no longer edit gives way to the owner. If neither can, it goes off.
+
+    So it does if the author has left, or is suspended when it fires: a suspension may be brief.
+    """
+    author, edits = await _standing(tx, locked, trigger.author_id)
+    status = author.status if author else MemberStatus.ACTIVE
+    if author and trigger.schedule and locked.run_for == RunFor.AUDIENCE:
+        stays = edits and Permission.ROUTINE_AUDIENCES in permissions_of(author)
+    else:
+        stays = edits
+    if stays or (status == MemberStatus.SUSPENDED and not firing):
         return
-    if await _can_edit(tx, locked, locked.owner_id):
+    gives_way = status == MemberStatus.ACTIVE and not edits
+    if gives_way and (await _standing(tx, locked, locked.owner_id))[1]:
         await _hand_to(tx, trigger, locked.owner_id)
-    elif trigger.enabled:
+    else:
         trigger.enabled, trigger.next_run_at = False, None
         trigger.secret_version += 1
     await store(tx, trigger)
 
 
+async def check_authors(tx: Queries, locked: Definition) -> None:
+    """After a change to who may edit it."""
+    for trigger in await triggers_in(tx, locked):
+        await check_author(tx, locked, trigger, firing=False)
+
+
 async def recheck_author(tx: Queries, member_id: str) -> None:
     """After a change to a member's role or status, with the workspace's row locked."""
     for definition_id in await tx.all(_AUTHORED, wanted=member_id):
-        locked = await definitions.lock(tx, definition_id)
-        for trigger in await triggers_in(tx, locked):
-            if trigger.author_id == member_id:
-                await check_author(tx, locked, trigger)
+        await check_authors(tx, await definitions.lock(tx, definition_id))
+
+
+async def take_over(tx: Queries, caller: Caller, trigger: Trigger) -> None:
+    if trigger.author_id != caller.member_id:
+        await _hand_to(tx, trigger, caller.member_id)
+        await store(tx, trigger)
+
+
+def withholds_payload(caller: Caller, definition: Definition, trigger: Trigger) -> bool:
+    """That of its last call is a run's input, so it is as private as that."""
+    call, since = trigger.last_call, trigger.taken_over_at
+    own = trigger.author_id == caller.member_id and not (call and since and call.at < since)
+    return definition.visibility == Visibility.PRIVATE and not own
 
 
 async def store(tx: Queries, trigger: Trigger) -> None:
@@ -185,7 +242,7 @@ async def remove(tx: Queries, trigger: Trigger) -> None:
 
 
 async def _hand_to(tx: Queries, trigger: Trigger, author_id: str | None) -> None:
-    trigger.author_id = author_id
+    trigger.author_id, trigger.taken_over_at = author_id, now()
     trigger.secret_version += 1
     await _end_continuations(tx, trigger)
 
@@ -194,12 +251,14 @@ async def _end_continuations(tx: Queries, trigger: Trigger) -> None:
     await tx.run(delete(continuations).where(continuations.c.trigger_id == trigger.id))
 
 
-async def _can_edit(tx: Queries, definition: Definition, member_id: str | None) -> bool:
-    if member_id is None:  # a workspace key
-        return True
-    own = member_id == definition.owner_id
-    needed = Permission.CREATE_DEFINITIONS if own else Permission.EDIT_ANY_DEFINITION
-    return any(needed in permissions_of(row) for row in await tx.all(_MEMBER, wanted=member_id))
+async def _standing(
+    tx: Queries, definition: Definition, member_id: str | None
+) -> tuple[Member | None, bool]:
+    """The member, and whether they can edit it. None is a workspace key."""
+    if member_id is None:
+        return None, definition.visibility == Visibility.WORKSPACE
+    (found,) = await tx.all(_AUTHOR, wanted=member_id, definition=definition.id)
+    return found
 
 
 def _new(caller: Caller, definition: Definition, kind: TriggerType | None) -> Trigger:

@@ -46,7 +46,7 @@ class RoutineTools:
         if len(msgspec.json.encode(brought)) > MAX_INPUT_BYTES:
             raise too_large("arguments", "256 KB of JSON")
         async with self._ctx.db.transaction() as tx:
-            routine = await definitions.lock_visible(tx, caller, routine_id, DefinitionKind.ROUTINE)
+            routine = await definitions.lock_usable(tx, caller, routine_id, DefinitionKind.ROUTINE)
             wanted = new_run(
                 routine,
                 RunSource.AGENT,

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from sqlalchemy import update
 
+from models.agents import Visibility
 from models.base import now
 from models.runs import Run, RunStatus, runs
 from models.signals import Changed, activity_topic
@@ -12,6 +13,7 @@ from services.access import Caller
 from services.context import Context
 from services.errors import Refusal, not_found
 from services.permissions import Permission
+from services.rights import require_edit
 from services.runs.reading import runs_by_id
 from services.stopping import await_stop
 from services.turns.advance import stop
@@ -24,6 +26,9 @@ async def cancel_run(ctx: Context, caller: Caller, run_id: str) -> Run:
     run = await _current(ctx, caller, run_id)
     if run.acts_for_id is None or run.acts_for_id != caller.member_id:
         caller.require(Permission.MANAGE_AGENTS)
+        for definition in await definitions.definitions_by_id(ctx, caller, [run.definition_id]):
+            if definition.visibility == Visibility.PRIVATE:
+                await require_edit(ctx.db, caller, definition)
     if run.status == RunStatus.QUEUED:
         async with ctx.db.transaction() as tx:
             await definitions.lock(tx, run.definition_id)

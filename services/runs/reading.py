@@ -8,18 +8,41 @@ from typing import Annotated, Any
 import msgspec
 from sqlalchemy import ColumnElement, Select, Text, bindparam, tuple_
 
-from infra.database import Statement, as_row
+from infra.database import Record, Statement, as_row
 from models.base import ID, INSTANT
 from models.runs import Run, runs
-from services.access import ANY_ID, WORKSPACE, Caller, within_visible_definitions
+from services.access import (
+    ANY_ID,
+    WORKSPACE,
+    Caller,
+    withheld_from_caller,
+    within_visible_definitions,
+)
 from services.context import Context
 from services.errors import invalid
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
 
+
+class WithheldRun(Run):
+    """Someone else's run, without its input, output and error."""
+
+
+_WITHHELD = withheld_from_caller().label("withheld")
+_read_whole, _read_withheld = as_row(Run), as_row(WithheldRun)
+
+
+def _read(record: Record) -> Run:
+    if record["withheld"]:
+        return _read_withheld({**record, "input": None, "output": None, "error": None})
+    return _read_whole(record)
+
+
 _Cursor: Any = tuple[
     Annotated[datetime, msgspec.Meta(tz=True)], Annotated[str, msgspec.Meta(pattern=r"^run_\w+$")]
 ]
-_BY_IDS = Statement(within_visible_definitions(runs).where(runs.c.id == ANY_ID), as_row(Run))
+_BY_IDS = Statement(
+    within_visible_definitions(runs).where(runs.c.id == ANY_ID).add_columns(_WITHHELD), _read
+)
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "definition_id": runs.c.definition_id == bindparam("definition_id", type_=ID),
     "definition_kind": (runs.c.workspace_id == WORKSPACE)
@@ -59,7 +82,7 @@ def checked_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
 
 @cache
 def _listing(paged: bool, filters: frozenset[str]) -> Statement[Run]:
-    return Statement(page_of_runs(paged, filters), as_row(Run))
+    return Statement(page_of_runs(paged, filters).add_columns(_WITHHELD), _read)
 
 
 def page_of_runs(paged: bool, filters: frozenset[str]) -> Select[Any]:

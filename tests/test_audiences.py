@@ -1,0 +1,188 @@
+"""Schedules that run once for each person whom a routine is shared with."""
+
+import asyncio
+
+import pytest
+
+from models.base import now
+from models.people import Role
+from services import schedules
+from services.runs import queueing
+from tests.support.client import eventually, refused
+from tests.support.model_server import Call
+from tests.support.routines import (
+    ASK,
+    YEARLY,
+    fire,
+    make_due,
+    read_routine,
+    runs_of,
+    set_active,
+    set_schedule,
+    update_routine,
+)
+from tests.support.sharing import change_member, definition, leave, person, set_visibility, share
+
+AUDIENCE = {"cron": YEARLY, "runFor": "AUDIENCE"}
+
+
+@pytest.fixture
+async def chief(server):
+    return await person(server, "Chief", Role.OWNER)
+
+
+@pytest.fixture
+async def routine_id(chief):
+    return await chief.create_routine(visibility="PRIVATE", toolGroups=["notifications"])
+
+
+async def settled(server, until="status NOT IN ('QUEUED', 'RUNNING')"):
+    await eventually(lambda: server.sql(f"SELECT FROM runs HAVING bool_and({until})"))
+
+
+async def occurrence(server, client, routine_id):
+    """Fires one, and returns its runs by their person's name."""
+    since = now().isoformat()
+    await fire(server)
+    await settled(server)
+    return {r["actsFor"]["name"]: r for r in await runs_of(client, routine_id, since=since)}
+
+
+async def mode(client, routine_id):
+    found = await read_routine(client, routine_id, "schedule { runFor enabled }")
+    return tuple(found["schedule"].values())
+
+
+async def test_each_person_gets_one_run_of_their_own(server, chief, routine_id):
+    user, editor, watcher, away = [await person(server, n) for n in ("User", "Editor", "W", "Away")]
+    await share(chief, routine_id, "USE", user, away, await person(server, "Viewer", Role.VIEWER))
+    await share(chief, routine_id, "EDIT", editor)
+    await share(chief, routine_id, "VIEW", watcher)
+    await change_member(server, away, "status = 'SUSPENDED'")
+    await set_schedule(chief, routine_id, runFor="AUDIENCE", continueConversation=True)
+    await make_due(server, due := now())
+    await asyncio.gather(*(schedules.fire_due(server.app.ctx) for _ in range(3)))
+    await fire(server, due)  # as a server would whose clock is behind
+    await settled(server)
+    first = await runs_of(user, routine_id)
+    assert [(run["actsFor"]["name"], run["status"], bool(run["session"])) for run in first] == [
+        ("Chief", "COMPLETED", False),
+        ("User", "COMPLETED", True),
+        ("Editor", "COMPLETED", False),
+        ("Viewer", "SKIPPED", False),
+    ]
+
+    await set_schedule(chief, routine_id, "0 0 2 1 *")
+    second = await occurrence(server, user, routine_id)
+    assert second["User"]["session"] == first[1]["session"]
+    assert await server.sql("SELECT count(DISTINCT session_id) FROM runs") == [(3,)]
+
+    await set_visibility(chief, routine_id, "WORKSPACE")
+    assert await mode(chief, routine_id) == ("AUTHOR", True)
+    assert list(await occurrence(server, user, routine_id)) == ["Chief"]
+    theirs = await chief.run(first[1]["id"], selection="contentWithheld")
+    assert (theirs["contentWithheld"], theirs["output"]) == (True, None)
+
+
+async def test_one_persons_trouble_stops_nobody_else(server, chief, routine_id, model, monkeypatch):
+    await share(chief, routine_id, "USE", user := await person(server, "User"))
+    await update_routine(chief, routine_id, concurrency=1)
+    await set_schedule(chief, routine_id, runFor="AUDIENCE")
+    model.script([ASK])
+    for expected in (["WAITING", "COMPLETED"], ["SKIPPED", "COMPLETED"]):
+        runs = await occurrence(server, chief, routine_id)
+        assert [runs[name]["status"] for name in ("Chief", "User")] == expected
+    assert runs["Chief"]["error"] == {"code": "PREVIOUS_RUN_UNFINISHED"}
+
+    monkeypatch.setattr(queueing, "MAX_QUEUED_RUNS", 1)
+    await set_schedule(chief, routine_id, allowOverlap=True)
+    runs = await occurrence(server, user, routine_id)
+    assert (runs["Chief"]["status"], runs["User"]["error"]) == ("COMPLETED", {"code": "QUEUE_FULL"})
+
+
+async def test_a_notification_offers_to_leave(server, owner, chief, routine_id, model):
+    guest = await owner.guest(name="Guest")
+    guest_id = (await guest.query("{ viewer { member { id } } }"))["member"]["id"]
+    await share(chief, routine_id, "USE", guest_id)
+    await set_schedule(chief, routine_id, runFor="AUDIENCE")
+    notify = [Call("notify", {"title": "News"})]
+    model.answer_with(lambda request: ["Done"] if request.results else notify)
+    await fire(server)
+
+    async def notices(client):
+        listed = "{ viewer { inbox { notifications { nodes { definitionId canLeave } } } } }"
+        return (await client.query(listed))["inbox"]["notifications"]["nodes"]
+
+    for client in (chief, guest):
+        found = await eventually(lambda client=client: notices(client))
+        assert found == [{"definitionId": routine_id, "canLeave": client is guest}]
+    await leave(guest, routine_id)
+    assert not (await notices(guest))[0]["canLeave"]
+    await settled(server)
+    assert list(await occurrence(server, chief, routine_id)) == ["Chief"]
+
+
+async def test_only_a_permitted_owner_sets_it_and_alters_the_routine(server, chief, routine_id):
+    admin, peer = await person(server, "Admin", Role.ADMIN), await person(server, "P", Role.OWNER)
+    await share(chief, routine_id, "EDIT", peer)
+    for client, target, code in (
+        (peer, routine_id, "FORBIDDEN"),
+        (admin, await admin.create_routine(visibility="PRIVATE"), "FORBIDDEN"),
+        (chief, await chief.create_routine(), "VALIDATION_FAILED"),
+        (chief, await chief.create_agent(visibility="PRIVATE"), "VALIDATION_FAILED"),
+    ):
+        assert (await refused(set_schedule(client, target, runFor="AUDIENCE"))).code == code
+
+    await peer.create_webhook(routine_id)
+    await set_schedule(chief, routine_id, runFor="AUDIENCE")
+    assert await definition(peer, routine_id, "canEdit triggers { author { name } }") == {
+        "canEdit": False,
+        "triggers": [{"author": {"name": "Chief"}}],
+    }
+    for attempt in (
+        lambda: update_routine(peer, routine_id, name="Mine"),
+        lambda: set_active(peer, routine_id, False),
+        lambda: set_schedule(peer, routine_id, runFor="AUTHOR"),
+    ):
+        assert (await refused(attempt())).code == "FORBIDDEN"
+
+    await change_member(server, chief, "role = 'ADMIN'")
+    assert await mode(chief, routine_id) == ("AUDIENCE", False)
+    for attempt in (set_schedule, lambda *given: set_active(*given, True)):
+        assert (await refused(attempt(chief, routine_id))).code == "FORBIDDEN"
+    await set_schedule(chief, routine_id, None)
+    await set_schedule(peer, routine_id)
+    assert await mode(chief, routine_id) == ("AUTHOR", True)
+
+
+async def test_only_reads_and_notifications_stay(server, chief, routine_id, host, model):
+    tools = {n: await host.register(chief, n, r) for n, r in (("look", "READ"), ("pay", "WRITE"))}
+    groups = ["host", "notifications", f"routine:{await chief.create_routine()}"]
+    await update_routine(chief, routine_id, toolGroups=groups)
+    private = {"name": "New", "visibility": "PRIVATE", "toolGroups": groups}
+    for field, input in (
+        ("setSchedule", {"definitionId": routine_id, "enabled": True}),
+        ("createRoutine", private),
+        ("applySetup", private | {"kind": "ROUTINE"}),
+    ):
+        kind = f"{field[0].upper()}{field[1:]}Input"
+        done = await chief.mutate(field, kind, "removedGrants", schedule=AUDIENCE, **input)
+        assert done == {"removedGrants": [groups[2], "pay"]}
+    for change in ({"toolGroups": groups}, {"onlyTools": None}):
+        error = await refused(update_routine(chief, routine_id, **change))
+        assert (error.code, error.field) == ("VALIDATION_FAILED", "toolGroups")
+
+    async def offered():
+        await occurrence(server, chief, routine_id)
+        return model.requests[-1].tools[4:]
+
+    await host.register(chief, "later", "WRITE")
+    assert await offered() == ["look", "notify"]
+    await chief.mutate(
+        "updateHostTool",
+        "UpdateHostToolInput",
+        "__typename",
+        hostToolId=tools["look"]["id"],
+        risk="WRITE",
+    )
+    assert await offered() == ["notify"]
