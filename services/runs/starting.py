@@ -5,13 +5,13 @@ from datetime import timedelta
 from sqlalchemy import ARRAY, Text, all_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import Queries, Statement, as_record, as_row
+from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
 from infra.text import as_data
 from models.agents import Definition
 from models.base import ID, INSTANT, new_id, now
 from models.jobs import StartRuns
-from models.messages import Message, MessageRole, messages
+from models.messages import Message, MessageRole
 from models.parts import TextPart
 from models.runs import Run, RunSource, RunStatus, runs
 from models.sessions import Session, SessionKind
@@ -54,13 +54,6 @@ _WITH_QUEUES = Statement(
     .where(runs.c.created_at < bindparam("before", type_=INSTANT))
     .order_by(runs.c.definition_id),
     lambda record: str(record["definition_id"]),
-)
-_OTHERS_WORDS = Statement(
-    select(messages.c.id)
-    .where(messages.c.session_id == ONE_ID, messages.c.role == MessageRole.USER)
-    .where(messages.c.author_id.is_distinct_from(bindparam("person", type_=ID)))
-    .limit(1),
-    as_record,
 )
 _lane = func.concat(runs.c.trigger_id, " ", runs.c.continuation)
 _NEXT = Statement(
@@ -165,14 +158,13 @@ async def _continuation(tx: Queries, run: Run) -> Continuation | None:
         return None
     if found.version != run.version or found.run_count >= MAX_RUNS_A_SESSION:
         return None
-    # An editor's words must not go on to steer runs that have another's rights.
-    steered = await tx.all(_OTHERS_WORDS, wanted=found.session_id, person=run.acts_for_id)
-    return None if steered else found
+    return found
 
 
 def _goes_on(session: Session) -> bool:
+    """Someone else's words must not go on to steer runs that have another's rights."""
     stopped = session.last_outcome == TurnOutcome.CANCELLED
-    return not (stopped or session.archived_at or session.deleted_at)
+    return not (stopped or session.has_others_words or session.archived_at or session.deleted_at)
 
 
 def _is_quiet(session: Session) -> bool:
