@@ -16,6 +16,8 @@ _FROM_ZERO = {"server_default": "0"}
 _ASKS = {"server_default": "ASK"}
 _FALSE = {"server_default": "false"}
 _IS_UNREAD = text("read_position < unread_until")
+_IS_INVITED = text("invited_at IS NOT NULL")
+_BY_ACTIVITY = ("member_id", "kind", "last_activity_at", "session_id")
 
 
 class SessionPhase(StrEnum):
@@ -128,19 +130,13 @@ participants = table_of(
     Participant,
     "participants",
     Index("participants_by_creation", "member_id", "kind", "session_id"),
-    Index("participants_by_activity", "member_id", "kind", "last_activity_at", "session_id"),
+    Index("participants_by_activity", *_BY_ACTIVITY),
     Index("participants_by_change", "member_id", "changed_at"),
     Index("participants_in_spaces", "member_id", "session_id", postgresql_where=text("in_space")),
-    Index(
-        "participants_invited",
-        *("member_id", "session_id"),
-        postgresql_where=text("invited_at IS NOT NULL"),
-    ),
+    Index("spaces_by_activity", *_BY_ACTIVITY, postgresql_where=text("in_space")),
+    Index("participants_invited", "member_id", "session_id", postgresql_where=_IS_INVITED),
+    Index("invited_by_activity", *_BY_ACTIVITY, postgresql_where=_IS_INVITED),
     Index("unread_by_creation", "member_id", "kind", "session_id", postgresql_where=_IS_UNREAD),
-    Index(
-        "unread_by_activity",
-        *("member_id", "kind", "last_activity_at", "session_id"),
-        postgresql_where=_IS_UNREAD,
-    ),
+    Index("unread_by_activity", *_BY_ACTIVITY, postgresql_where=_IS_UNREAD),
 )
 UNREAD = participants.c.read_position < participants.c.unread_until

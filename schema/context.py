@@ -1,7 +1,8 @@
 """The context of one operation, and its loaders."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -32,6 +33,16 @@ class RequestContext:
     only_reads: bool = False  # it came by GET
     last_event_id: str | None = None
     _loaders: dict[Hashable, DataLoader[str, Any]] = field(default_factory=dict)
+    _known: Mapping[Hashable, Mapping[str, Any]] = field(default_factory=dict)
+
+    @contextmanager
+    def knowing(self, known: Mapping[Hashable, Mapping[str, Any]]) -> Iterator[None]:
+        """Meanwhile, what was read for this caller along with an event answers its loads."""
+        self._known = known
+        try:
+            yield
+        finally:
+            self._known = {}
 
     async def one(self, fetch: Fetch[R], row_id: str | None) -> R | None:
         if row_id is None:
@@ -58,6 +69,8 @@ class RequestContext:
         key: str,
     ) -> Awaitable[T | None]:
         """Keys asked for together under the same `batch` share one call of `fetch`."""
+        if key in (known := self._known.get(batch, {})):
+            return _at_once(known[key])
         if batch not in self._loaders:
 
             async def load_all(keys: list[str]) -> Sequence[T | None]:
@@ -66,6 +79,10 @@ class RequestContext:
 
             self._loaders[batch] = DataLoader(load_all, cache=False)
         return self._loaders[batch].load(key)
+
+
+async def _at_once(value: T) -> T:
+    return value
 
 
 Info = strawberry.Info[RequestContext, None]

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import msgspec
 from pydantic_core import to_json
-from sqlalchemy import bindparam, delete, func, insert, select, true, update
+from sqlalchemy import Select, bindparam, delete, func, insert, select, true, update
 
-from infra.database import Statement, as_record, as_row
+from infra.database import Queries, Record, Statement, as_record, as_row
 from models.base import ID, now, rows_from_json
 from models.inbox import NotificationType, notifications, tombstones
 from models.parts import ChangeKind, ChangePart
@@ -52,13 +52,8 @@ _ACTIVE = Statement(
     ),
     as_record,
 )
-_returned = delete(tombstones).where(
-    tombstones.c.member_id == ANY_ID, tombstones.c.session_id == ONE_ID
-)
 _INSERT = Statement(
-    insert(participants)
-    .from_select(participants.c.keys(), select(rows_from_json(participants)), False)
-    .add_cte(_returned.cte()),
+    insert(participants).from_select(_row.keys(), select(rows_from_json(participants)), False),
     as_record,
 )
 _some = (
@@ -70,13 +65,16 @@ _some = (
 )
 _pages = visible_sessions().join(_some, true()).where(sessions.c.id == ANY_ID)
 _PAGES = Statement(_pages.with_only_columns(_some).order_by(_some.c.member_id), as_row(Participant))
-_NAMES = Statement(
-    _pages.join(members, members.c.id == _some.c.member_id)
-    .where(members.c.id != CALLER)
-    .with_only_columns(_some.c.session_id, members.c.name)
-    .order_by(members.c.id),
-    as_record,
-)
+
+
+def _naming(among: Select[Any]) -> Statement[Record]:
+    name = select(members.c.name).where(members.c.id == _some.c.member_id).scalar_subquery()
+    people = among.join(_some, true()).where(sessions.c.id == ANY_ID).order_by(_some.c.member_id)
+    columns = _some.c["session_id", "member_id"]
+    return Statement(people.with_only_columns(*columns, name.label("name")), as_record)
+
+
+_NAMES, _ANYONES_NAMES = _naming(visible_sessions()), _naming(select(sessions))
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,11 +113,24 @@ async def participant_pages(
 
 async def some_names(ctx: Context, caller: Caller, ids: list[str]) -> dict[str, list[str]]:
     """For each session, a few of the people whom the caller shares it with."""
-    found: dict[str, list[str]] = {session_id: [] for session_id in ids}
-    limit = NAMES_IN_A_TITLE + 1  # one of them may be the caller
-    for row in await ctx.db.all(_NAMES, ids=ids, after="", page_limit=limit, **caller.scope):
-        found[row["session_id"]].append(row["name"])
-    return {session_id: names[:NAMES_IN_A_TITLE] for session_id, names in found.items()}
+    found = await first_people(ctx.db, caller, ids)
+    return {key: names_for(caller.member_id, people) for key, people in found.items()}
+
+
+async def first_people(
+    db: Queries, caller: Caller | None, ids: list[str]
+) -> dict[str, dict[str, str]]:
+    """For each session that `caller` can see (None is the server itself), some names by id."""
+    naming, scope = (_NAMES, caller.scope) if caller else (_ANYONES_NAMES, {})
+    found: dict[str, dict[str, str]] = {session_id: {} for session_id in ids}
+    limit = NAMES_IN_A_TITLE + 1  # one of them may be the reader
+    for row in await db.all(naming, ids=ids, after="", page_limit=limit, **scope):
+        found[row["session_id"]][row["member_id"]] = row["name"]
+    return found
+
+
+def names_for(reader_id: str | None, people: dict[str, str]) -> list[str]:
+    return [name for key, name in people.items() if key != reader_id][:NAMES_IN_A_TITLE]
 
 
 async def add_participant(
@@ -151,7 +162,7 @@ async def invite(
         raise not_found("member")
     rows = [_new_row(session, each) for each in invitations]
     given = msgspec.Raw(to_json(rows))
-    await commits.tx.all(_INSERT, wanted=session.id, ids=ids, participants_json=given)
+    await commits.tx.all(_INSERT, participants_json=given)
 
     def announce(edit: Edit) -> None:
         edit.session.invited_count += len(rows)

@@ -1,23 +1,25 @@
 """Wakes the streams that have no `seq`, which then read what is current from Postgres."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from infra.bus import Bus, Reconnected
 from infra.database import Queries
 from infra.tasks import Tasks
 from models.base import now
-from models.events import Changes
-from models.signals import Changed, inbox_topic
+from models.signals import Changed
 from services.access import Caller
 from services.errors import Code, Refusal
+from services.inbox.following import Batch, first_batch
 from services.standing import Standing
+from subscriptions.rounds import Rounds
 
 MERGE_SECONDS = 0.2
 REREAD_SECONDS = 5  # covers a lost signal
 CHECK_SECONDS = 1
+_INBOXES = "inboxes"  # no signal names it, since `Rounds` wakes these listeners
 
 
 @dataclass(eq=False)
@@ -36,30 +38,59 @@ class Bells:
         self._db = db
         self._listeners: dict[str, set[_Listener]] = {}
         self._closed = False
+        self._rounds = Rounds(db, bus)
         bus.on(Changed, lambda signal: self._ring(signal.topic))
-        bus.on(Changes, lambda changes: self._ring(inbox_topic(changes.session.owner_id)))
         bus.on(Reconnected, lambda _: self._ring(*self._listeners))
         tasks.every(CHECK_SECONDS, self._check)
+        tasks.every(MERGE_SECONDS, self._rounds.serve)  # so the first of a burst is prompt
+        tasks.every(REREAD_SECONDS, self._reread)
 
     async def rings(self, caller: Caller, topic: str) -> AsyncGenerator[None, None]:
-        listener = _Listener(caller)
-        listeners = self._listeners.setdefault(topic, set())
-        listeners.add(listener)
-        try:
-            while not self._closed:
-                if listener.ending:
-                    raise listener.ending
+        with self._listening(caller, topic) as listener:
+            while True:
+                self._require_open(listener)
                 listener.rung.clear()
                 yield
                 await asyncio.sleep(MERGE_SECONDS)  # so the first of a burst is prompt
                 with suppress(TimeoutError):
                     async with asyncio.timeout(REREAD_SECONDS):
                         await listener.rung.wait()
-            raise Refusal(Code.SHUTTING_DOWN, "The server is stopping. Subscribe again.")
+
+    async def inbox(self, caller: Caller) -> AsyncGenerator[Batch, None]:
+        """The counts, then all that changes. It ends as `rings` does."""
+        with (
+            self._listening(caller, _INBOXES) as listener,
+            self._rounds.seat(caller.person().id, listener.rung) as seat,
+        ):
+            seat.batch = await first_batch(self._db, seat.place)
+            while True:
+                self._require_open(listener)
+                if seat.batch:
+                    yield seat.batch
+                    self._require_open(listener)
+                self._rounds.ask(seat)
+                await listener.rung.wait()
+
+    @contextmanager
+    def _listening(self, caller: Caller, topic: str) -> Iterator[_Listener]:
+        listener = _Listener(caller)
+        listeners = self._listeners.setdefault(topic, set())
+        listeners.add(listener)
+        try:
+            yield listener
         finally:
             listeners.remove(listener)
             if not listeners:
                 del self._listeners[topic]
+
+    def _require_open(self, listener: _Listener) -> None:
+        if self._closed:
+            raise Refusal(Code.SHUTTING_DOWN, "The server is stopping. Subscribe again.")
+        if listener.ending:
+            raise listener.ending
+
+    async def _reread(self) -> None:
+        self._rounds.ring_all()
 
     def close(self) -> None:
         self._closed = True

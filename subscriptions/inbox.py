@@ -5,9 +5,11 @@ from contextlib import aclosing
 
 import strawberry
 
-from schema.context import Info, acting
+from schema.context import Info
 from schema.inbox import InboxChange
-from services.inbox.following import follow_inbox
+from services import participants
+from services.session_lists import sessions_by_id
+from subscriptions.bells import Bells
 
 
 @strawberry.type
@@ -18,6 +20,16 @@ class InboxSubscriptions:
         "changes. Await the first frame, query once, and apply the rest. It has no replay.",
     )
     async def inbox_changed(self, info: Info) -> AsyncGenerator[list[InboxChange], None]:
-        async with aclosing(follow_inbox(*acting(info))) as stream:
+        context, bells = info.context, info.context.services.ringer
+        assert isinstance(bells, Bells)
+        async with aclosing(bells.inbox(context.caller)) as stream:
             async for batch in stream:
-                yield [InboxChange.of(change) for change in batch]
+                own_rows = {key: [row] for key, row in batch.own_rows.items()}
+                with context.knowing(
+                    {
+                        sessions_by_id: batch.sessions,
+                        participants.own_rows: own_rows,
+                        "names": batch.names,
+                    }
+                ):
+                    yield [InboxChange.of(change) for change in batch.changes]

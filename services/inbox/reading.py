@@ -1,7 +1,7 @@
 """A person's counts and notifications, and marking those read."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import msgspec
 from sqlalchemy import (
@@ -14,18 +14,20 @@ from sqlalchemy import (
     select,
     update,
 )
+from sqlalchemy.sql.visitors import replacement_traverse
 
-from infra.database import Statement, as_record, as_row
+from infra.database import Queries, Statement, as_record, as_row
 from models.base import ID
 from models.inbox import Notification, notifications
 from models.sessions import UNREAD, SessionKind, participants
 from models.signals import Changed, inbox_topic
-from services.access import ANY_ID, CALLER, ONE_ID, Caller, visible_notifications
+from services.access import ANY_ID, CALLER, IDS, ONE_ID, Caller, visible_notifications
 from services.context import Context
 from services.errors import not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 
 MAX_COUNT = 9999  # so that counting costs the same however much is never read
+PERSON = literal_column("person.id", ID)
 
 _Cursor: Any = Annotated[str, msgspec.Meta(pattern=r"^ntf_\w+$")]
 
@@ -45,6 +47,15 @@ def marking_read(*which: ColumnElement[bool]) -> Update:
     )
 
 
+def for_each_person(rows: Select[Any]) -> Select[Any]:
+    """Makes a statement about the caller into one about `PERSON`, of a `person` around it."""
+
+    def swap(element: Any, **_: Any) -> Any:
+        return PERSON if element is CALLER else None
+
+    return cast(Select[Any], replacement_traverse(rows, {}, swap))
+
+
 def _count(rows: Select[Any], order: ColumnElement[Any]) -> ColumnElement[int]:
     """The order keeps Postgres on the index of what is unread."""
     some = rows.with_only_columns(order).order_by(order).limit(literal_column(str(MAX_COUNT)))
@@ -52,11 +63,12 @@ def _count(rows: Select[Any], order: ColumnElement[Any]) -> ColumnElement[int]:
 
 
 _unread_chats = select(participants).where(
-    participants.c.member_id == CALLER, participants.c.kind == SessionKind.CHAT, UNREAD
+    participants.c.member_id == PERSON, participants.c.kind == SessionKind.CHAT, UNREAD
 )
-_unread = visible_notifications().where(notifications.c.read_at.is_(None))
+_unread = for_each_person(visible_notifications()).where(notifications.c.read_at.is_(None))
 _COUNTS = Statement(
     select(
+        func.unnest(IDS).table_valued("id").render_derived("person"),
         _count(_unread_chats, participants.c.last_activity_at).label("sessions"),
         _count(_unread, notifications.c.id).label("notifications"),
     ),
@@ -76,9 +88,17 @@ _MARK_ALL = Statement(marking_read(_mine), as_record)
 
 
 async def inbox_of(ctx: Context, caller: Caller) -> Inbox:
-    inbox_id = caller.person().id.replace("mem_", "inb_", 1)
-    (counts,) = await ctx.db.all(_COUNTS, **caller.scope)
-    return Inbox(inbox_id, counts["sessions"], counts["notifications"])
+    (inbox,) = (await inboxes_of(ctx.db, [caller.person().id])).values()
+    return inbox
+
+
+async def inboxes_of(db: Queries, member_ids: list[str]) -> dict[str, Inbox]:
+    return {
+        row["id"]: Inbox(
+            row["id"].replace("mem_", "inb_", 1), row["sessions"], row["notifications"]
+        )
+        for row in await db.all(_COUNTS, ids=member_ids)
+    }
 
 
 async def inboxes_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Inbox]:

@@ -4,7 +4,8 @@ from tests.support.client import eventually
 from tests.support.model_server import Refuse
 
 COUNTS = "id attentionCount unreadNotificationCount"
-ROW = "id seq title phase archived preview unread lastActivityAt"
+ROW = """id seq title displayTitle phase archived preview unread lastActivityAt myRole
+  participantCount invitation { note invitedAt opened }"""
 NOTICE = "id type priority title body readAt session { id } routine { name }"
 CHANGES = f"""subscription {{ inboxChanged {{
   inbox {{ {COUNTS} }} notification {{ {NOTICE} }} session {{ {ROW} }} removedSessionId }} }}"""
