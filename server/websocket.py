@@ -112,7 +112,7 @@ class _Connection:
         try:
             caller = await self._endpoint.gate.identify(authorization)
         except Refusal as refusal:
-            raise _Close(4403, refusal.code) from None
+            raise _Close(1013 if refusal.code == Code.UNAVAILABLE else 4403, refusal.code) from None
         except DatabaseUnavailable:
             raise _Close(1013, Code.UNAVAILABLE) from None
         self._authorization, deadline = authorization, None

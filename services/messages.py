@@ -82,14 +82,19 @@ _NEWEST = (
     .limit(LIMIT)
     .lateral()
 )
-# One statement, so that the page and the seq come from one snapshot.
-_PAGES = _bounded(
-    visible_sessions()
-    .outerjoin(_NEWEST, true())
-    .where(sessions.c.id == ANY_ID)
-    .with_only_columns(sessions.c.id.label("page_of"), sessions.c.seq.label("head"), _NEWEST),
-    as_record,
-)
+
+
+def pages_within(readable: Select[Any]) -> Statement[Record]:
+    """One statement, so that the page and the seq come from one snapshot."""
+    return _bounded(
+        readable.outerjoin(_NEWEST, true())
+        .where(sessions.c.id == ANY_ID)
+        .with_only_columns(sessions.c.id.label("page_of"), sessions.c.seq.label("head"), _NEWEST),
+        as_record,
+    )
+
+
+_PAGES = pages_within(visible_sessions())
 _LAST_CONTEXT = Statement(
     select(messages.c.context)
     .where(
@@ -135,10 +140,15 @@ async def latest_context(db: Queries, session: Session) -> dict[str, str]:
 
 
 async def message_pages(
-    ctx: Context, caller: Caller, session_ids: list[str], last: int, before: str | None
+    ctx: Context,
+    caller: Caller,
+    session_ids: list[str],
+    last: int,
+    before: str | None,
+    pages_of: Statement[Record] = _PAGES,
 ) -> dict[str, MessagePage]:
     records = await ctx.db.all(
-        _PAGES,
+        pages_of,
         ids=session_ids,
         page_limit=rows_to_fetch("last", last),
         before=_END if before is None else read_cursor("before", before, _PositionCursor),

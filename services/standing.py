@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from sqlalchemy import ARRAY, Integer, bindparam, func, select
 
 from infra.database import Queries, Statement
+from models.issuers import issuers
 from models.people import MemberStatus, credentials, members
 from services.access import ANY_ID, IDS, Caller
 from services.errors import Code, Refusal
+from services.issuers import live_issuers
 
 _LIVE_CREDENTIALS = Statement(
-    select(credentials.c.id).where(credentials.c.id == ANY_ID, credentials.c.revoked_at.is_(None)),
+    select(credentials.c.id)
+    .where(credentials.c.id == ANY_ID, credentials.c.revoked_at.is_(None))
+    .union_all(live_issuers().with_only_columns(issuers.c.id).where(issuers.c.id == ANY_ID)),
     lambda record: str(record["id"]),
 )
 _known = (

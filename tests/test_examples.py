@@ -36,9 +36,10 @@ def environment(client):
 
 @asynccontextmanager
 async def host_app(client):
-    async with running(*COMMAND, env=environment(client), cwd=REPOSITORY) as process:
+    variables = environment(client)
+    async with running(*COMMAND, env=variables, cwd=REPOSITORY) as process:
         await process.stderr.readuntil(b"Uvicorn running")
-        yield
+        yield f"http://127.0.0.1:{variables['PORT']}"
 
 
 async def notes_of(client):

@@ -68,7 +68,12 @@ class Notes:
         return self._results[call_id]
 
 
-def build_app(registered: dict[str, Json]) -> Starlette:
+def signed_in_user(request: Request) -> Json:
+    """Stands in for your own sign-in: read your cookie here, and answer 401 without one."""
+    return {"id": "demo-user", "name": "Demo user"}
+
+
+def build_app(key: str, registered: dict[str, Json]) -> Starlette:
     notes = Notes()
     public_keys = jwt.PyJWKClient(f"{ANTIPHON_URL}/.well-known/jwks.json")
 
@@ -78,8 +83,8 @@ def build_app(registered: dict[str, Json]) -> Starlette:
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
         try:
             call = Webhook(tool["signingSecret"]).verify(await request.body(), {**request.headers})
-            key = await asyncio.to_thread(public_keys.get_signing_key_from_jwt, token)
-            claims = jwt.decode(token, key, algorithms=["ES256"], audience=tool["id"], leeway=30)
+            signer = await asyncio.to_thread(public_keys.get_signing_key_from_jwt, token)
+            claims = jwt.decode(token, signer, algorithms=["ES256"], audience=tool["id"], leeway=30)
         except (WebhookVerificationError, jwt.PyJWTError):
             raise HTTPException(401, "The signature or the token is not valid.") from None
         if claims["jti"] != request.headers["webhook-id"]:
@@ -94,7 +99,15 @@ def build_app(registered: dict[str, Json]) -> Starlette:
         arguments, person = await verify(request, "delete_note")
         return JSONResponse(notes.delete(person, arguments["id"], request.headers["webhook-id"]))
 
+    async def mint_token(request: Request) -> JSONResponse:
+        user = signed_in_user(request)
+        fields = {"externalId": user["id"], "name": user["name"], "ttlSeconds": 900}
+        async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {key}"}) as http:
+            minted = await mutate(http, "createAccessToken", fields, "token")
+        return JSONResponse(minted, headers={"Cache-Control": "no-store"})
+
     routes = [
+        Route("/token", mint_token, methods=["POST"]),
         Route("/tools/list_notes", list_notes, methods=["POST"]),
         Route("/tools/delete_note", delete_note, methods=["POST"]),
     ]
@@ -160,4 +173,4 @@ if __name__ == "__main__":
         tools = asyncio.run(register(key))
     except (aiohttp.ClientError, RuntimeError) as error:
         sys.exit(f"Could not register with {ANTIPHON_URL}: {error}")
-    uvicorn.run(build_app(tools), port=PORT)
+    uvicorn.run(build_app(key, tools), port=PORT)
