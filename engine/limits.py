@@ -5,6 +5,7 @@ from models.turns import Failure, Turn
 from services.model_catalog import ModelCatalog
 from services.turns.limits import limit_reached
 from services.turns.setup import Setup
+from services.usage.allowances import missing_price
 
 
 def critic_models(catalog: ModelCatalog, setup: Setup) -> list[str]:
@@ -17,11 +18,8 @@ async def obstacle(catalog: ModelCatalog, setup: Setup, spent: Turn | Run) -> Fa
         return failure
     critic = setup.config.critic
     models = [*setup.models, *critic_models(catalog, setup)] if critic else setup.models
-    for model in models if setup.config.cost_budget else ():
-        if (await catalog.describe(model)).input_usd_per_million is None:
-            reason = (
-                f"The agent has a `costBudget`, and the price of {model} is unknown. "
-                "Set it in ANTIPHON_MODEL_PRICES."
-            )
-            return Failure("MODEL_PRICE_UNKNOWN", reason, retryable=False)
+    limits_cost = setup.config.cost_budget or setup.limits_cost
+    if limits_cost and (missing := await missing_price(catalog, models)):
+        why = "A cost budget applies" if setup.limits_cost else "The agent has a `costBudget`"
+        return Failure("MODEL_PRICE_UNKNOWN", f"{why}, and {missing}", retryable=False)
     return None

@@ -124,6 +124,7 @@ class Settings(BaseSettings):
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     allowed_origins: Annotated[CommaList | None, NoDecode, AfterValidator(_origins)] = None
     rate_limit: int = Field(6000, ge=0)
+    conversations: bool = True
     outbound_allow: CommaList = []
     max_turns: int = Field(1000, ge=0)
     event_retention_seconds: float = Field(3600, gt=0)

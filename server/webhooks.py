@@ -1,9 +1,11 @@
 """The endpoint that other systems call to start a run."""
 
 import json
+import math
 import zlib
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
+from datetime import datetime
 from email import message_from_bytes, policy
 from email.message import Message
 from functools import partial
@@ -14,6 +16,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from infra.text import decoded, parse_storable_json, storable_json
+from models.base import now
 from server.errors import format_error
 from services.context import Context
 from services.errors import Code, Refusal
@@ -55,6 +58,8 @@ class WebhookEndpoint:
             problem = format_error(error)
             status = 503 if problem["extensions"]["code"] == Code.UNAVAILABLE else 500
             return JSONResponse({"errors": [problem]}, status)
+        if delivery.spent:
+            return _until_reset(delivery.spent)
         if delivery.status != 202:
             return _refusal(delivery.status)
         return JSONResponse({"runId": delivery.run_id}, 202)
@@ -62,6 +67,12 @@ class WebhookEndpoint:
 
 def _refusal(status: int) -> Response:
     return JSONResponse({"errors": [format_error(_REFUSALS[status])]}, status)
+
+
+def _until_reset(spent: Refusal) -> Response:
+    wait = datetime.fromisoformat(str(spent.details["resetsAt"])) - now()
+    headers = {"retry-after": str(max(1, math.ceil(wait.total_seconds())))}
+    return JSONResponse({"errors": [format_error(spent)]}, 429, headers)
 
 
 async def _read(request: Request) -> bytes | None:

@@ -16,8 +16,9 @@ from models.triggers import Trigger, WebhookCall, triggers
 from services import filters
 from services.access import ONE_ID, Caller
 from services.context import Context
+from services.errors import Refusal
 from services.keyring import Keyring
-from services.runs.queueing import new_run, queue_runs
+from services.runs.queueing import earlier_runs, new_run, queue_runs
 from services.triggers import check_author
 
 MAX_KEPT_BYTES = 16_384
@@ -38,13 +39,14 @@ _KEEP_CALL = Statement(
 
 @dataclass(slots=True)
 class Delivery:
-    """One call. `status` and `run_id` are its answer."""
+    """One call. `status`, `run_id` and `spent` are its answer."""
 
     payload: Any
     idempotency_key: str | None
     too_large: bool = False
     status: int = 404
     run_id: str | None = None
+    spent: Refusal | None = None  # a budget's
     secret_version: int = 0
     stored: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
@@ -128,7 +130,13 @@ async def _store(tx: Queries, trigger_id: str, batch: list[Delivery]) -> None:
                 firing.append(delivery)
     if firing:
         wanted = [_run(definition, trigger, delivery) for delivery in firing]
-        for delivery, run in zip(firing, await queue_runs(tx, definition, wanted), strict=True):
+        try:
+            queued, spent = await queue_runs(tx, definition, wanted), None
+        except Refusal as refusal:  # a repeated call still gets the first one's run
+            earlier = await earlier_runs(tx, definition, wanted)
+            queued, spent = [earlier.get(run.dedupe_key) for run in wanted], refusal
+        for delivery, run in zip(firing, queued, strict=True):
+            delivery.spent = None if run else spent
             delivery.status, delivery.run_id = (202, run.id) if run else (429, None)
     if reached:
         await tx.all(_KEEP_CALL, wanted=trigger_id, call=_kept(reached[-1]))

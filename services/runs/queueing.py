@@ -20,6 +20,7 @@ from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal, check_length, too_large
 from services.permissions import Permission
+from services.usage.allowances import HAS_BUDGETS, allowances_of, as_failure, exhaustion
 
 MAX_QUEUED_RUNS = 10_000  # of one definition
 MAX_INPUT_BYTES = 256 * 1024
@@ -34,9 +35,11 @@ _EARLIER = Statement(
     as_row(Run),
 )
 OPEN_RUNS = select(runs).where(runs.c.definition_id == ONE_ID, runs.c.ended_at.is_(None))
-_QUEUED_COUNT = Statement(
-    OPEN_RUNS.where(runs.c.status == RunStatus.QUEUED).with_only_columns(func.count().label("n")),
-    lambda record: int(record["n"]),
+_BACKLOG = Statement(
+    OPEN_RUNS.where(runs.c.status == RunStatus.QUEUED).with_only_columns(
+        func.count().label("n"), HAS_BUDGETS.label("has_budgets")
+    ),
+    lambda record: (int(record["n"]), bool(record["has_budgets"])),
 )
 _INSERT = Statement(
     insert(runs).from_select(runs.c.keys(), select(rows_from_json(runs)), include_defaults=False),
@@ -59,11 +62,16 @@ def new_run(definition: Definition, source: RunSource, acts_for_id: str | None, 
 
 
 async def queue_runs(tx: Queries, locked: Definition, wanted: Sequence[Run]) -> list[Run | None]:
-    """For each: itself, the earlier run with its `dedupe_key`, or None if the queue is full."""
-    keys = [run.dedupe_key for run in wanted if run.dedupe_key]
-    earlier = await tx.all(_EARLIER, wanted=locked.id, keys=keys) if keys else []
-    by_key = {run.dedupe_key: run for run in earlier}
-    backlog = await tx.first(_QUEUED_COUNT, wanted=locked.id) or 0
+    """For each: itself, the earlier run with its `dedupe_key`, or None if the queue is full.
+
+    A spent budget makes a schedule's run SKIPPED. For any other it raises, and nothing is stored.
+    """
+    by_key = await earlier_runs(tx, locked, wanted)
+    ((backlog, has_budgets),) = await tx.all(
+        _BACKLOG, wanted=locked.id, workspace=locked.workspace_id
+    )
+    if has_budgets:
+        await _hold_to_budgets(tx, locked, [run for run in wanted if run.dedupe_key not in by_key])
     room = MAX_QUEUED_RUNS - backlog
     results: list[Run | None] = []
     fresh = []
@@ -85,6 +93,26 @@ async def queue_runs(tx: Queries, locked: Definition, wanted: Sequence[Run]) -> 
     return results
 
 
+async def earlier_runs(
+    tx: Queries, locked: Definition, wanted: Sequence[Run]
+) -> dict[str | None, Run]:
+    """By their `dedupe_key`."""
+    keys = [run.dedupe_key for run in wanted if run.dedupe_key]
+    earlier = await tx.all(_EARLIER, wanted=locked.id, keys=keys) if keys else []
+    return {run.dedupe_key: run for run in earlier}
+
+
+async def _hold_to_budgets(tx: Queries, locked: Definition, new: Sequence[Run]) -> None:
+    due = [run for run in new if run.status == RunStatus.QUEUED]
+    binding = await allowances_of(tx, locked.workspace_id, (run.acts_for_id for run in due))
+    for run in due:
+        if refusal := exhaustion(binding[run.acts_for_id]):
+            if run.source != RunSource.SCHEDULE:
+                raise refusal
+            run.status, run.ended_at = RunStatus.SKIPPED, run.created_at
+            run.error = as_failure(refusal)
+
+
 def start_later(definition_id: str, seconds: float) -> Job:
     """All that are asked for in one period are one job, which runs once that period is over."""
     once = f"{definition_id}:{seconds}:{int(time.time() / seconds)}"
@@ -103,7 +131,7 @@ async def run_routine(
     if len(msgspec.json.encode(input)) > MAX_INPUT_BYTES:
         raise too_large("input", "256 KB of JSON")
     async with ctx.db.transaction() as tx:
-        routine = await definitions.lock_visible(tx, caller, routine_id, DefinitionKind.ROUTINE)
+        routine = await definitions.lock_usable(tx, caller, routine_id, DefinitionKind.ROUTINE)
         caller.require(Permission.MANAGE_AGENTS)
         key = idempotency_key and f"manual:{caller.member_id}:{idempotency_key}"
         wanted = new_run(routine, RunSource.MANUAL, caller.member_id, input=input, dedupe_key=key)

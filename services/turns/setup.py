@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Text, bindparam, cast, func, select
+from sqlalchemy import Text, bindparam, case, cast, func, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from infra.database import Queries, Statement, as_record
@@ -25,18 +25,22 @@ from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
 from services.tools.host import workspace_host_tools
 from services.tools.routines import granted_routines, routine_tools
+from services.usage import allowances
 
 MAX_CACHED = 500
 
+_MEMBER = bindparam("member", type_=ID)
 _rights = (
     select(
         members,
         workspaces.c.tools_version,
         definitions.c.status.label("agent_status"),
         definitions.c.version.label("agent_version"),
+        definitions.c.kind.label("agent_kind"),
+        definitions.c.deleted_at.label("agent_deleted_at"),
         usable_by(members.c.id).label("usable"),
     )
-    .outerjoin_from(workspaces, members, members.c.id == bindparam("member", type_=ID))
+    .outerjoin_from(workspaces, members, members.c.id == _MEMBER)
     .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
     .where(workspaces.c.id == WORKSPACE)
 )
@@ -54,7 +58,10 @@ _said = (
 _transcript: Any = func.json_agg(aggregate_order_by(_said.table_valued(), _said.c.position))
 _RIGHTS = Statement(_rights, as_record)
 _WITH_TRANSCRIPT = Statement(
-    _rights.add_columns(select(cast(_transcript, Text)).scalar_subquery().label("transcript")),
+    _rights.add_columns(
+        select(cast(_transcript, Text)).scalar_subquery().label("transcript"),
+        case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label("allowances"),
+    ),
     as_record,
 )
 
@@ -85,6 +92,7 @@ class Setup:
     tools: dict[str, Tool]
     transcript: list[Said]
     denial: Failure | None  # why the turn may not go on
+    limits_cost: bool = False  # a workspace's or member's budget does, so models need prices
 
 
 class Setups:
@@ -97,21 +105,29 @@ class Setups:
         self._host_tools: dict[str, tuple[int, list[Tool]]] = {}
 
     async def read(self, session: Session, turn: Turn, *, transcript: bool) -> Setup:
+        """With the `transcript` it is for a model call, and only those are held to budgets."""
         (record,) = await self._db.all(
             _WITH_TRANSCRIPT if transcript else _RIGHTS,
             wanted=session.id,
             workspace=session.workspace_id,
             member=turn.acts_for_id,
             agent=session.definition_id,
+            **allowances.current_periods(),
         )
         member, denial = Member(**record) if turn.acts_for_id else None, None
         rights = permissions_of(member) if member else frozenset()
+        budgets = allowances.read_allowances(record.get("allowances"))
         if member and Permission.CHAT not in rights:
             denial = Failure("FORBIDDEN", "The sender may no longer chat.", retryable=False)
+        elif record["agent_deleted_at"]:
+            reason = f"The {record['agent_kind'].lower()} has been deleted."
+            denial = Failure("AGENT_NOT_ACTIVE", reason, retryable=False)
         elif member and session.definition_id and not record["usable"]:
             denial = Failure("FORBIDDEN", "The sender may no longer use this.", retryable=False)
         elif record["agent_status"] not in (None, AgentStatus.ACTIVE):
             denial = Failure("AGENT_NOT_ACTIVE", "The agent is no longer active.", retryable=False)
+        elif refusal := allowances.exhaustion(budgets):
+            denial = allowances.as_failure(refusal)
         if agent_id := session.definition_id:
             numbers = (session.version, record["agent_version"])
             configs = [await self._version(agent_id, number) for number in numbers]
@@ -129,7 +145,8 @@ class Setups:
             grantable = [*grantable, *await routine_tools(self._db, Caller.of(member), ids)]
         tools = offered_tools(session, turn, grants, grantable, demo=models[0] == DEMO_MODEL)
         said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
-        return Setup(member, configs[0], models, grants, tools, said, denial)
+        limits_cost = allowances.limits_cost(budgets)
+        return Setup(member, configs[0], models, grants, tools, said, denial, limits_cost)
 
     def _models(self, turn: Turn, config: Config, preferred: str | None) -> list[str]:
         """A preference that is no longer usable reads as Auto."""

@@ -1,7 +1,12 @@
-"""To be written."""
+"""The background work of budgets, totals and retention."""
+
+from functools import partial
 
 from services.context import Context
+from services.usage import budgets, retention, totals
 
 
 def start(ctx: Context) -> None:
-    """Starts its background work."""
+    budgets.watch(ctx)
+    ctx.tasks.every(totals.FOLD_SECONDS, partial(totals.fold, ctx.db))
+    ctx.tasks.every(retention.LOOK_SECONDS, partial(retention.sweep_due, ctx))
