@@ -145,7 +145,7 @@ class Issuers:
             )
             member = Member(**(await db.run(either.returning(members)))[0])
         if member.status != MemberStatus.ACTIVE:
-            raise _refused("names a member who is suspended or removed")
+            raise _refused("names a member who is suspended")
         # Those who administer use keys, so that an issuer in the wrong hands can be removed.
         if not token_reaches(WORKSPACE_KEY, member):
             raise _refused("names someone who holds more than a MEMBER does, and so needs a key")

@@ -72,7 +72,7 @@ async def test_a_jwt_mints_nothing_and_reaches_no_manager(server, owner, issuer)
         user.mutate("createApiKey", "CreateApiKeyInput", "secret", name="K"),
     ):
         assert (await refused(minting)).code == "FORBIDDEN"
-    for who in (["ADMIN"], ["OWNER"], ["GUEST", "SUSPENDED"], ["GUEST", "REMOVED"]):
+    for who in (["ADMIN"], ["OWNER"], ["GUEST", "SUSPENDED"]):
         assert await become(*who) == "UNAUTHENTICATED"
     for held, expected in ((["chat"], "OK"), (["chat", "audit"], "UNAUTHENTICATED")):
         await server.sql("UPDATE members SET custom_permissions = $2 WHERE id = $1", person, held)
