@@ -102,7 +102,7 @@ class InboxChange:
     notification: Notification | None = described("One that is new, or has been read. Upsert it.")
     session: Session | None = described("A chat that is new or has changed. Upsert it.")
     removed_session_id: strawberry.ID | None = described(
-        "A session that has been deleted. Drop it, and its notifications."
+        "A session that has been deleted, or is no longer shared. Drop it, and its notifications."
     )
 
     @staticmethod
