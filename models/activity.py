@@ -7,10 +7,12 @@ So it never waits, and cannot deadlock. A slot may then have several rows, which
 from datetime import timedelta
 from enum import StrEnum
 
-from sqlalchemy import BigInteger, Column, Index, Numeric, Table, Text
+from sqlalchemy import BigInteger, Column, Index, LargeBinary, Numeric, Table, Text
 from sqlmodel import SQLModel
 
 from models.base import ID, INSTANT
+
+QUARTER = timedelta(minutes=15)
 
 
 class Dimension(StrEnum):
@@ -22,7 +24,7 @@ class Dimension(StrEnum):
     @property
     def slot(self) -> timedelta:
         """Every zone's offset is whole quarter-hours. Definitions are too many to cut so fine."""
-        return timedelta(days=1) if self is Dimension.DEFINITION else timedelta(minutes=15)
+        return timedelta(days=1) if self is Dimension.DEFINITION else QUARTER
 
 
 # `durations` is a histogram written as one long number, so that `sum` merges histograms.
@@ -51,4 +53,20 @@ run_totals = Table(
         "key",
         postgresql_include=["run_count", "failed_count"],
     ),
+)
+
+# What a series needs of each run, kept by triggers. `pack_run` writes it big-endian, or null for a
+# SKIPPED run. By offset: 0, quarter-hours since 1970 (int4); 4, the duration's bin plus one, or
+# zero (int2); 6, "C" or "F" if COMPLETED or FAILED; 7, "U" if unpriced; 8 and 16, input and output
+# tokens (int8); 24, cost (float8).
+FACT_BYTES = 32
+
+run_facts = Table(
+    "run_facts",
+    SQLModel.metadata,
+    Column("run_id", ID, primary_key=True),
+    Column("definition_id", ID, nullable=False),
+    Column("created_at", INSTANT, nullable=False),
+    Column("facts", LargeBinary),
+    Index("run_facts_by_definition", "definition_id", "created_at", postgresql_include=["facts"]),
 )

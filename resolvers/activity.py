@@ -48,7 +48,7 @@ class ActivityQueries:
 
     @strawberry.field(
         description="A point for each bucket and group that had a run, oldest first. At most "
-        "5,000 buckets and 20,000 points.",
+        "5,000 buckets and 40,000 points.",
         metadata=_HEAVY,
     )
     async def activity_series(
@@ -63,7 +63,7 @@ class ActivityQueries:
         points = await series.activity_series(
             *acting(info), filter.scope(), interval or Interval.DAY, zone, or_none(group_by)
         )
-        return [ActivityPoint.of(point) for point in points]
+        return cast(list[ActivityPoint], points)
 
     @strawberry.field(description="Why runs FAILED, the commonest error first.", metadata=_HEAVY)
     async def failure_groups(

@@ -20,7 +20,7 @@ from schema.scalars import Long
 from schema.sessions import Session
 from services.activity.buckets import Interval
 from services.activity.following import Change
-from services.activity.series import Point, Scope
+from services.activity.series import Scope
 from services.activity.summaries import Summary
 from services.definitions import definitions_by_id
 from services.errors import not_found
@@ -82,14 +82,13 @@ class DailyActivity:
     day: date = described("The UTC day on which the runs were queued.")
     run_count: int = described("Its runs.")
     failed_count: int = described("How many of them FAILED.")
-
-    @strawberry.field(description="The same for one routine and day, so that a cache can merge it.")
-    def id(self) -> strawberry.ID:
-        return strawberry.ID(f"day_{self.definition_id}_{self.day.toordinal()}")
+    id: strawberry.ID = described("The same for one routine and day, so that a cache can merge it.")
 
 
 @strawberry.type(description="The runs queued in one bucket of time. SKIPPED runs don't count.")
 class ActivityPoint:
+    """The service's `Point` stands for it as it is, for the same reason."""
+
     starts_at: datetime = described("The bucket's start, which for the first may precede `since`.")
     group: str | None = described(
         "The definition's id, the model, the source or the status. Null without `groupBy`, and "
@@ -104,24 +103,6 @@ class ActivityPoint:
     output_tokens: Long = described("Tokens that models wrote.")
     cost_usd: float = described("From list prices, of the runs whose price is known.")
     unpriced_count: int = described("The runs that `costUsd` leaves out.")
-
-    @staticmethod
-    def of(point: Point) -> "ActivityPoint":
-        totals = point.totals
-        decided = totals["completed_count"] + totals["failed_count"]
-        return ActivityPoint(
-            starts_at=point.starts_at,
-            group=point.group,
-            run_count=totals["run_count"],
-            failed_count=totals["failed_count"],
-            success_rate=totals["completed_count"] / decided if decided else None,
-            p50_duration_ms=point.p50_ms,
-            p95_duration_ms=point.p95_ms,
-            input_tokens=totals["input_tokens"],
-            output_tokens=totals["output_tokens"],
-            cost_usd=totals["cost_usd"],
-            unpriced_count=totals["unpriced_count"],
-        )
 
 
 @strawberry.type(description="The FAILED runs that share an error.")

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from inspect import isawaitable
+from operator import attrgetter
 from typing import Any, cast
 
 import msgspec
@@ -18,7 +19,7 @@ from server.documents import Document, Documents
 from server.errors import RequestError, format_error
 from server.limits import check_size
 from server.requests import GraphQLRequest, nested_too_deeply
-from server.selections import NotPlain, Reader, SelectingExecutor, Selections
+from server.selections import NotPlain, Reader, SelectingExecutor, Selections, Table
 from services.errors import Code
 from services.paging import MAX_ANSWER_CHARACTERS, MAX_PAGE_SIZE, answer_too_large
 
@@ -27,7 +28,7 @@ WRITE_BYTES = 2**20  # a backlog is rendered and written in pieces of about this
 MAX_ANSWER_VALUES = 1_000_000
 MAX_VARIANTS = 128  # remembered for one document
 
-encode = msgspec.json.encode
+encode = msgspec.json.Encoder(enc_hook=attrgetter("rows")).encode  # of a `Table`
 Frame = tuple[bytes, int | None]
 """One result as JSON, and its seq if it is a stored event."""
 
@@ -107,7 +108,7 @@ async def _encoded(executor: SelectingExecutor, outcome: Any) -> bytes:
 
 def _characters(data: Any) -> int:
     """Aliases repeat a text for free until it is encoded."""
-    total, values = 0, [data]
+    total, cells, values = 0, 0, [data]
     for value in values:
         if (kind := type(value)) is str:
             total += len(value)
@@ -115,7 +116,11 @@ def _characters(data: Any) -> int:
             values += value.values()
         elif kind is list:
             values += value
-        if len(values) > MAX_ANSWER_VALUES:
+        elif kind is Table:
+            total += value.characters
+            cells += value.cells
+            values += value.unmeasured
+        if cells + len(values) > MAX_ANSWER_VALUES:
             return MAX_ANSWER_CHARACTERS + 1
     return total
 

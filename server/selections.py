@@ -5,36 +5,54 @@ that takes neither `info` nor arguments. It cannot depend on the caller, so an e
 selected plainly is rendered once for all who use the same document.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import repeat
+from math import isfinite
 from operator import attrgetter
+from types import NoneType
 from typing import Any, cast
 
+import msgspec
 from graphql import (
     GraphQLEnumType,
     GraphQLError,
     GraphQLField,
+    GraphQLFloat,
     GraphQLID,
+    GraphQLInt,
     GraphQLList,
     GraphQLNonNull,
     GraphQLObjectType,
     GraphQLOutputType,
     GraphQLScalarType,
+    GraphQLString,
     get_nullable_type,
 )
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList
 from strawberry.types.field import StrawberryField
 
 from server.execution import BoundedExecutor
+from services.activity.columns import Columns
 
 Reader = Callable[[Any], Any]
+Rows = list[Any] | Columns[Any]
 LONG_LIST = 200
 
 
 class NotPlain(Exception):
     """This value needs graphql-core: for a field that is not plain, or to report an error."""
+
+
+class Table:
+    """A long list in a result, which has been measured so that nobody need walk it."""
+
+    def __init__(self, cells: int) -> None:
+        self.rows: list[msgspec.Struct] = []
+        self.cells = cells
+        self.characters = 0
+        self.unmeasured: list[Any] = []
 
 
 class Selections:
@@ -81,7 +99,9 @@ class SelectingExecutor(BoundedExecutor):
         """A root field's long list is not nested in any other, so it need not count as steps."""
         item_type, details, _, path, items, _ = arguments
         kind = get_nullable_type(item_type)
-        is_long = path.prev is None and isinstance(items, list) and len(items) >= LONG_LIST
+        is_long = (
+            path.prev is None and isinstance(items, list | Columns) and len(items) >= LONG_LIST
+        )
         if is_long and kind is not item_type and isinstance(kind, GraphQLObjectType):
             with suppress(Exception):  # as in `execute_field`
                 if self.reader(kind, details):
@@ -119,23 +139,49 @@ class SelectingExecutor(BoundedExecutor):
             return self._object_reader(kind, details)
         return self._abstract_reader(kind, details)
 
-    def _table(self, kind: GraphQLObjectType, details: FieldDetailsList, rows: list[Any]) -> Any:
+    def _table(self, kind: GraphQLObjectType, details: FieldDetailsList, rows: Rows) -> Table:
         """Reads plain objects a field at a time, which leaves most of the looping to C."""
         fields = self.collect_subfields(kind, details).grouped_field_set
-        columns = [self._column(kind, subfield, rows) for subfield in fields.values()]
-        cells = zip(*columns, strict=True) if columns else repeat((), len(rows))
-        return list(map(dict, map(zip, repeat(tuple(fields)), cells)))
+        table = Table(len(rows) * (1 + len(fields)))
+        columns = [self._column(kind, subfield, rows, table) for subfield in fields.values()]
+        names = {f"f{place}": name for place, name in enumerate(fields)}
+        row = msgspec.defstruct("Row", list(names), rename=names, gc=False)
+        table.rows = list(map(row, *columns)) if columns else [row()] * len(rows)
+        return table
 
-    def _column(self, kind: GraphQLObjectType, details: FieldDetailsList, rows: list[Any]) -> Any:
-        if (field := kind.fields.get(details[0].node.name.value)) is None:
-            return [kind.name] * len(rows)  # __typename
-        values = list(map(cast(Reader, _getter(field)), rows))
-        classes, complete = set(map(type, values)), cast(Reader, self.reader(field.type, details))
-        if classes == {str} and get_nullable_type(field.type) is GraphQLID:
+    def _column(
+        self, kind: GraphQLObjectType, details: FieldDetailsList, rows: Rows, table: Table
+    ) -> Iterable[Any]:
+        """Adds its size to the table's."""
+        if (field := kind.fields.get(details[0].node.name.value)) is None:  # __typename
+            table.characters += len(kind.name) * len(rows)
+            return repeat(kind.name, len(rows))
+        values = _values(field, rows)
+        classes, leaf = set(map(type, values)), get_nullable_type(field.type)
+        complete = cast(Reader, self.reader(field.type, details))
+        present = values
+        if NoneType in classes:
+            complete(None)  # raises if the field is required
+            classes.remove(NoneType)
+            present = [value for value in values if value is not None]
+        if classes == {str} and leaf in (GraphQLID, GraphQLString):
+            table.characters += sum(map(len, present))
             return values
-        if classes in ({int}, {date}):  # these repeat, and equal ones are written alike
-            complete = {value: complete(value) for value in set(values)}.__getitem__
-        return list(map(complete, values))
+        if classes == {float} and leaf is GraphQLFloat and isfinite(sum(present)):
+            return values
+        if classes == {int} and (leaf is GraphQLInt or str(leaf) == "Long"):
+            distinct = set(present)
+            for extreme in (min(distinct), max(distinct)):
+                complete(extreme)  # raises if it is out of range
+            return values
+        if classes == {date} or (classes == {datetime} and _in_utc(present)):
+            written = {value: complete(value) for value in set(values)}  # these repeat
+            table.characters += max(len(text or "") for text in written.values()) * len(present)
+            return map(written.__getitem__, values)
+        values = list(map(complete, values))
+        table.unmeasured += values
+        table.cells -= len(values)
+        return values
 
     def _object_reader(self, kind: GraphQLObjectType, details: FieldDetailsList) -> Reader | None:
         fields = []
@@ -175,6 +221,18 @@ class SelectingExecutor(BoundedExecutor):
         if field and (get := _getter(field)) and (complete := self.reader(field.type, details)):
             return lambda source: complete(get(source))
         return None
+
+
+def _values(field: GraphQLField, rows: Rows) -> list[Any]:
+    declared: StrawberryField = field.extensions["strawberry-definition"]
+    if isinstance(rows, Columns) and declared.base_resolver is None:
+        return rows.by_name[declared.python_name]
+    return list(map(cast(Reader, _getter(field)), rows))
+
+
+def _in_utc(instants: list[datetime]) -> bool:
+    """Equal instants in different zones may be written differently."""
+    return set(map(attrgetter("tzinfo"), instants)) == {UTC}
 
 
 def _getter(field: GraphQLField) -> Reader | None:

@@ -140,7 +140,8 @@ def recount(runs):
     }
 
 
-async def test_series_and_failures_equal_a_recount_in_awkward_zones(server, owner):
+async def test_series_and_failures_equal_a_recount_in_awkward_zones(server, owner, monkeypatch):
+    monkeypatch.setattr("services.activity.series.DEFINITIONS_AT_ONCE", 1)
     rng = random.Random(4)
     changes = {zone: datetime.fromisoformat(at) for zone, at in CLOCK_CHANGES.items()}
     instants = [
@@ -269,6 +270,9 @@ async def test_bad_ranges_zones_and_sizes_are_refused(server, owner, monkeypatch
     monkeypatch.setattr("services.activity.series.MAX_POINTS", 1)
     recent = {"since": iso(now() - timedelta(days=1))}
     assert (await refused(owner.query(SERIES, filter=recent, groupBy="SOURCE"))).field == "interval"
+    await store_runs(server.db, [make(await owner.create_routine())])
+    by_definition = owner.query(SERIES, filter=recent, groupBy="DEFINITION")
+    assert (await refused(by_definition)).field == "interval"
 
 
 async def test_writers_of_one_slot_never_wait_for_each_other(server, owner):
@@ -280,6 +284,24 @@ async def test_writers_of_one_slot_never_wait_for_each_other(server, owner):
     assert await owner.query("{ dailyActivity { runCount } }") == [{"runCount": 5}]
     await store_runs(server.db, [make(routine_id, created_at=at)])
     assert await server.sql("SELECT run_count FROM run_totals") == [(6,)] * 4
+
+
+async def test_a_day_whose_rows_cancel_out_is_left_out(server, owner):
+    make, at = await run_maker(server), now()
+    gone, kept, deleted = [await owner.create_routine() for _ in range(3)]
+    runs = [make(each, created_at=at, status="FAILED") for each in (gone, kept, deleted)]
+    await store_runs(server.db, runs)
+    await delete_routine(owner, deleted)
+    async with server.db.transaction() as tx:
+        await tx.runner.execute("SELECT FROM run_totals FOR UPDATE")
+        await server.sql("UPDATE runs SET status = 'SKIPPED' WHERE id = $1", runs[0].id)
+        await store_runs(server.db, [make(kept, created_at=at)])
+    counts = {"runCount": 2, "failedCount": 1}
+    days = await owner.query("{ dailyActivity { definitionId runCount failedCount } }")
+    assert days == [{"definitionId": kept, **counts}]
+    since = {"since": iso(at - timedelta(days=1))}
+    (point,) = await owner.query(SERIES, filter=since, groupBy="DEFINITION")
+    assert point == point | {"group": kept, **counts}
 
 
 async def fresh_dashboard(client):
@@ -370,7 +392,8 @@ async def test_a_long_list_is_read_as_a_short_one_is(server, owner, monkeypatch)
     since = iso(now() - timedelta(days=9))
     document = f"""{{ dailyActivity {{ __typename {DAY} again: id }} activity {{ {SUMMARY} }}
       none: dailyActivity {{ id @skip(if: true) }} plain: activity {{ lastRunAt lastRunStatus }}
-      activitySeries(filter: {{since: "{since}"}}, groupBy: MODEL) {{ group costUsd inputTokens }}
+      activitySeries(filter: {{since: "{since}"}}, groupBy: MODEL) {{
+        startsAt group costUsd inputTokens successRate }}
       failureGroups(filter: {{since: "{since}"}}) {{ count definitionIds }} }}"""
     expected = await owner.raw(document)
     assert all(expected["data"].values())

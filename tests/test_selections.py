@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import math
 import random
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
 from inspect import isawaitable
 
 import pytest
@@ -25,6 +27,7 @@ from schema.events import EVENT_TYPES, present
 from server.errors import format_error
 from server.operations import Operations
 from server.requests import read_request
+from server.selections import LONG_LIST
 from services import events
 from services.authentication import Authenticator
 from tests.support.model_server import Gate, Refuse, Think
@@ -246,10 +249,44 @@ class Awkward:
 
 
 @strawberry.type
+class Cells:
+    text: str | None
+    texts: list[str]
+    number: int | None
+    flag: int
+    share: float | None
+    at: datetime
+    missing: str
+    huge: int
+    endless: float
+
+
+NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
+CELLS = [
+    Cells(
+        text=["é" * 100, None][n],
+        texts=["x" * 100] * n,
+        number=[None, -5][n],
+        flag=[1, True][n],
+        share=[None, 0.1][n],
+        at=NOON.astimezone(timezone(timedelta(hours=n))),
+        missing=["a", None][n],
+        huge=[1, 2**40][n],
+        endless=[1.5, math.inf][n],
+    )
+    for n in (0, 1)
+] * LONG_LIST
+
+
+@strawberry.type
 class AwkwardQuery:
     @strawberry.field
     def items(self) -> list[Awkward | None]:
         return [Awkward(missing=None, holes=["a", None], huge=2**40, guarded="secret")]
+
+    @strawberry.field
+    def cells(self) -> list[Cells]:
+        return CELLS
 
 
 @pytest.mark.parametrize("field", ["missing", "holes", "huge", "guarded", "broken"])
@@ -260,3 +297,32 @@ async def test_a_field_that_fails_does_so_as_in_graphql_core(field, monkeypatch)
     with capture_logs():
         assert "errors" in await compare.stock(query, {})
         await compare.check_query(query, {})
+
+
+@pytest.mark.parametrize("field", ["__typename", "missing", "huge", "endless"])
+async def test_a_long_list_is_rendered_as_in_graphql_core(field, monkeypatch):
+    monkeypatch.setattr("server.errors.new_id", str)
+    schema = strawberry.Schema(AwkwardQuery)._schema
+    query = f"{{ cells {{ f1: text f0: number ... {{ texts flag }} class: share at {field} }} }}"
+    compare = Comparison(Operations(schema), None, schema)
+    with capture_logs():
+        assert ("errors" in await compare.stock(query, {})) == (field != "__typename")
+        await compare.check_query(query, {})
+
+
+@pytest.mark.parametrize(
+    ("limit", "selection", "size"),
+    [
+        ("MAX_ANSWER_CHARACTERS", "a: text b: text", 200 * LONG_LIST),
+        ("MAX_ANSWER_CHARACTERS", "texts __typename", 110 * LONG_LIST),
+        ("MAX_ANSWER_VALUES", "number texts", 7 * LONG_LIST + 2),
+    ],
+)
+async def test_a_long_list_counts_towards_the_size_of_an_answer(
+    limit, selection, size, monkeypatch
+):
+    compare = Comparison(Operations(strawberry.Schema(AwkwardQuery)._schema), None)
+    for allowed in (size, size - 1):
+        monkeypatch.setattr(f"server.operations.{limit}", allowed)
+        body = await (await compare.prepare(f"{{ cells {{ {selection} }} }}", {})).result()
+        assert (b"LIMIT_EXCEEDED" in body) == (allowed < size)

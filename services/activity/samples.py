@@ -83,4 +83,4 @@ async def add_sample_definition(
 async def add_sample_runs(db: Database, definition_ids: list[str], count: int) -> None:
     """Ended runs with no sessions, over the last half year."""
     await db.runner.execute(_RUNS, definition_ids, count, DAYS)
-    await db.runner.execute("VACUUM ANALYZE runs, run_totals")
+    await db.runner.execute("VACUUM ANALYZE runs, run_totals, run_facts")

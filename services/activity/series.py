@@ -1,12 +1,10 @@
 """Runs over time, and their failures ranked."""
 
 import asyncio
-import re
-from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -26,18 +24,21 @@ from sqlalchemy import (
 )
 
 from infra.database import Record, Statement, as_record
-from models.activity import BIN_DIGITS, BIN_RATIO, MEASURES, Dimension, run_totals
+from models.activity import MEASURES, QUARTER, Dimension, run_facts, run_totals
 from models.agents import DefinitionKind, definitions
 from models.base import INSTANT
 from models.runs import RunStatus, runs
 from services.access import ANY_ID, IDS, WORKSPACE, Caller
-from services.activity.buckets import Interval, Span, bucket_starts, check_range, split
+from services.activity.buckets import EPOCH, Interval, Span, bucket_starts, check_range, split
+from services.activity.points import Point, from_facts, from_totals
 from services.activity.summaries import COUNTED, ERROR_MESSAGE, SINCE, UNTIL, watched
 from services.context import Context
 from services.errors import Code, Refusal
 from services.paging import LIMIT, rows_to_fetch
 
-MAX_POINTS = 20_000
+MAX_POINTS = 40_000  # half a year of days for 200 definitions
+DEFINITIONS_AT_ONCE = 20
+READERS = 2  # so that Postgres reads one batch while another is added up
 # A plan made without the arguments expects a few rows, and would sort what are very many.
 _PLANNER = (
     "SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '32MB'"
@@ -52,21 +53,11 @@ class Scope:
     definition_kind: DefinitionKind | None
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
-    starts_at: datetime
-    group: str | None
-    totals: Record  # by the names in MEASURES
-    p50_ms: float | None
-    p95_ms: float | None
-
-
 def _among_ids(value: ColumnElement[Any]) -> ColumnElement[bool]:
     """By a hash. With `= ANY`, Postgres would walk the ids for each row, or search from each."""
     return value.in_(select(func.unnest(IDS))).is_(true())
 
 
-_BINS = re.compile("." * BIN_DIGITS)
 _INSTANTS = ARRAY(INSTANT)
 _KINDS = any_(bindparam("kinds", type_=ARRAY(Text)))
 _OF_KINDS = (runs.c.workspace_id == WORKSPACE) & (runs.c.definition_kind == _KINDS)
@@ -106,6 +97,17 @@ _FAILURES = Statement(
     .limit(LIMIT),
     as_record,
 )
+_chosen = func.unnest(IDS).table_valued("id").render_derived()
+_its_facts = (
+    select(run_facts.c.facts)
+    .where(run_facts.c.definition_id == _chosen.c.id)
+    .where(run_facts.c.created_at >= SINCE, run_facts.c.created_at < UNTIL)
+    .order_by(run_facts.c.created_at)
+    .correlate(_chosen)
+    .subquery()
+)
+_joined = select(func.string_agg(_its_facts.c.facts, literal_column("''::bytea")))
+_FACTS = Statement(select(_chosen.c.id, _joined.scalar_subquery().label("facts")), as_record)
 
 
 async def activity_series(
@@ -116,11 +118,33 @@ async def activity_series(
     zone: str,
     group_by: Dimension | None,
 ) -> list[Point]:
-    """From the totals where whole slots fit a bucket, and from the runs for the rest."""
     check_range(scope.since, scope.until)
     starts = await asyncio.to_thread(bucket_starts, (scope.since, scope.until), interval, zone)
-    one = scope.definition_id is not None
-    dimension = group_by or (Dimension.DEFINITION if one else Dimension.SOURCE)
+    if _dimension(scope, group_by) != Dimension.DEFINITION or _spans_utc_days(starts, interval):
+        return await _series_of_totals(ctx, caller, scope, starts, group_by)
+    return await _series_of_facts(ctx, caller, scope, starts, grouped=group_by is not None)
+
+
+async def failure_groups(ctx: Context, caller: Caller, scope: Scope, first: int) -> list[Record]:
+    check_range(scope.since, scope.until)
+    return await _read(ctx, caller, scope, _FAILURES, page_limit=rows_to_fetch("first", first) - 1)
+
+
+def _dimension(scope: Scope, group_by: Dimension | None) -> Dimension:
+    return group_by or (Dimension.SOURCE if scope.definition_id is None else Dimension.DEFINITION)
+
+
+def _spans_utc_days(starts: list[datetime], interval: Interval) -> bool:
+    """Whether each bucket is several of a definition's slots. If not, its facts are quicker."""
+    cuts_a_slot = any((start - EPOCH) % Dimension.DEFINITION.slot for start in starts)
+    return interval in (Interval.WEEK, Interval.MONTH) and not cuts_a_slot
+
+
+async def _series_of_totals(
+    ctx: Context, caller: Caller, scope: Scope, starts: list[datetime], group_by: Dimension | None
+) -> list[Point]:
+    """From the totals where whole slots fit a bucket, and from the runs for the rest."""
+    one, dimension = scope.definition_id is not None, _dimension(scope, group_by)
     whole, rest = split([scope.since, *starts[1:], scope.until], dimension.slot)
     if one and dimension != Dimension.DEFINITION:
         whole, rest = [], [(scope.since, scope.until)]
@@ -129,29 +153,56 @@ async def activity_series(
     rows = await _read(
         ctx, caller, scope, statement, starts=starts, page_limit=MAX_POINTS + 1, **params
     )
-    if len(rows) > MAX_POINTS:
+    _check_size(len(rows))
+    return await asyncio.to_thread(from_totals, rows, starts)
+
+
+async def _series_of_facts(
+    ctx: Context, caller: Caller, scope: Scope, starts: list[datetime], *, grouped: bool
+) -> list[Point]:
+    ids = sorted(await _ids_in(ctx, caller, scope))
+    batches = (ids[n : n + DEFINITIONS_AT_ONCE] for n in range(0, len(ids), DEFINITIONS_AT_ONCE))
+    quarters = [(start - EPOCH) // QUARTER for start in starts]
+    points: list[Point] = []
+
+    def add_up(rows: list[Record]) -> None:
+        for row in rows:
+            group = row["id"] if grouped else None
+            points.extend(from_facts(row["facts"] or b"", group, starts, quarters))
+
+    async def read() -> None:
+        while len(points) <= MAX_POINTS and (batch := next(batches, None)):
+            rows = await ctx.db.all(_FACTS, ids=batch, since=scope.since, until=scope.until)
+            await asyncio.to_thread(add_up, rows)
+
+    await asyncio.gather(*(read() for _ in range(READERS)))
+    _check_size(len(points))
+    for name in ("group", "starts_at") if grouped else ():
+        points.sort(key=attrgetter(name))
+    return points
+
+
+def _check_size(points: int) -> None:
+    if points > MAX_POINTS:
         message = f"That is over {MAX_POINTS:,} points. Use a longer `interval` or a shorter range."
         raise Refusal(Code.LIMIT_EXCEEDED, message, field="interval")
-    return await asyncio.to_thread(_points, rows, starts)
 
 
-async def failure_groups(ctx: Context, caller: Caller, scope: Scope, first: int) -> list[Record]:
-    check_range(scope.since, scope.until)
-    return await _read(ctx, caller, scope, _FAILURES, page_limit=rows_to_fetch("first", first) - 1)
+def _kinds(scope: Scope) -> list[DefinitionKind]:
+    return [scope.definition_kind] if scope.definition_kind else list(DefinitionKind)
+
+
+async def _ids_in(ctx: Context, caller: Caller, scope: Scope) -> list[str]:
+    seen, kinds = await watched(ctx, caller), _kinds(scope)
+    return [key for key in seen if seen[key].kind in kinds and scope.definition_id in (None, key)]
 
 
 async def _read(
     ctx: Context, caller: Caller, scope: Scope, statement: Statement[Record], **params: Any
 ) -> list[Record]:
-    kinds = [scope.definition_kind] if scope.definition_kind else list(DefinitionKind)
-    ids = [
-        key
-        for key, each in (await watched(ctx, caller)).items()
-        if each.kind in kinds and scope.definition_id in (None, key)
-    ]
-    if not ids:
+    if not (ids := await _ids_in(ctx, caller, scope)):
         return []
-    params |= {"ids": ids, "kinds": kinds, "since": scope.since, "until": scope.until}
+    params |= {"ids": ids, "kinds": _kinds(scope), "since": scope.since, "until": scope.until}
     async with ctx.db.transaction() as tx:
         await tx.runner.execute(_PLANNER)
         return await tx.all(statement, **params, **caller.scope)
@@ -211,24 +262,3 @@ def _series(dimension: Dimension, *, grouped: bool, one: bool) -> Statement[Reco
     sums = [func.sum(every.c[n]).cast(kinds.get(n, BigInteger)).label(n) for n in MEASURES]
     query = select(*keys, *sums).group_by(*keys).having(func.sum(every.c.run_count) > 0)
     return Statement(query.limit(LIMIT), as_record)
-
-
-def _points(rows: list[Record], starts: list[datetime]) -> list[Point]:
-    return [
-        Point(
-            starts[row["bucket"] - 1], row.get("key") or None, row, *_percentiles(row["durations"])
-        )
-        for row in sorted(rows, key=lambda row: (row["bucket"], row.get("key")))
-    ]
-
-
-def _percentiles(histogram: str) -> tuple[float | None, float | None]:
-    """The 50th and 95th, by nearest rank."""
-    if histogram == "0":
-        return None, None
-    lowest = (len(histogram) - len(histogram.rstrip("0"))) // BIN_DIGITS
-    digits = "0" * (-len(histogram) % BIN_DIGITS) + histogram
-    bins = _BINS.findall(digits, 0, len(digits) - lowest * BIN_DIGITS)
-    reached = list(accumulate(map(int, reversed(bins))))
-    p50, p95 = (lowest + bisect_left(reached, reached[-1] * share / 100) for share in (50, 95))
-    return round(BIN_RATIO**p50, 2), round(BIN_RATIO**p95, 2)

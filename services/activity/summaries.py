@@ -1,18 +1,21 @@
 """Each definition's recent runs, and each routine's runs by the day."""
 
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import repeat
+from functools import cache, partial
+from itertools import chain, compress
 
-import msgspec
-from sqlalchemy import BigInteger, Date, bindparam, func, select, true
+from sqlalchemy import BigInteger, Date, bindparam, func, literal_column, select, true
 
-from infra.database import Statement, as_record
+from infra.database import Record, Statement, as_record
 from models.activity import Dimension, run_totals
 from models.agents import DefinitionKind, definitions
 from models.base import INSTANT, now
 from models.runs import RunStatus, runs
 from services.access import ANY_ID, WORKSPACE, Caller, Permission, visible_definitions
+from services.activity.columns import Columns
 from services.context import Context
 from services.errors import invalid
 
@@ -44,9 +47,9 @@ class Watched:
     updated_at: datetime
 
 
-class Day(msgspec.Struct, gc=False):
-    """A struct, which is several times quicker to make than a dataclass."""
-
+@dataclass(frozen=True, slots=True)
+class Day:
+    id: str
     definition_id: str
     day: date
     run_count: int
@@ -61,16 +64,21 @@ _WATCHED = Statement(
     visible_definitions().with_only_columns(*definitions.c["id", "kind", "updated_at"]), as_record
 )
 _MIDNIGHT = bindparam("midnight", type_=INSTANT)
-_by_definition = select(
-    run_totals.c.key,
-    func.sum(run_totals.c.run_count).cast(BigInteger).label("runs"),
-    func.sum(run_totals.c.failed_count).cast(BigInteger).label("failures"),
-).where(
+_recent_days = select(run_totals).where(
     run_totals.c.workspace_id == WORKSPACE,
     run_totals.c.dimension == Dimension.DEFINITION,
     run_totals.c.starts_at >= _MIDNIGHT,
 )
-_whole_days = _by_definition.group_by(run_totals.c.key).cte().prefix_with("MATERIALIZED")
+_whole_days = (
+    _recent_days.with_only_columns(
+        run_totals.c.key,
+        func.sum(run_totals.c.run_count).cast(BigInteger).label("runs"),
+        func.sum(run_totals.c.failed_count).cast(BigInteger).label("failures"),
+    )
+    .group_by(run_totals.c.key)
+    .cte()
+    .prefix_with("MATERIALIZED")
+)
 _its_runs = select(runs).where(runs.c.definition_id == definitions.c.id).correlate(definitions)
 _first_hours = (
     _its_runs.where(COUNTED, runs.c.created_at >= SINCE, runs.c.created_at < _MIDNIGHT)
@@ -114,17 +122,16 @@ _SUMMARIES = Statement(
     ),
 )
 _slots = (
-    _by_definition.add_columns(run_totals.c.starts_at)
+    _recent_days.with_only_columns(*run_totals.c["starts_at", "key", "run_count", "failed_count"])
     .where(run_totals.c.starts_at <= UNTIL)
-    .group_by(run_totals.c.starts_at, run_totals.c.key)
-    .having(func.sum(run_totals.c.run_count) > 0)
     .order_by(run_totals.c.starts_at, run_totals.c.key)
     .subquery()
 )
 _DAYS = Statement(  # a row for each day, since asyncpg reads arrays much faster than rows
     select(
         func.timezone("UTC", _slots.c.starts_at).cast(Date).label("day"),
-        *(func.array_agg(_slots.c[name]).label(name) for name in ("key", "runs", "failures")),
+        func.string_agg(_slots.c.key, literal_column("' '")).label("keys"),
+        *(func.array_agg(_slots.c[name]).label(name) for name in ("run_count", "failed_count")),
     )
     .group_by(_slots.c.starts_at)
     .order_by(_slots.c.starts_at),
@@ -158,7 +165,7 @@ async def summaries_of(ctx: Context, caller: Caller, definition_ids: list[str]) 
     )
 
 
-async def daily_activity(ctx: Context, caller: Caller, days: int) -> list[Day]:
+async def daily_activity(ctx: Context, caller: Caller, days: int) -> Columns[Day]:
     if not 1 <= days <= MAX_DAYS:
         raise invalid("days", f"must be 1 to {MAX_DAYS}")
     seen = await watched(ctx, caller)
@@ -169,16 +176,57 @@ async def daily_activity(ctx: Context, caller: Caller, days: int) -> list[Day]:
 
 async def days_of(
     ctx: Context, caller: Caller, watched_ids: set[str], first: date, last: date
-) -> list[Day]:
+) -> Columns[Day]:
+    """Built a column at a time, which leaves the looping to C."""
+    days = Columns(Day, {field.name: [] for field in fields(Day)})
     if not watched_ids:
-        return []
-    rows = await ctx.db.all(_DAYS, midnight=_midnight(first), until=_midnight(last), **caller.scope)
-    return [
-        day
-        for row in rows
-        for day in map(Day, row["key"], repeat(row["day"]), row["runs"], row["failures"])
-        if day.definition_id in watched_ids
+        return days
+    ids, definition_ids, dates, run_counts, failed_counts = days.by_name.values()
+    read_keys = cache(partial(_watched_keys, watched_ids))  # the same routines run on many days
+    for row in await _day_rows(ctx, caller, first, last):
+        keys, kept, distinct = read_keys(row["keys"])
+        counts: Iterable[int] = compress(row["run_count"], kept)
+        failures: Iterable[int] = compress(row["failed_count"], kept)
+        if not (distinct and all(row["run_count"])):
+            keys, counts, failures = _added_up(keys, counts, failures)
+        suffix = f"_{row['day'].toordinal()}"
+        ids += [f"day_{key}{suffix}" for key in keys]
+        definition_ids += keys
+        dates += [row["day"]] * len(keys)
+        run_counts += counts
+        failed_counts += failures
+    return days
+
+
+async def _day_rows(ctx: Context, caller: Caller, first: date, last: date) -> list[Record]:
+    """A long range is read in two halves at once."""
+    middle = first + (last - first) // 2
+    halves = [(first, middle), (middle + timedelta(days=1), last)]
+    reads = [
+        ctx.db.all(_DAYS, midnight=_midnight(start), until=_midnight(end), **caller.scope)
+        for start, end in (halves if last - first > WEEK else [(first, last)])
     ]
+    return list(chain(*await asyncio.gather(*reads)))
+
+
+def _watched_keys(watched_ids: set[str], joined: str) -> tuple[list[str], list[bool], bool]:
+    """Those that are watched, which of all they are, and whether each comes only once."""
+    keys = joined.split(" ")
+    kept = list(map(watched_ids.__contains__, keys))
+    keys = list(compress(keys, kept))
+    return keys, kept, len(set(keys)) == len(keys)
+
+
+def _added_up(
+    keys: list[str], counts: Iterable[int], failures: Iterable[int]
+) -> tuple[list[str], list[int], list[int]]:
+    """Writers that overlap leave a slot in several rows, which may add up to no runs."""
+    ran, failed = dict.fromkeys(keys, 0), dict.fromkeys(keys, 0)
+    for key, count, failure in zip(keys, counts, failures, strict=True):
+        ran[key] += count
+        failed[key] += failure
+    keys = [key for key in ran if ran[key]]
+    return keys, [ran[key] for key in keys], [failed[key] for key in keys]
 
 
 def _midnight(day: date) -> datetime:
