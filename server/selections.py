@@ -157,16 +157,18 @@ class SelectingExecutor(BoundedExecutor):
             table.characters += len(kind.name) * len(rows)
             return repeat(kind.name, len(rows))
         values = _values(field, rows)
-        classes, leaf = set(map(type, values)), get_nullable_type(field.type)
+        leaf = get_nullable_type(field.type)
+        if leaf in (GraphQLID, GraphQLString):
+            with suppress(TypeError):  # one quick pass both checks and measures them
+                table.characters += len("".join(values))
+                return values
+        classes = set(map(type, values))
         complete = cast(Reader, self.reader(field.type, details))
         present = values
         if NoneType in classes:
             complete(None)  # raises if the field is required
             classes.remove(NoneType)
             present = [value for value in values if value is not None]
-        if classes == {str} and leaf in (GraphQLID, GraphQLString):
-            table.characters += sum(map(len, present))
-            return values
         if classes == {float} and leaf is GraphQLFloat and isfinite(sum(present)):
             return values
         if classes == {int} and (leaf is GraphQLInt or str(leaf) == "Long"):
