@@ -13,7 +13,7 @@ from pathlib import Path
 import aiohttp
 
 from benchmarks.activity import time_query
-from infra.database import open_database
+from infra.database import Statement, open_database
 from infra.embedded_postgres import embedded_postgres
 from models.base import now
 from models.migrations import migrate
@@ -77,8 +77,9 @@ async def costs_of_a_turn(db, workspace_id):
         await in_postgres(db, f"storing a call, trigger {verb.lower()}d", ADD_CALLS, rows)
     given = {"workspace": workspace_id, "member": "mem_7", "agent": None, "wanted": "ses_1"}
     given |= allowances.current_periods()
+    *unbudgeted, _ = (whole := setup._WITH_TRANSCRIPT._clause).selected_columns
     for name, statement in (
-        ("rights alone", setup._RIGHTS),
+        ("rights and transcript alone", Statement(whole.with_only_columns(*unbudgeted), dict)),
         ("rights, transcript and no budget", setup._WITH_TRANSCRIPT),
         ("rights, transcript and two budgets", setup._WITH_TRANSCRIPT),
     ):

@@ -28,7 +28,7 @@ from sqlalchemy import (
 from infra.database import Record, Statement, as_record
 from models.agents import definitions
 from models.base import ID
-from models.usage import ALL, MEASURES, NONE
+from models.usage import ALL, MEASURES, NONE, usage_days
 from services.access import WORKSPACE, Caller, visible_definitions
 from services.context import Context
 from services.errors import invalid
@@ -41,6 +41,8 @@ MAX_DAYS = 366
 HIDDEN = "hidden"  # the one key of all definitions that the caller cannot see
 
 _SINCE, _UNTIL = bindparam("since", type_=Date), bindparam("until", type_=Date)
+_AFTER_DAY = bindparam("after_day", type_=Date)
+_FIRST_DAY = func.greatest(_SINCE, _AFTER_DAY)
 _Rank = Annotated[int, msgspec.Meta(ge=-(2**63), le=0)]
 _Key = Annotated[str, msgspec.Meta(pattern="^[^\\x00]*$")]
 # A plan made without the arguments expects a few rows, and would sort what are very many.
@@ -75,6 +77,15 @@ def _summed(rows: Any, starts_on: Any, key: Any, name: Any) -> Select[Any]:
     return select(*keys, *sums).group_by(*(literal_column(place) for place in "123"))
 
 
+def _last_day_of_page() -> ColumnElement[Any]:
+    """Each member's day is a row of the report, so one page need not add up the whole range."""
+    days = usage_days.alias().c
+    later = select(days.day).where(
+        days.workspace_id == WORKSPACE, ~days.split, days.member_id != ALL, days.day > _FIRST_DAY
+    )
+    return func.least(_UNTIL, later.order_by(days.day).offset(LIMIT).limit(1).scalar_subquery())
+
+
 @cache
 def _statement(interval: UsageInterval, group: UsageGroup | None, apart: bool) -> Statement[Record]:
     spender = None if apart else bindparam("spender", type_=ID)
@@ -91,7 +102,8 @@ def _statement(interval: UsageInterval, group: UsageGroup | None, apart: bool) -
         UsageGroup.MODEL: used.c.model,
         UsageGroup.DEFINITION: used.c.definition_id,
     }
-    in_range = used.c.day.between(_SINCE, _UNTIL)
+    last = _last_day_of_page() if apart and interval == UsageInterval.DAY else _UNTIL
+    in_range = used.c.day.between(_FIRST_DAY, last)
     rows = _summed(used, starts[interval], keys[group], cast(null(), ID)).where(in_range).subquery()
     if group == UsageGroup.DEFINITION:
         seen = visible_definitions(deleted=True).with_only_columns(*definitions.c["id", "name"])
@@ -103,7 +115,7 @@ def _statement(interval: UsageInterval, group: UsageGroup | None, apart: bool) -
     rank = case((bindparam("largest_first", type_=Boolean), -tokens), else_=0)
     order = rows.c.starts_on, rank, rows.c.key
     after = tuple_(
-        bindparam("after_day", type_=Date),
+        _AFTER_DAY,
         bindparam("after_rank", type_=BigInteger),
         bindparam("after_key", type_=ID),
     )
