@@ -38,7 +38,7 @@ BUSY_MEMBERS = 5  # the first ones, who own 15% of all sessions
 PEOPLE = 500
 ROUNDS = 20
 BURST = 20
-ROW = """id displayTitle preview phase unread archived isSpace lastActivityAt myRole
+ROW = """id seq displayTitle preview phase unread archived isSpace lastActivityAt myRole
   participantCount invitation { note opened } owner { name }"""
 CHANGES = f"""subscription {{ inboxChanged {{
   inbox {{ attentionCount unreadNotificationCount }} session {{ {ROW} }} removedSessionId
@@ -65,7 +65,7 @@ async def copy(connection, table, row, source, **columns):
 
 
 async def seed(db):
-    """One session in 11 is unread, and one in 23 has two guests. A third of those are spaces."""
+    """One session in 11 is unread, and one in 23 is shared. A third of those are spaces."""
     owner, connection = await first_owner(db), await db.connect()
     await connection.execute("SET session_replication_role = replica")  # checks no foreign keys
     people = f"generate_series(0, {MEMBERS - 1}) n"
@@ -159,31 +159,27 @@ async def time_sidebars(client, counts, roots):
 
 
 async def time_posts(clients, space_id, roots):
-    async def shown(stream, text):
-        while ((await stream.next())["session"] or {}).get("preview") != text:
+    async def shown(stream, seq):
+        while ((await stream.next())["session"] or {}).get("seq", 0) < seq:
             pass
 
     async def post(count):
-        """From the start of the first post to the last inbox that shows the last."""
+        """From sending them all at once, until every inbox shows the last."""
         await asyncio.sleep(0.5)
-        texts = [f"Post {time.time_ns()} {n}" for n in range(count)]
-        arrivals = asyncio.gather(*(shown(stream, texts[-1]) for stream in streams))
         before, began = cpu_seconds(roots), time.perf_counter()
-        for client, text in zip(clients, texts, strict=False):
-            last_began = time.perf_counter()
-            await client.send(text, sessionId=space_id)
-        await arrivals
-        ended = time.perf_counter()
-        return ended - began, ended - last_began, cpu_seconds(roots) - before
+        sent = await asyncio.gather(*(c.send("Hello", sessionId=space_id) for c in clients[:count]))
+        stored, seq = time.perf_counter(), max(each["session"]["seq"] for each in sent)
+        await asyncio.gather(*(shown(stream, seq) for stream in streams))
+        return time.perf_counter() - began, stored - began, cpu_seconds(roots) - before
 
     async with AsyncExitStack() as stack:
         streams = [await stack.enter_async_context(each.subscribe(CHANGES)) for each in clients]
         await asyncio.gather(*(stream.next() for stream in streams))
-        for count in (1, BURST):
-            whole, last, cpu = zip(*[await post(count) for _ in range(5)], strict=True)
+        for name, count in (("One post", 1), (f"{BURST} posts at once", BURST)):
+            whole, stored, cpu = zip(*[await post(count) for _ in range(5)], strict=True)
             print(
-                f"{count} posts reach {PEOPLE} inboxes in {statistics.median(whole):.2f} s (at "
-                f"worst {max(whole):.2f}), the last of them in {statistics.median(last):.2f} s, "
+                f"{name}: stored in {statistics.median(stored):.2f} s, in all {PEOPLE} inboxes in "
+                f"{statistics.median(whole):.2f} s (at worst {max(whole):.2f}), "
                 f"for {statistics.median(cpu):.2f} s of CPU"
             )
 

@@ -81,6 +81,15 @@ _SPACE = Statement(
     .limit(1),
     as_row(Session),
 )
+_names_its_agent = exists().where(
+    definitions.c.id == sessions.c.definition_id, _mentions(definitions.c.name)
+)
+_names_a_person = exists().where(
+    _others.c.session_id == sessions.c.id,
+    _others.c.member_id != CALLER,  # or one's own name would match them all
+    members.c.id == _others.c.member_id,
+    _mentions(members.c.name),
+)
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "phase": sessions.c.phase == bindparam("phase", type_=Text),
     "outcome": sessions.c.last_outcome == bindparam("outcome", type_=Text),
@@ -88,16 +97,8 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
     "metadata": sessions.c.client_metadata.contains(bindparam("metadata", type_=JSONB)),
     "archived": sessions.c.archived_at.is_not(None) == bindparam("archived"),
     "search": _mentions(sessions.c.title)
-    | exists().where(
-        definitions.c.id == sessions.c.definition_id,
-        _mentions(definitions.c.name),
-    )
-    | exists().where(
-        _others.c.session_id == sessions.c.id,
-        _others.c.member_id != CALLER,  # or one's own name would match them all
-        members.c.id == _others.c.member_id,
-        _mentions(members.c.name),
-    ),
+    | (sessions.c.definition_id.is_not(None) & _names_its_agent)
+    | ((sessions.c.invited_count > 0) & _names_a_person),
 }
 
 

@@ -11,6 +11,8 @@ from models.events import Changes
 from models.signals import Changed, inbox_topic
 from services.inbox.following import Batch, Place, next_batches, people_in
 
+SEATS_AT_ONCE = 10  # each renders for itself, and other requests must get a turn in between
+
 
 @dataclass(eq=False, slots=True)
 class Seat:
@@ -68,12 +70,13 @@ class Rounds:
         # One with a backlog reads no stamps now, so its ring is not yet answered.
         self._due -= {seat for seat in seats if not seat.place.unsent}
         batches = await next_batches(self._db, [seat.place for seat in seats])
-        for seat in seats:
-            if batch := batches.get(seat.place):
-                seat.batch, seat.is_ready = batch, False
-                seat.served.set()
+        for count, seat in enumerate((seat for seat in seats if seat.place in batches), 1):
+            seat.batch, seat.is_ready = batches[seat.place], False
+            seat.served.set()
             if seat.place.unsent:
                 self._ring([inbox_topic(seat.place.member_id)])
+            if count % SEATS_AT_ONCE == 0:
+                await asyncio.sleep(0)
 
     def _on_commit(self, changes: Changes) -> None:
         session = changes.session
