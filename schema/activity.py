@@ -43,7 +43,9 @@ class ActivitySummary(Node):
     definition_id: strawberry.ID = described("The id of `definition`.")
     last_run_at: datetime | None = described("When its newest run was queued.")
     last_run_status: RunStatus | None = described("That run's status.")
-    last_run_error: str | None = described("If that run FAILED, 200 characters of the reason.")
+    last_run_error: str | None = described(
+        "If that run FAILED, 200 characters of the reason, unless its content is withheld."
+    )
     running_count: int = described("Its runs that are QUEUED, RUNNING or WAITING.")
     week_run_count: int = described("Its runs that were queued in the last 168 hours.")
     week_failed_count: int = described("How many of those FAILED.")

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ARRAY,
     Boolean,
     ColumnElement,
+    FromClause,
     Select,
     Table,
     any_,
@@ -221,14 +222,14 @@ def _not_kept_from(member: ColumnElement[Any]) -> ColumnElement[bool]:
     return (definitions.c.run_for == RunFor.AUTHOR) | (definitions.c.owner_id == member).is_(true())
 
 
-def withheld_from_caller() -> ColumnElement[bool]:
-    """Of a row of `runs`: whether its input, output and error are only its own person's."""
+def withheld_from_caller(of: FromClause = runs) -> ColumnElement[bool]:
+    """Of a run, or a group of alike ones: whether input, output and error are another's alone."""
     its = definitions.alias()
     private = select(its).where(
-        its.c.id == runs.c.definition_id, its.c.visibility == Visibility.PRIVATE
+        its.c.id == of.c.definition_id, its.c.visibility == Visibility.PRIVATE
     )
-    return runs.c.acts_for_id.is_distinct_from(CALLER) & (
-        runs.c.for_audience | _for_each_row(private.correlate_except(its)).is_not(None)
+    return of.c.acts_for_id.is_distinct_from(CALLER) & (
+        of.c.for_audience | _for_each_row(private.correlate_except(its)).is_not(None)
     )
 
 

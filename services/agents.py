@@ -124,7 +124,7 @@ async def set_default_agent(ctx: Context, caller: Caller, agent_id: str | None) 
     caller.require(Permission.EDIT_ANY_DEFINITION)
     async with shared.saving(ctx, caller) as tx:
         if agent_id is not None:
-            agent = await shared.lock_seen(tx, caller, agent_id, AGENT)
+            agent = await shared.lock_visible(tx, caller, agent_id, AGENT)
             if agent.status != AgentStatus.ACTIVE:
                 raise agent_not_active()
             if agent.visibility == Visibility.PRIVATE:

@@ -121,7 +121,7 @@ async def lock(tx: Queries, definition_id: str) -> Definition:
     return definition
 
 
-async def lock_seen(
+async def lock_visible(
     tx: Queries,
     caller: Caller,
     definition_id: str,
@@ -138,12 +138,9 @@ async def lock_seen(
 async def lock_usable(
     tx: Queries, caller: Caller, definition_id: str, kind: DefinitionKind
 ) -> Definition:
-    found = await lock_seen(tx, caller, definition_id, kind)
+    found = await lock_visible(tx, caller, definition_id, kind)
     await rights.require_use(tx, caller, found)
     return found
-
-
-lock_visible = lock_usable
 
 
 async def lock_editable(
@@ -154,7 +151,7 @@ async def lock_editable(
     *,
     deleted: bool = False,
 ) -> Definition:
-    found = await lock_seen(tx, caller, definition_id, kind, deleted=deleted)
+    found = await lock_visible(tx, caller, definition_id, kind, deleted=deleted)
     await rights.require_edit(tx, caller, found)
     return found
 

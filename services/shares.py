@@ -93,7 +93,7 @@ async def set_visibility(
     ctx: Context, caller: Caller, definition_id: str, visibility: Visibility
 ) -> Definition:
     async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_seen(tx, caller, definition_id, None)
+        locked = await definitions.lock_visible(tx, caller, definition_id, None)
         await change_visibility(tx, caller, locked, visibility)
     return locked
 
@@ -129,7 +129,7 @@ async def share(
     if not (wanted := set(member_ids)):
         raise invalid("memberIds", "must name at least one member")
     async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_seen(tx, caller, definition_id, None)
+        locked = await definitions.lock_visible(tx, caller, definition_id, None)
         await _as_owner(tx, caller, locked)
         if locked.visibility != Visibility.PRIVATE:
             message = "The whole workspace has it. Make it PRIVATE with `setVisibility` first."
@@ -156,7 +156,7 @@ async def share(
 
 async def unshare(ctx: Context, caller: Caller, definition_id: str, member_id: str) -> Definition:
     async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_seen(tx, caller, definition_id, None)
+        locked = await definitions.lock_visible(tx, caller, definition_id, None)
         await _as_owner(tx, caller, locked)
         await _withdraw(tx, locked, member_id)
     return locked
@@ -167,7 +167,7 @@ async def leave(ctx: Context, caller: Caller, definition_id: str) -> None:
     member = caller.person()
     async with definitions.saving(ctx, caller) as tx:
         if not await tx.all(_OWN, ids=[definition_id], **caller.scope):
-            await definitions.lock_seen(tx, caller, definition_id, None)
+            await definitions.lock_visible(tx, caller, definition_id, None)
             message = "You have no share in it to give up: it is your own, or the workspace's."
             raise Refusal(Code.INVALID_STATE, message)
         await _withdraw(tx, await definitions.lock(tx, definition_id), member.id)

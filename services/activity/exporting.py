@@ -7,12 +7,12 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import case, select
 
 from infra.database import Record, Statement, as_record
 from models.agents import definitions
 from models.runs import runs
-from services.access import Caller
+from services.access import Caller, withheld_from_caller
 from services.context import Context
 from services.runs.reading import checked_filters, page_of_runs
 
@@ -21,6 +21,7 @@ _FORMULA_STARTS = tuple(
     "=+-@\uff1d\uff0b\uff0d\uff20"
 )  # the full-width forms count in some locales
 _name = select(definitions.c.name).where(definitions.c.id == runs.c.definition_id)
+_error = case((runs.c.error.is_(None) | withheld_from_caller(), None), else_=runs.c.error)
 _COLUMNS: dict[str, Any] = {
     "id": runs.c.id,
     "definitionId": runs.c.definition_id,
@@ -35,8 +36,8 @@ _COLUMNS: dict[str, Any] = {
     "inputTokens": runs.c.usage.op("->>")("input_tokens"),
     "outputTokens": runs.c.usage.op("->>")("output_tokens"),
     "costUsd": runs.c.usage.op("->>")("cost_usd"),
-    "errorCode": runs.c.error.op("->>")("code"),
-    "errorMessage": runs.c.error.op("->>")("message"),
+    "errorCode": _error.op("->>")("code"),
+    "errorMessage": _error.op("->>")("message"),
 }
 
 

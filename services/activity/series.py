@@ -28,7 +28,7 @@ from models.activity import MEASURES, QUARTER, Dimension, run_facts, run_totals
 from models.agents import DefinitionKind, definitions
 from models.base import INSTANT
 from models.runs import RunStatus, runs
-from services.access import ANY_ID, IDS, WORKSPACE, Caller
+from services.access import ANY_ID, IDS, WORKSPACE, Caller, withheld_from_caller
 from services.activity.buckets import EPOCH, Interval, Span, bucket_starts, check_range, split
 from services.activity.points import Point, from_facts, from_totals
 from services.activity.summaries import COUNTED, ERROR_MESSAGE, SINCE, UNTIL, watched
@@ -68,30 +68,33 @@ _KEYS: dict[Dimension, ColumnElement[Any]] = {
     Dimension.STATUS: runs.c.status,
 }
 _error_code = runs.c.error.op("->>")("code").label("code")
+_WHOSE = ("definition_id", "acts_for_id", "for_audience")
 _failed = (
-    select(_error_code, ERROR_MESSAGE.label("message"), *runs.c["definition_id", "created_at"])
+    select(_error_code, ERROR_MESSAGE.label("message"), *runs.c[*_WHOSE, "created_at"])
     .where(_OF_KINDS, runs.c.status == RunStatus.FAILED, _among_ids(runs.c.definition_id))
     .where(runs.c.created_at >= SINCE, runs.c.created_at < UNTIL, runs.c.error.is_not(None))
     .subquery()
 )
 _by_definition = (
     select(
-        *_failed.c["code", "message", "definition_id"],
+        *_failed.c["code", "message", *_WHOSE],
         func.count().label("n"),
         func.min(_failed.c.created_at).label("first_at"),
         func.max(_failed.c.created_at).label("last_at"),
     )
-    .group_by(*_failed.c["code", "message", "definition_id"])
+    .group_by(*_failed.c["code", "message", *_WHOSE])
+    .offset(literal_column("0"))  # so that withholding is looked up for each group, not each run
     .subquery()
 )
 _FAILURES = Statement(
     select(
         *_by_definition.c["code", "message"],
         func.sum(_by_definition.c.n).cast(BigInteger).label("count"),
-        func.array_agg(_by_definition.c.definition_id).label("definition_ids"),
+        func.array_agg(_by_definition.c.definition_id.distinct()).label("definition_ids"),
         func.min(_by_definition.c.first_at).label("first_at"),
         func.max(_by_definition.c.last_at).label("last_at"),
     )
+    .where(~withheld_from_caller(_by_definition))
     .group_by(*_by_definition.c["code", "message"])
     .order_by(func.sum(_by_definition.c.n).desc(), func.max(_by_definition.c.last_at).desc())
     .limit(LIMIT),

@@ -7,14 +7,14 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, partial
 from itertools import chain, compress
 
-from sqlalchemy import BigInteger, Date, bindparam, func, literal_column, select, true
+from sqlalchemy import BigInteger, Date, bindparam, case, func, literal_column, select, true
 
 from infra.database import Record, Statement, as_record
 from models.activity import Dimension, run_totals
 from models.agents import DefinitionKind, definitions
 from models.base import INSTANT, now
 from models.runs import RunStatus, runs
-from services.access import ANY_ID, WORKSPACE, Caller, visible_definitions
+from services.access import ANY_ID, WORKSPACE, Caller, visible_definitions, withheld_from_caller
 from services.activity.columns import Columns
 from services.context import Context
 from services.errors import invalid
@@ -89,9 +89,10 @@ _first_hours = (
     )
     .lateral()
 )
+_shown_error = case((runs.c.error.is_(None) | withheld_from_caller(), None), else_=ERROR_MESSAGE)
 _last = (
     _its_runs.where(COUNTED)
-    .with_only_columns(*runs.c["created_at", "status", "session_id"], ERROR_MESSAGE.label("error"))
+    .with_only_columns(*runs.c["created_at", "status", "session_id"], _shown_error.label("error"))
     .order_by(runs.c.created_at.desc(), runs.c.id.desc())
     .limit(1)
     .lateral()
