@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.options import DEFAULT_DATA_DIR, DataDir
+from cli.tables import print_table
 
 if TYPE_CHECKING:
     from infra.database import Database
@@ -24,28 +25,42 @@ def create(
     role: Annotated[
         str | None, typer.Option(help="Theirs: guest, viewer, member (default), admin or owner.")
     ] = None,
+    inside: Annotated[
+        str | None, typer.Option("--in", help="The id of the workspace, if there are several.")
+    ] = None,
     data_dir: DataDir = DEFAULT_DATA_DIR,
 ) -> None:
     """Print a new key: the first owner's, unless an option says whose."""
     from cli.stores import with_database
     from models.people import Role
-    from services import keys, people
+    from services import keys, people, workspaces
+    from services.administering import as_operator
+    from services.audit.recording import record
+    from services.permissions import ROLES
 
     if workspace + bool(member) + bool(new_member) > 1:
         raise typer.BadParameter("Give only one of --workspace, --member and --new-member.")
-    if role and (not new_member or role.upper() not in Role.__members__):
+    if member and inside:
+        raise typer.BadParameter("--member names the workspace too, so leave out --in.")
+    role_name = (role or "member").upper()
+    if role and (not new_member or role_name not in ROLES):
         raise typer.BadParameter("--role goes with --new-member, and names one of the five roles.")
 
     async def issue(db: "Database") -> str:
-        holder = await keys.first_owner(db)
+        workspace_id = inside or ("" if member else await workspaces.only_workspace(db))
         async with db.transaction() as tx:
             if member:
-                holder = await keys.member_by_id(tx, member)
-            elif new_member:
-                theirs = Role((role or "member").upper())
-                holder = await people.add_member(tx, holder.workspace_id, new_member, theirs)
-            member_id = None if workspace else holder.id
-            key, secret = await keys.issue_key(tx, holder.workspace_id, member_id, name)
+                holder = await workspaces.active_member(tx, member)
+            else:
+                await workspaces.live_workspace(tx, workspace_id)
+                holder = await keys.owner_of(tx, workspace_id)
+            operator = as_operator(holder.workspace_id)
+            if new_member:
+                holder = await people.add_member(tx, workspace_id, new_member, Role(role_name))
+                await record(tx, operator, "member.added", holder.id, role=role_name)
+            key, secret = await keys.issue_recorded(
+                tx, operator, None if workspace else holder, name
+            )
         whose = "the workspace" if workspace else f"{holder.name} ({holder.id})"
         print(f"Made {key.id} for {whose}. It is shown only this once:", file=sys.stderr)
         return secret
@@ -56,19 +71,20 @@ def create(
 @commands.command("list")
 def list_keys(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """List every key, without its secret."""
-    from rich.console import Console
-    from rich.table import Table
-
     from cli.stores import with_database
     from services import keys
 
-    table = Table("Id", "Name", "For", "Ends in", "Made", "State", box=None)
-    for key, holder in with_database(data_dir, keys.every_key):
-        state = "revoked" if key.revoked_at else "live"
-        made = f"{key.created_at:%Y-%m-%d}"
-        table.add_row(key.id, key.name, holder or "the workspace", key.hint, made, state)
-    # Wider than any row: fitting the terminal would crop ids and whole columns.
-    Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
+    rows = [
+        (
+            *(key[column] for column in ("id", "workspace_id", "name")),
+            key["holder"] or "the workspace",
+            key["hint"],
+            f"{key['created_at']:%Y-%m-%d}",
+            "revoked" if key["revoked_at"] else "live",
+        )
+        for key in with_database(data_dir, keys.every_key)
+    ]
+    print_table(("Id", "Workspace", "Name", "For", "Ends in", "Made", "State"), rows)
 
 
 @commands.command()
@@ -80,5 +96,5 @@ def revoke(
     from cli.stores import with_database
     from services import keys
 
-    key = with_database(data_dir, lambda db: keys.mark_revoked(db, key_id))
-    print(f"Revoked {key.id}.")
+    with_database(data_dir, lambda db: keys.mark_revoked(db, key_id))
+    print(f"Revoked {key_id}.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cli import keys
+from cli import keys, workspaces
 from cli.options import (
     DEFAULT_DATA_DIR,
     DEFAULT_HOST,
@@ -29,6 +29,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, which hold keys
 )
 commands.add_typer(keys.commands, name="keys")
+commands.add_typer(workspaces.commands, name="workspaces")
 
 
 def _print_version(asked: bool) -> None:

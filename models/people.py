@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ARRAY, Index, LargeBinary, Text
+from sqlalchemy import ARRAY, Index, LargeBinary, Text, text
 
 from models.base import ID, INSTANT, Row, column, now, table_of
 
@@ -28,6 +28,16 @@ class Workspace(Row):
     name: str = column(Text)
     default_agent_id: str | None = column(ID, None)
     tools_version: int = 0  # raised by every change to its host tools
+    is_home: bool = False  # made by a first start; the only one that the bootstrap key may open
+    created_at: datetime = column(INSTANT, now)
+    deleted_at: datetime | None = column(INSTANT, None)  # the row goes last, after all it holds
+
+
+class CustomRole(Row):
+    id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID, foreign_key="workspaces.id")
+    name: str = column(Text)
+    permissions: list[str] = column(ARRAY(Text))
     created_at: datetime = column(INSTANT, now)
 
 
@@ -37,6 +47,7 @@ class Member(Row):
     name: str = column(Text)
     external_id: str | None = column(Text, None)
     role: Role = column(Text)
+    custom_role_id: str | None = column(ID, None, foreign_key="custom_roles.id")
     # A copy of the CUSTOM role's, so that a check of rights reads one row.
     custom_permissions: list[str] | None = column(ARRAY(Text), None)
     status: MemberStatus = column(Text, MemberStatus.ACTIVE)
@@ -66,8 +77,12 @@ class WrappedKey(Row):
 
 
 workspaces = table_of(Workspace, "workspaces")
+custom_roles = table_of(CustomRole, "custom_roles")
 members = table_of(
-    Member, "members", Index("members_external_id", "workspace_id", "external_id", unique=True)
+    Member,
+    "members",
+    Index("members_external_id", "workspace_id", "external_id", unique=True),
+    Index("members_by_name", "workspace_id", text("lower(name)"), "id"),
 )
-credentials = table_of(Credential, "credentials")
+credentials = table_of(Credential, "credentials", Index("credentials_by_member", "member_id"))
 keyring = table_of(WrappedKey, "keyring")

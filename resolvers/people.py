@@ -1,9 +1,11 @@
 """Fields about the caller, keys and tokens."""
 
+from typing import Annotated
+
 import strawberry
 
 from schema.context import Info, acting
-from schema.fields import Input, or_none
+from schema.fields import Input, about, or_none
 from schema.members import Member
 from schema.people import (
     ApiKey,
@@ -29,9 +31,18 @@ class PeopleQueries:
     def viewer(self) -> Viewer:
         return Viewer()
 
-    @strawberry.field(description="The caller's live keys and, for admins, the workspace's.")
-    async def api_keys(self, info: Info) -> list[ApiKey]:
-        return [ApiKey.of(row) for row in await keys.live_keys(*acting(info))]
+    @strawberry.field(
+        description="The caller's live keys and, for admins, the workspace's: up to 100 of each."
+    )
+    async def api_keys(
+        self,
+        info: Info,
+        member_id: Annotated[
+            strawberry.ID | None,
+            about("Lists this member's instead. Another's are hidden without `members:manage`."),
+        ] = strawberry.UNSET,
+    ) -> list[ApiKey]:
+        return [ApiKey.of(row) for row in await keys.live_keys(*acting(info), or_none(member_id))]
 
 
 @strawberry.type

@@ -69,6 +69,11 @@ class ApiKey(Node):
     for_workspace: bool = described("Whether it acts for the workspace and not for a person.")
     created_at: datetime = described("When it was made.")
     revoked_at: datetime | None = described("When it stopped working.")
+    member_id: strawberry.Private[str | None]
+
+    @strawberry.field(description="The person it acts for. Null for a workspace key.")
+    async def member(self, info: Info) -> Member | None:
+        return await Member.load(info, self.member_id)
 
     @staticmethod
     def of(row: rows.Credential) -> "ApiKey":
@@ -79,6 +84,7 @@ class ApiKey(Node):
             for_workspace=row.member_id is None,
             created_at=row.created_at,
             revoked_at=row.revoked_at,
+            member_id=row.member_id,
         )
 
 
@@ -98,7 +104,9 @@ class CreateApiKeyPayload:
 
 @strawberry.input(description="Names a key.")
 class ApiKeyIdInput:
-    api_key_id: strawberry.ID = described("One of the caller's keys, or a workspace key.")
+    api_key_id: strawberry.ID = described(
+        "The caller's own or, for admins, any of the workspace's."
+    )
 
 
 @strawberry.type(description="A key after a change.")
@@ -133,6 +141,16 @@ class ViewerPayload:
 @strawberry.input(description="The workspace's choice of agent.")
 class SetDefaultAgentInput:
     agent_id: strawberry.ID | None = optional("An active agent. Null or omitted names none.")
+
+
+@strawberry.input(description="Changes to the caller's workspace.")
+class UpdateWorkspaceInput:
+    name: str = described("1 to 128 characters.")
+
+
+@strawberry.input(description="Confirms the deletion of the caller's workspace.")
+class DeleteWorkspaceInput:
+    confirm_name: str = described("The workspace's name, exactly.")
 
 
 @strawberry.type(description="A workspace after a change.")

@@ -10,23 +10,30 @@ from sqlalchemy import Text, bindparam, func, select
 
 from infra.database import Record, Statement
 from models.base import now
-from models.people import Member, MemberStatus, Role, credentials, members
+from models.people import Member, MemberStatus, credentials, members
 from models.signals import AccessChanged
 from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal
 from services.issuers import Issuers
-from services.permissions import NEVER_BY_TOKEN, WORKSPACE_KEY, permissions_of
+from services.permissions import (
+    NEVER_BY_TOKEN,
+    WORKSPACE_KEY,
+    Permission,
+    permissions_of,
+    token_reaches,
+)
 
 TOKEN_AUDIENCE = "antiphon"
-TOKEN_ROLES = (Role.GUEST, Role.VIEWER, Role.MEMBER)
 CACHE_SECONDS = 1
 
-_LIVE = select(
-    credentials.c.id, credentials.c.workspace_id, func.to_json(members.table_valued()).label("who")
-).where(
-    credentials.c.revoked_at.is_(None),
-    members.c.id.is_(None) | (members.c.status == MemberStatus.ACTIVE),
+_LIVE = (
+    select(*credentials.c["id", "workspace_id"], func.to_json(members.table_valued()).label("who"))
+    .outerjoin_from(credentials, members, members.c.id == credentials.c.member_id)
+    .where(
+        credentials.c.revoked_at.is_(None),
+        members.c.id.is_(None) | (members.c.status == MemberStatus.ACTIVE),
+    )
 )
 
 
@@ -34,14 +41,13 @@ def _read(record: Record) -> tuple[Record, Member | None]:
     return record, Member(**record["who"]) if record["who"] else None
 
 
-_BY_HASH = Statement(
-    _LIVE.outerjoin_from(credentials, members, members.c.id == credentials.c.member_id).where(
-        credentials.c.hash == bindparam("hash", type_=Text)
-    ),
-    _read,
+_BY_HASH = Statement(_LIVE.where(credentials.c.hash == bindparam("hash", type_=Text)), _read)
+_subjects = members.alias()
+_subject = select(func.to_json(_subjects.table_valued())).where(
+    _subjects.c.id == bindparam("member", type_=Text), _subjects.c.status == MemberStatus.ACTIVE
 )
 _BY_TOKEN = Statement(
-    _LIVE.join_from(credentials, members, members.c.id == bindparam("member", type_=Text)).where(
+    _LIVE.add_columns(_subject.scalar_subquery().label("subject")).where(
         credentials.c.id == ONE_ID
     ),
     _read,
@@ -93,7 +99,7 @@ class Authenticator:
         except jwt.InvalidTokenError:
             return await self._issuers.identify(secret) or await self._key_holder(secret)
         found = await self._ctx.db.first(_BY_TOKEN, wanted=claims["key"], member=claims["sub"])
-        if found is None or (member := found[1]) is None or member.role not in TOKEN_ROLES:
+        if found is None or (member := _still_reached(*found, claims.get("ext"))) is None:
             raise unauthenticated("The access token has been revoked.")
         permissions = permissions_of(member) - NEVER_BY_TOKEN
         expires_at = datetime.fromtimestamp(claims["exp"], UTC)
@@ -104,5 +110,17 @@ class Authenticator:
         if found is None:
             raise unauthenticated("The credential is unknown or revoked.")
         record, member = found
-        permissions = permissions_of(member) if member else WORKSPACE_KEY
-        return Caller(record["workspace_id"], member, permissions, record["id"])
+        return Caller(record["workspace_id"], member, _rights_of_key(member), record["id"])
+
+
+def _rights_of_key(holder: Member | None) -> frozenset[Permission]:
+    return permissions_of(holder) if holder else WORKSPACE_KEY
+
+
+def _still_reached(key: Record, minter: Member | None, external_id: str | None) -> Member | None:
+    """A token's member, if its key could mint the same token now."""
+    if key["subject"] is None:
+        return None
+    member = Member(**key["subject"])
+    same_person = member.external_id is not None and external_id in (None, member.external_id)
+    return member if same_person and token_reaches(_rights_of_key(minter), member) else None

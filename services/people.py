@@ -9,7 +9,7 @@ from models.people import Member, Role, Workspace, members, workspaces
 from models.signals import AccessChanged
 from services.access import ANY_ID, CALLER, WORKSPACE, Caller, visible_members
 from services.context import Context
-from services.errors import check_length
+from services.errors import check_length, invalid
 from services.model_choice import check_model
 from services.permissions import Permission
 
@@ -38,7 +38,8 @@ async def members_named(ctx: Context, caller: Caller, ids: list[str]) -> list[Me
     found = await ctx.db.all(_NAMED, ids=ids, **caller.scope)
     for member in found:
         if member.id != caller.member_id and not caller.may(Permission.READ_MEMBERS):
-            member.external_id = member.email = member.custom_permissions = None
+            member.external_id = member.email = None
+            member.custom_role_id = member.custom_permissions = None
     return found
 
 
@@ -51,9 +52,19 @@ async def workspaces_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list
     return [await workspace_of(ctx, caller)] if caller.workspace_id in ids else []
 
 
+def checked_name(name: str, field: str = "name") -> str:
+    check_length(field, name.strip(), 128)
+    return name.strip()
+
+
+def check_external_id(external_id: str) -> None:
+    check_length("externalId", external_id, 256)
+    if external_id.isspace():  # most likely a missing id, which would make one member of many
+        raise invalid("externalId", "must not be blank")
+
+
 async def add_member(db: Queries, workspace_id: str, name: str, role: Role) -> Member:
-    check_length("name", name.strip(), 128)
-    member = Member(id=new_id("mem"), workspace_id=workspace_id, name=name.strip(), role=role)
+    member = Member(id=new_id("mem"), workspace_id=workspace_id, name=checked_name(name), role=role)
     await db.run(insert(members).values(member.model_dump()))
     return member
 

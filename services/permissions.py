@@ -1,5 +1,6 @@
 """The table of roles, and what each may do."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
 from sqlalchemy import ColumnElement, any_, literal, or_
@@ -25,6 +26,25 @@ class Permission(StrEnum):
     MANAGE_WORKSPACE = "workspace:manage"
     AUDIT = "audit"
 
+
+MEANINGS = {
+    Permission.CHAT: "Holding sessions",
+    Permission.READ_MEMBERS: "Reading the lists of members and roles",
+    Permission.READ_DEFINITIONS: "Reading instructions, versions, tools, routines and runs",
+    Permission.CREATE_DEFINITIONS: "Making agents and routines, and editing one's own",
+    Permission.PERSONAL_KEYS: "Managing one's own keys",
+    Permission.EDIT_ANY_DEFINITION: "Editing any agent or routine that is not private",
+    Permission.MANAGE_AGENTS: "Managing host tools and webhooks, running routines, arming triggers",
+    Permission.MANAGE_MEMBERS: "Adding, changing and removing members, and revoking their keys",
+    Permission.MANAGE_BUDGETS: "Setting budgets",
+    Permission.READ_USAGE: "Reading everyone's usage, and the metadata of sessions",
+    Permission.WORKSPACE_KEYS: "Managing workspace keys",
+    Permission.MINT_TOKENS: "Minting access tokens for the host's users",
+    Permission.ROUTINE_AUDIENCES: "Having a routine run as each member of an audience",
+    Permission.MANAGE_ROLES: "Managing custom roles, and giving them to members",
+    Permission.MANAGE_WORKSPACE: "Changing the workspace's settings, and deleting it",
+    Permission.AUDIT: "Reading the audit log, and other people's transcripts",
+}
 
 _GUEST = frozenset({Permission.CHAT})
 _VIEWER = frozenset({Permission.READ_MEMBERS, Permission.READ_DEFINITIONS})
@@ -55,11 +75,25 @@ NEVER_BY_TOKEN = {Permission.MINT_TOKENS, Permission.PERSONAL_KEYS, Permission.W
 
 
 def permissions_of(member: Member) -> frozenset[Permission]:
-    if member.status != MemberStatus.ACTIVE:
-        return frozenset()
+    return permissions_of_role(member) if member.status == MemberStatus.ACTIVE else frozenset()
+
+
+def permissions_of_role(member: Member) -> frozenset[Permission]:
+    """What they hold whenever they are active."""
     if member.role == Role.CUSTOM:
-        return frozenset(each for each in Permission if each in (member.custom_permissions or ()))
+        return permissions_named(member.custom_permissions or ())
     return ROLES[member.role]
+
+
+def permissions_named(names: Collection[str]) -> frozenset[Permission]:
+    return frozenset(each for each in Permission if each in names)
+
+
+def token_reaches(minter: frozenset[Permission], member: Member) -> bool:
+    """A token acts for nobody who administers, and carries only its minter's rights and chat."""
+    held = permissions_of_role(member)
+    carried = held - NEVER_BY_TOKEN - {Permission.CHAT}
+    return Permission.MINT_TOKENS in minter and held <= _MEMBER and carried <= minter
 
 
 def member_holds(permission: Permission) -> ColumnElement[bool]:

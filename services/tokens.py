@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import jwt
-import structlog
 from sqlalchemy import Text, bindparam, func
 from sqlalchemy.dialects.postgresql import insert
 
@@ -12,14 +11,13 @@ from infra.database import Statement, as_row
 from models.base import ID, new_id, now
 from models.people import Member, MemberStatus, Role, members
 from services.access import WORKSPACE, Caller
-from services.authentication import TOKEN_AUDIENCE, TOKEN_ROLES
+from services.administering import MAX_TOKEN_SECONDS, MINTED
+from services.audit.recording import record
+from services.authentication import TOKEN_AUDIENCE
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid
-from services.permissions import Permission
-
-log = structlog.get_logger()
-
-MAX_TOKEN_SECONDS = 86_400
+from services.people import check_external_id
+from services.permissions import Permission, token_reaches
 
 _NAME = bindparam("given_name", type_=Text)
 _EXTERNAL_ID = bindparam("external", type_=Text)
@@ -38,7 +36,6 @@ _ENSURE_GUEST = Statement(
     .on_conflict_do_update(
         index_elements=["workspace_id", "external_id"],
         set_={"name": func.coalesce(_NAME, members.c.name)},
-        where=members.c.role.in_([bindparam(None, role) for role in TOKEN_ROLES]),
     )
     .returning(members),
     as_row(Member),
@@ -56,23 +53,30 @@ async def create_access_token(
     ctx: Context, caller: Caller, external_id: str, name: str | None, ttl_seconds: int
 ) -> AccessToken:
     caller.require(Permission.MINT_TOKENS)
-    check_length("externalId", external_id, 256)
-    if external_id.isspace():  # most likely a missing id, which would make one member of many
-        raise invalid("externalId", "must not be blank")
+    check_external_id(external_id)
     name = name and name.strip()
     check_length("name", name, 128)
     if not 1 <= ttl_seconds <= MAX_TOKEN_SECONDS:
         raise invalid("ttlSeconds", f"must be 1 to {MAX_TOKEN_SECONDS:,}")
-    member = await ctx.db.first(
-        _ENSURE_GUEST, new_id=new_id("mem"), external=external_id, given_name=name, **caller.scope
-    )
-    if member is None:
-        raise Refusal(Code.FORBIDDEN, "No token can be made for an admin or an owner.")
-    if caller.member:  # a person can now act as someone else
-        log.info("a person minted a token", by_member_id=caller.member.id, for_member_id=member.id)
+    async with ctx.db.transaction() as tx:
+        (member,) = await tx.all(
+            _ENSURE_GUEST,
+            new_id=new_id("mem"),
+            external=external_id,
+            given_name=name,
+            **caller.scope,
+        )
+        if member.status != MemberStatus.ACTIVE:
+            raise Refusal(Code.FORBIDDEN, "No token can be made for a suspended member.")
+        if not token_reaches(caller.permissions, member):
+            message = "No token can be made for someone who administers, or holds more than you."
+            raise Refusal(Code.FORBIDDEN, message)
+        if caller.member:  # a person can now act as someone else
+            await record(tx, caller, MINTED, member.id)
     expires_at = now() + timedelta(seconds=ttl_seconds)
     claims = {
         "sub": member.id,
+        "ext": external_id,
         "key": caller.credential_id,
         "aud": TOKEN_AUDIENCE,
         "exp": expires_at.timestamp(),

@@ -184,6 +184,29 @@ async def test_keys_are_made_listed_and_revoked(antiphon, owner, database_url):
     assert "no such key" in (await antiphon("keys", "revoke", "key_unknown", **own)).refusal()
 
 
+async def test_workspaces_are_made_given_keys_and_deleted(antiphon, owner, database_url):
+    def run(*arguments):
+        return antiphon(*arguments, ANTIPHON_DATABASE_URL=database_url)
+
+    made = await run("workspaces", "create", "Acme", "--owner", "Ada")
+    workspace_id, ada = re.search(r"wsp_\w+", made.err)[0], owner.using(key=made.out.strip())
+    assert "several workspaces" in (await run("keys", "create")).refusal()
+    made = await run("keys", "create", "--in", workspace_id, "--new-member", "Ben")
+    ben_id = re.search(r"mem_\w+", made.err)[0]
+    assert (await run("workspaces", "link", ben_id, "ben")).status == 0
+    viewer = await (await ada.guest("ben")).query("{ viewer { member { id } workspace { name } } }")
+    assert viewer == {"member": {"id": ben_id}, "workspace": {"name": "Acme"}}
+    assert re.search(rf"{workspace_id} +Acme +2 .* live", (await run("workspaces", "list")).out)
+    deleting = ("workspaces", "delete", workspace_id, "--confirm")
+    assert "workspace's name" in (await run(*deleting, "acme")).refusal()
+    async with ada.follow(await ada.create_session()) as stream:
+        await stream.until("UpToDate")
+        assert (await run(*deleting, "Acme")).status == 0
+        assert (await refused(stream.rest())).code == "UNAUTHENTICATED"
+    assert "no such" in (await run("keys", "create", "--member", ben_id)).refusal()
+    assert (await run("keys", "create")).status == 0
+
+
 @pytest.mark.parametrize("command", [["list"], ["revoke", "key_any"]])
 async def test_reading_keys_makes_no_database(antiphon, command, tmp_path, empty_database_url):
     mistyped = await antiphon("keys", *command, "--data-dir", "mistyped")

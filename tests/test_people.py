@@ -2,7 +2,6 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import jwt
-from structlog.testing import capture_logs
 
 from models.people import Role
 from services import authentication, keys
@@ -173,12 +172,9 @@ async def test_a_token_never_acts_for_an_admin_and_never_issues_credentials(serv
     assert await server.sql("SELECT id FROM members WHERE name = 'Renamed'") == []
 
 
-async def test_a_persons_minting_is_logged(owner):
+async def test_a_persons_minting_is_logged(server, owner):
     backend = owner.using(key=(await create_key(owner, forWorkspace=True))["secret"])
-    with capture_logs() as lines:
-        await mint(backend)
-        made = await mint(owner)
-    (line,) = lines
-    minter = (await owner.query(ME))["member"]
-    assert (line["by_member_id"], line["for_member_id"]) == (minter["id"], made["member"]["id"])
-    assert made["token"] not in str(line)
+    await mint(backend)
+    made = await mint(owner)
+    minted = await server.sql("SELECT actor_id, target_id FROM audit_log WHERE action ~ 'token'")
+    assert minted == [((await owner.query(ME))["member"]["id"], made["member"]["id"])]

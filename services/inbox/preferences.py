@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from infra.database import Queries, Statement, as_record
 from infra.email import is_address
 from models.inbox import NotificationType, Preference, preferences
-from models.people import Member, Role, members
+from models.people import Member, MemberStatus, Role, members
 from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal, invalid
@@ -16,9 +16,10 @@ from services.errors import Code, Refusal, invalid
 SENSITIVE = frozenset({NotificationType.SESSION_WAITING})  # never muted, and never mailed
 
 _chosen = select(func.json_agg(preferences.table_valued())).where(preferences.c.member_id == ONE_ID)
+_gets_mail = (members.c.role != Role.GUEST) & (members.c.status == MemberStatus.ACTIVE)
 _CHOICES = Statement(
     select(
-        case((members.c.role != Role.GUEST, members.c.email)).label("email"),
+        case((_gets_mail, members.c.email)).label("email"),
         func.coalesce(_chosen.scalar_subquery(), literal_column("'[]'")).label("chosen"),
     ).where(members.c.id == ONE_ID),
     as_record,
@@ -70,7 +71,8 @@ async def set_address(ctx: Context, caller: Caller, address: str | None) -> None
         _require_mail(ctx, member)
         if not is_address(address):
             raise invalid("address", "must be one plain address in ASCII, as in ada@example.com")
-    await ctx.db.run(update(members).where(members.c.id == member.id).values(email=address))
+    present = (members.c.id == member.id) & (members.c.status != MemberStatus.REMOVED)
+    await ctx.db.run(update(members).where(present).values(email=address))
 
 
 def _require_mail(ctx: Context, member: Member) -> None:
