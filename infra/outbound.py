@@ -80,8 +80,13 @@ class Outbound:
     def post(
         self, url: URL, body: bytes, headers: Mapping[str, str]
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        session = self._trusting if self._is_trusted(url) else self._guarded
-        return session.post(url, data=body, headers=headers, allow_redirects=False)
+        return self._session(url).post(url, data=body, headers=headers, allow_redirects=False)
+
+    def get(self, url: URL) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        return self._session(url).get(url, allow_redirects=False, auto_decompress=False)
+
+    def _session(self, url: URL) -> aiohttp.ClientSession:
+        return self._trusting if self._is_trusted(url) else self._guarded
 
     def _is_trusted(self, url: URL) -> bool:
         return any((name or "").rstrip(".") in self._hosts for name in (url.raw_host, url.host))

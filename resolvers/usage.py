@@ -20,21 +20,12 @@ from schema.usage import (
     SetRetentionInput,
     UsageRow,
 )
-from services.errors import invalid
 from services.usage import budgets, retention
 from services.usage.reports import Report, UsageGroup, UsageInterval, usage_report
 
 NODES: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     "bdg": (budgets.budgets_by_id, Budget.of)
 }
-
-
-def _day(field: str, written: object) -> date:
-    """The `Date` scalar passes on whatever the client wrote."""
-    try:
-        return date.fromisoformat(str(written))
-    except ValueError:
-        raise invalid(field, "must be a day, like 2027-01-31") from None
 
 
 @strawberry.type
@@ -79,8 +70,7 @@ class UsageQueries:
         after: After = strawberry.UNSET,
     ) -> Connection[UsageRow]:
         group = or_none(group_by)
-        days = _day("since", since), _day("until", until)
-        report = Report(*days, interval, group, or_none(member_id), largest_first)
+        report = Report(since, until, interval, group, or_none(member_id), largest_first)
         page = await usage_report(*acting(info), report, page_size(first), or_none(after))
         return Connection(page=page, present=partial(UsageRow.of, group))
 

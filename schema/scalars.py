@@ -25,6 +25,13 @@ def parse_instant(value: object) -> datetime:
     )
 
 
+def _parse_day(value: object) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise Refusal(Code.VALIDATION_FAILED, "Write a day, like 2027-01-31.") from None
+
+
 def _parse_json(value: Any) -> Any:
     try:
         check_json(value)
@@ -51,7 +58,10 @@ SCALARS: dict[object, ScalarDefinition] = {
         parse_value=parse_instant,
     ),
     date: strawberry.scalar(
-        name="Date", description="A calendar day, like 2027-01-31.", serialize=date.isoformat
+        name="Date",
+        description="A calendar day, like 2027-01-31.",
+        serialize=date.isoformat,
+        parse_value=_parse_day,
     ),
     JSON: strawberry.scalar(
         name="JSON",

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
 
 import aiohttp
@@ -137,7 +136,7 @@ async def _discover(ctx: Context, issuer: str) -> URL:
 
 async def _read(ctx: Context, url: URL, kind: type[T], what: str) -> T:
     body = bytearray()
-    async with _get(ctx, url) as response:
+    async with ctx.outbound.get(url) as response:
         if response.status != 200:
             raise NoKeys(f"the request for {what} got status {response.status}")
         async for chunk in response.content.iter_chunked(65_536):
@@ -148,9 +147,3 @@ async def _read(ctx: Context, url: URL, kind: type[T], what: str) -> T:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, ValueError, RecursionError):
         raise NoKeys(f"{what} is not JSON of the expected form") from None
-
-
-def _get(ctx: Context, url: URL) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-    outbound = ctx.outbound
-    session = outbound._trusting if outbound._is_trusted(url) else outbound._guarded
-    return session.get(url, allow_redirects=False, auto_decompress=False)

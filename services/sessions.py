@@ -27,6 +27,7 @@ from services.turns.advance import request_stop
 from services.turns.commit import commit, committing, whole
 from services.turns.edit import Edit, State, first_words
 from services.turns.people import add_change, require_owner, require_writable, set_mode
+from services.usage.budgets import require_conversations
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
 MAX_IMPORTED_MESSAGES = 10_000
@@ -51,6 +52,7 @@ class ImportedMessage:
 async def new_session(ctx: Context, caller: Caller, agent_id: str | None) -> State:
     """A session that is stored by its first commit."""
     owner, instant = caller.chatting(), now()
+    require_conversations(ctx)
     agent = None if agent_id is None else await active_agent(ctx, caller, agent_id)
     session = Session(
         id=new_id("ses"),

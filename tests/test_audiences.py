@@ -9,7 +9,7 @@ from models.people import Role
 from services import schedules
 from services.runs import queueing
 from tests.support.client import eventually, refused
-from tests.support.model_server import Call
+from tests.support.model_server import Call, Gate
 from tests.support.routines import (
     ASK,
     YEARLY,
@@ -186,3 +186,19 @@ async def test_only_reads_and_notifications_stay(server, chief, routine_id, host
         risk="WRITE",
     )
     assert await offered() == ["notify"]
+
+
+async def test_a_read_that_becomes_a_write_is_gone_from_a_run_under_way(server, chief, host, model):
+    tool = await host.register(chief, "look")
+    routine_id = await chief.create_routine(visibility="PRIVATE", toolGroups=["host"])
+    await set_schedule(chief, routine_id, runFor="AUDIENCE")
+    model.script([gate := Gate(), Call("look", {})])
+    await fire(server)
+    await gate.reached()
+    assert "look" in model.requests[0].tools
+    await chief.mutate(
+        "updateHostTool", "UpdateHostToolInput", "__typename", hostToolId=tool["id"], risk="WRITE"
+    )
+    gate.open()
+    await settled(server)
+    assert host.ran == []

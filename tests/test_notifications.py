@@ -163,6 +163,8 @@ async def test_any_type_but_waiting_can_be_muted(server, owner, model):
             {"type": "SESSION_WAITING", "inApp": True, "email": False, "fixed": True},
             {"type": "RUN_FAILED", "inApp": False, "email": False, "fixed": False},
             {"type": "ROUTINE_NOTICE", "inApp": True, "email": False, "fixed": False},
+            {"type": "INVITATION", "inApp": True, "email": False, "fixed": False},
+            {"type": "MENTION", "inApp": True, "email": False, "fixed": False},
         ],
     }
     for name in ("Muted", "Heard"):

@@ -13,13 +13,16 @@ from services.inbox.reading import marking_read
 from services.session_lists import find_session
 
 _MINE = participants.c.member_id == CALLER
+_UNOPENED = participants.c.invited_at.is_not(None) & (participants.c.read_position == 0)
 _POSITION = bindparam("position", type_=Integer)
 _MARK = Statement(
     update(participants)
     .where(_MINE, participants.c.session_id == ONE_ID, participants.c.read_position < _POSITION)
     .values(
         read_position=_POSITION,
-        changed_at=case((UNREAD, func.clock_timestamp()), else_=participants.c.changed_at),
+        changed_at=case(
+            (UNREAD | _UNOPENED, func.clock_timestamp()), else_=participants.c.changed_at
+        ),
     )
     .returning(participants.c.session_id),
     as_record,

@@ -9,13 +9,13 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from infra.database import Queries, Statement, as_record
 from infra.model_settings import DEMO_MODEL
-from models.agents import AgentStatus, Config, definitions
+from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID
 from models.messages import CALLS, MessageRole, Situation, messages
 from models.parts import Part
 from models.people import Member, members, workspaces
 from models.sessions import Session
-from models.tools import ToolCall
+from models.tools import ToolCall, ToolRisk
 from models.turns import Failure, Turn
 from services.access import ONE_ID, WORKSPACE, Caller, usable_by
 from services.definitions import config_at
@@ -38,6 +38,7 @@ _rights = (
         definitions.c.version.label("agent_version"),
         definitions.c.kind.label("agent_kind"),
         definitions.c.deleted_at.label("agent_deleted_at"),
+        definitions.c.run_for,
         usable_by(members.c.id).label("usable"),
     )
     .outerjoin_from(workspaces, members, members.c.id == _MEMBER)
@@ -140,6 +141,8 @@ class Setups:
         grantable = await self._tools_of(session.workspace_id, record["tools_version"])
         if member and agent_id is None and Permission.CREATE_DEFINITIONS not in rights:
             grantable = []  # or a guest's general chat would get round every agent's grants
+        if record["run_for"] == RunFor.AUDIENCE:  # a tool may have changed since it was granted
+            grantable = [tool for tool in grantable if tool.risk == ToolRisk.READ]
         ids = granted_routines(configs[0].tool_groups)
         if ids and member and Permission.MANAGE_AGENTS in rights:
             grantable = [*grantable, *await routine_tools(self._db, Caller.of(member), ids)]
