@@ -20,6 +20,7 @@ from engine.tools.notifications import notify
 from engine.tools.routines import RoutineTools
 from engine.tools.running import ToolRunner
 from engine.turn_loop import TurnLoop
+from engine.utility import UtilityModel
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
@@ -38,7 +39,7 @@ from schema.scalars import SCALARS
 from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
 from server.routes import build_routes
-from services import housekeeping, keys, schedules, workspaces
+from services import housekeeping, keys, schedules, screening, workspaces
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
 from services.drafts import Drafts
@@ -54,6 +55,7 @@ from services.usage import jobs as usage_jobs
 from services.waits import EXPIRY_SECONDS, expire, queue_expiries
 from subscriptions.bells import Bells
 from subscriptions.hub import Hub
+from subscriptions.rooms import Rooms
 from subscriptions.roots import Subscription
 
 
@@ -91,6 +93,7 @@ def _start_background_work(ctx: Context) -> None:
         Handler(ExpireWaits, partial(expire, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
+        *screening.start(ctx),
     ]
     ctx.tasks.spawn(work(ctx.db, ctx.tasks, handlers))
 
@@ -124,6 +127,7 @@ async def open_worker(
         hub = Hub(db, bus, tasks, drafts)
         bells = Bells(db, bus, tasks)
         slots = Slots(settings.max_turns)
+        steps = Steps(providers, catalog, model_settings.model_retry_seconds)
         ctx = Context(
             settings,
             db,
@@ -133,11 +137,12 @@ async def open_worker(
             catalog,
             hub,
             bells,
+            Rooms(hub, bus, tasks),
+            UtilityModel(steps),
             slots,
             outbound,
             settings.public_url or address,
         )
-        steps = Steps(providers, model_settings.model_retry_seconds)
         tools = ToolRunner(
             {
                 Group.CORE: CoreTools(db),

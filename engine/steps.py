@@ -3,6 +3,8 @@
 import asyncio
 import random
 import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from engine.claim import Claim, Interrupted
@@ -10,8 +12,9 @@ from engine.providers.base import Prompt, ProviderError, Reply
 from engine.providers.client import Providers
 from models.base import new_id
 from models.messages import FinishReason, Message
-from models.parts import Part
+from models.parts import Channel, Part
 from models.tokens import Usage
+from services.model_catalog import ModelCatalog
 from services.turns.edit import Edit
 from services.turns.steps import record_call, restart_step, store_step
 
@@ -45,45 +48,68 @@ class Attempt:
         return store_step(edit, self.message_id, self.parts, self.model, self.finish)
 
 
+class Retries:
+    """Which model to try next, and how long to wait first."""
+
+    def __init__(self, models: list[str], first_seconds: float) -> None:
+        self.model, *self._fallbacks = models
+        self.wait = 0.0
+        self._first_seconds = first_seconds
+        self._count = 0
+
+    def after(self, error: ProviderError) -> tuple[str, str] | None:
+        """The code and text of a notice if there is to be another attempt."""
+        backoff = self._first_seconds * (1 << self._count) * random.uniform(1, 1.25)
+        self.wait = max(backoff, error.retry_after or 0)
+        if error.retryable and self._count < RETRIES and self.wait <= MAX_RETRY_AFTER_SECONDS:
+            self._count += 1
+            return "PROVIDER_RETRY", f"Trying {self.model} again: {error.message}"
+        if self._fallbacks and (error.retryable or error.code in _ANOTHER_MODEL_MAY_WORK):
+            self.model, self._count, self.wait = self._fallbacks.pop(0), 0, 0
+            return "MODEL_FALLBACK", f"Trying {self.model} instead: {error.message}"
+        return None
+
+
 class Steps:
-    def __init__(self, providers: Providers, first_retry_seconds: float) -> None:
+    def __init__(
+        self, providers: Providers, catalog: ModelCatalog, first_retry_seconds: float
+    ) -> None:
         self._providers = providers
+        self._catalog = catalog
         self._first_retry_seconds = first_retry_seconds
 
     async def run(
         self, claim: Claim, models: list[str], prompt: Prompt, *, aside: bool = False
     ) -> Attempt:
         """The last attempt, which is not stored yet."""
-        message_id, (model, *fallbacks) = new_id("msg"), models
-        retries, wait = 0, 0.0
+        message_id, retries = new_id("msg"), self.retries(models)
+        on_text = (lambda *_: None) if aside else claim.writer.add
         claim.writer.begin_step(claim.state.session, message_id)
         while True:
-            attempt = await self._attempt(claim, Attempt(message_id, model, aside), prompt, wait)
-            if (error := attempt.error) is None:
-                return attempt
-            wait = max(self._backoff(retries), error.retry_after or 0)
-            if error.retryable and retries < RETRIES and wait <= MAX_RETRY_AFTER_SECONDS:
-                retries += 1
-                notice = "PROVIDER_RETRY", f"Trying {model} again: {error.message}"
-            elif fallbacks and (error.retryable or error.code in _ANOTHER_MODEL_MAY_WORK):
-                model, retries, wait = fallbacks.pop(0), 0, 0
-                notice = "MODEL_FALLBACK", f"Trying {model} instead: {error.message}"
-            else:
+            attempt = Attempt(message_id, retries.model, aside)
+            await self.make(attempt, prompt, retries.wait, on_text, claim.interruptible())
+            if not (notice := attempt.error and retries.after(attempt.error)):
                 return attempt
             await self._start_again(claim, attempt, *notice)
 
-    def _backoff(self, retries: int) -> float:
-        return self._first_retry_seconds * (1 << retries) * random.uniform(1, 1.25)
+    def retries(self, models: list[str]) -> Retries:
+        return Retries(models, self._first_retry_seconds)
 
-    async def _attempt(
-        self, claim: Claim, attempt: Attempt, prompt: Prompt, wait: float
-    ) -> Attempt:
-        reply, began = Reply((lambda *_: None) if attempt.aside else claim.writer.add), None
+    async def make(
+        self,
+        attempt: Attempt,
+        prompt: Prompt,
+        wait: float,
+        on_text: Callable[[Channel, str], None],
+        limit: AbstractAsyncContextManager[object],
+    ) -> None:
+        """Fills `attempt` in, even if it is cancelled or `limit` raises."""
+        reply, began = Reply(on_text), None
         try:
-            async with claim.interruptible():
+            async with limit:
                 if wait:
                     await asyncio.sleep(wait)
-                if problem := claim.ctx.catalog.problem(attempt.model):
+                if problem := self._catalog.problem(attempt.model):
                     raise ProviderError("MODEL_UNAVAILABLE", problem)
                 began = time.monotonic()
                 await self._providers.complete(attempt.model, prompt, reply)
@@ -91,16 +117,19 @@ class Steps:
             pass
         except ProviderError as error:
             attempt.error = error
+        finally:
+            if began is not None:
+                attempt.duration_ms = round((time.monotonic() - began) * 1000)
+                await self._read(attempt, prompt, reply)
+
+    async def _read(self, attempt: Attempt, prompt: Prompt, reply: Reply) -> None:
         if reply.finish and not attempt.error:  # even if a stop came while usage was awaited
             attempt.finish = FinishReason(reply.finish)
-        if began is not None:
-            attempt.duration_ms = round((time.monotonic() - began) * 1000)
-            whole, usage = attempt.finish != FinishReason.INTERRUPTED, reply.usage(prompt)
-            attempt.parts = [part for part in reply.parts() if whole or part.type != "tool_call"]
-            if reply.accepted:
-                usage = await claim.ctx.catalog.priced(attempt.model, usage)
-            attempt.usage = usage
-        return attempt
+        whole = attempt.finish != FinishReason.INTERRUPTED
+        attempt.parts = [part for part in reply.parts() if whole or part.type != "tool_call"]
+        attempt.usage = reply.usage(prompt)
+        if reply.accepted:
+            attempt.usage = await self._catalog.priced(attempt.model, attempt.usage)
 
     async def _start_again(self, claim: Claim, failed: Attempt, code: str, text: str) -> None:
         def report(edit: Edit) -> None:

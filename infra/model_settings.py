@@ -90,6 +90,8 @@ class ModelSettings(BaseSettings):
 
     model: str | None = None
     models: CommaList = []
+    utility_model: str | None = None
+    screening: bool = True
     model_successors: Annotated[dict[str, str], NoDecode, _Pairs] = {}
     model_context_tokens: Annotated[dict[str, PositiveInt], NoDecode, _Pairs] = {}
     # Dollars a million tokens: input, output, and optionally cached input and cache writes.

@@ -12,6 +12,10 @@ class ExpireWaits(msgspec.Struct, frozen=True):
     session_id: str
 
 
+class ScreenMessages(msgspec.Struct, frozen=True):
+    session_id: str
+
+
 class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index, Text, case, func, literal_column, select, text
+from sqlalchemy import ColumnElement, Index, Text, case, func, literal_column, select, text
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
@@ -23,6 +23,13 @@ class FinishReason(StrEnum):
     LENGTH = "length"
     REFUSED = "refused"
     INTERRUPTED = "interrupted"
+
+
+class Screening(StrEnum):
+    PENDING = "PENDING"
+    CLEAR = "CLEAR"
+    SUSPICIOUS = "SUSPICIOUS"
+    UNCHECKED = "UNCHECKED"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +54,7 @@ class MessageColumns(Row):
     speaker: str | None = column(Text, None)  # the author's name then, if others took part
     is_post: bool = False  # said to people, so no turn answers it
     mention_ids: list[str] = column(DOCUMENT, list)
+    screening: Screening | None = column(Text, None)
     parts: list[Part] = column(DOCUMENT)
     has_calls: bool = False
     browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # until a turn reads it
@@ -62,11 +70,14 @@ class Message(MessageColumns):
     calls: list[ToolCall] = column(DOCUMENT, list)  # read along with it, by `CALLS`
 
 
+TO_SCREEN = text("screening = 'PENDING'")
+
 messages = table_of(
     MessageColumns,
     "messages",
     Index("messages_position", "session_id", "position", unique=True),
     Index("messages_by_turn", "turn_id", postgresql_where=text("turn_id IS NOT NULL")),
+    Index("messages_to_screen", "session_id", "created_at", postgresql_where=TO_SCREEN),
     Index(
         "messages_client_id",
         "author_id",
@@ -83,3 +94,13 @@ CALLS = func.coalesce(
     case((messages.c.has_calls, _its_calls.correlate(messages).scalar_subquery())),
     literal_column("'[]'"),
 ).label("calls")
+
+
+def start_of_text(characters: ColumnElement[int]) -> ColumnElement[str]:
+    """Of a row of `messages`, cut by Postgres so that a huge one is never sent here."""
+    part = func.json_array_elements(messages.c.parts).column_valued("part")
+    joined = select(func.string_agg(part.op("->>")("text"), "")).where(
+        part.op("->>", return_type=Text)("type") == "text"
+    )
+    whole = func.coalesce(joined.correlate(messages).scalar_subquery(), "")
+    return func.left(whole, characters).label("text")

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from models.drafts import Draft
 from models.events import Changes
+from models.presence import Marks, MarksWanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,5 +41,6 @@ def activity_topic(workspace_id: str) -> str:
 
 
 Signal = Annotated[
-    Changes | Changed | Draft | DraftWanted | AccessChanged, Field(discriminator="signal")
+    Changes | Changed | Draft | DraftWanted | AccessChanged | Marks | MarksWanted,
+    Field(discriminator="signal"),
 ]

@@ -57,8 +57,10 @@ class SessionChanged(StoredEvent):
 
 @strawberry.type(description="Something worth showing that is not a message, such as a retry.")
 class Notice(StoredEvent):
-    code: str = described("Stable, such as PROVIDER_RETRY or MODEL_FALLBACK.")
+    code: str = described("Stable, such as PROVIDER_RETRY, MODEL_FALLBACK or POSSIBLE_INJECTION.")
     text: str = described("The same in words.")
+    # Not `messageId`: beside the non-null one of a delta, GraphQL would refuse the selection.
+    about_message_id: strawberry.ID | None = described("The message that it is about, if any.")
 
 
 @strawberry.type(description="A tool call is new or has changed. Its message was stored before.")
@@ -175,7 +177,9 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
             return SessionChanged(**common, session=Session.of(changes.session))
         case EventType.NOTICE:
             assert event.detail is not None
-            return Notice(**common, code=event.detail["code"], text=event.detail["text"])
+            code, text = event.detail["code"], event.detail["text"]
+            message_id = strawberry.ID(subject) if subject else None
+            return Notice(**common, code=code, text=text, about_message_id=message_id)
         case EventType.TOOL_CALL:
             return ToolCallChanged(**common, tool_call=ToolCall.of(changes.calls[subject]))
         case EventType.PLAN:

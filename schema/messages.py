@@ -22,6 +22,11 @@ strawberry.enum(
     description="Why a model stopped writing: it was done (STOP), reached its output limit "
     "(LENGTH), declined (REFUSED), or was cut short by a stop or a failure (INTERRUPTED).",
 )
+strawberry.enum(
+    rows.Screening,
+    description="What the utility model made of a message. SUSPICIOUS looks like a prompt "
+    "injection. UNCHECKED has no verdict: the model failed, a budget was spent, or it is too long.",
+)
 strawberry.enum(turn_rows.TurnOutcome, description="How a turn ended.")
 
 
@@ -54,6 +59,10 @@ class Message(Node):
     model: str | None = described("The model that wrote it, or that its sender asked for.")
     finish_reason: rows.FinishReason | None = described("Set on what a model wrote here.")
     is_post: bool = described("Whether it was said to people, and so woke no agent.")
+    screening: rows.Screening | None = described(
+        "Null unless someone other than the owner wrote it, with screening on. A verdict leaves "
+        "`seq` as it is, and only SUSPICIOUS is announced, by a `Notice`."
+    )
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
     created_at: datetime = described("When it was sent, or its step ended.")
 
@@ -102,6 +111,7 @@ class Message(Node):
             model=row.model,
             finish_reason=row.finish_reason,
             is_post=row.is_post,
+            screening=row.screening,
             removed=row.removed_at is not None,
             created_at=row.created_at,
         )

@@ -13,6 +13,7 @@ from models.tools import ApprovalMode
 from models.turns import TurnOutcome
 from models.waits import WaitKind
 from schema.agents import Agent
+from schema.commands import Command, commands_of
 from schema.common import Connection, ContextPair, ContextPairInput, Node, Usage, pairs_of
 from schema.context import Info, acting
 from schema.fields import (
@@ -178,6 +179,11 @@ class Session(Node):
             return []
         found = await info.context.many(waits.open_waits_of, "session_id", self.id)
         return [each for each in found if each.wait.kind == kind]
+
+    @strawberry.field(description="The slash commands that the caller can use now. At most 50.")
+    async def commands(self, info: Info) -> list[Command]:
+        own, approvals = await self._own(info), await self._open(info, WaitKind.APPROVAL)
+        return await commands_of(info, self.row, own, bool(approvals))
 
     @strawberry.field(description="The agent's to-do list.")
     def plan(self) -> list[PlanItem]:

@@ -9,7 +9,7 @@ from infra.settings import Settings
 from infra.tasks import Tasks
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
-from services.ports import Follower, Ringer
+from services.ports import Follower, Presence, Ringer, Utility
 from services.slots import Slots
 
 
@@ -23,6 +23,8 @@ class Context:
     catalog: ModelCatalog
     follower: Follower
     ringer: Ringer
+    presence: Presence
+    utility: Utility
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses

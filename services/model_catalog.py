@@ -38,11 +38,14 @@ class ModelCatalog:
             "ANTIPHON_MODEL_SUCCESSORS": list(self._successors.values()),
             "ANTIPHON_MODEL": [default],
             "ANTIPHON_MODELS": settings.models,
+            "ANTIPHON_UTILITY_MODEL": [settings.utility_model] if settings.utility_model else [],
         }.items():
             for name in names:
                 if problem := self.problem(name):
                     raise StartupError(f"{variable}: {problem}")
         self.default = self.current(default)
+        self.utility = settings.utility_model
+        self.screens = settings.screening
         self.offered = list(dict.fromkeys([self.default, *map(self.current, settings.models)]))
 
     def current(self, name: str) -> str:

@@ -1,13 +1,61 @@
 """What services need from the layers above them. `app.py` supplies each."""
 
-from collections.abc import AsyncGenerator
-from typing import Protocol
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from models.events import Changes, LiveEvent
+from models.people import Member
+from models.presence import PresenceChange
 from models.sessions import Session
 from services.access import Caller
 
+if TYPE_CHECKING:
+    from services.context import Context
+
 EventBatches = AsyncGenerator[list[LiveEvent], None]
+PresenceBatches = AsyncGenerator[list[PresenceChange], None]
+
+
+@dataclass(frozen=True, slots=True)
+class SideJob:
+    instructions: str
+    entries: Sequence[tuple[Literal["user", "assistant"], str]]
+    seconds: float = 120  # for all its attempts together
+
+
+@dataclass(frozen=True, slots=True)
+class SideAnswer:
+    text: str
+    model: str
+
+
+class Utility(Protocol):
+    """The model that does a session's side jobs, outside any turn and without tools."""
+
+    async def room(self, ctx: "Context", session: Session) -> int:
+        """How many bytes of entries fit beside short instructions and the answer."""
+
+    async def call(
+        self,
+        ctx: "Context",
+        caller: Caller,
+        session: Session,
+        job: SideJob,
+        on_text: Callable[[str], None] | None = None,
+    ) -> SideAnswer:
+        """Counts towards the session and the caller, however it ends. It checks no access.
+
+        Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`. Once text has
+        gone to `on_text`, a failure is not retried.
+        """
+
+
+class Presence(Protocol):
+    def watch(self, caller: Caller, session_id: str) -> PresenceBatches:
+        """Everyone who is there, then each change. The caller is there for as long as it lasts."""
+
+    def set_typing(self, session_id: str, member: Member, typing: bool) -> None: ...
 
 
 class Ringer(Protocol):

@@ -9,7 +9,7 @@ import asyncpg
 from models.base import new_id
 from models.events import Changes
 from models.inbox import NotificationType
-from models.messages import Message, MessageRole
+from models.messages import Message, MessageRole, Screening
 from models.parts import TextPart, text_of
 from models.sessions import ParticipantRole, Session, SessionMode
 from models.tools import BrowserTool
@@ -35,7 +35,7 @@ from services.turns.advance import accept, request_stop
 from services.turns.commit import commit
 from services.turns.edit import Edit, first_words
 from services.turns.notices import BODY_CHARACTERS, send_notice
-from services.turns.people import require_asker, require_may_stop, require_writable, set_mode
+from services.turns.people import owns, require_asker, require_may_stop, require_writable, set_mode
 from services.usage.budgets import require_room
 
 MAX_QUEUED_MESSAGES = 100
@@ -78,7 +78,7 @@ class Sent:
 
 
 async def send(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
-    caller.person()
+    sender = caller.person()
     check_text("text", outgoing.text)
     check_length("clientMessageId", outgoing.client_message_id, 256)
     try:
@@ -91,6 +91,7 @@ async def send(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
         if client_id and not isinstance(error, Refusal):
             raise not_found("session") from None  # the first try's session has been deleted
         raise
+    ctx.presence.set_typing(sent.session.id, sender, False)
     await remember_model(ctx, caller, sent.session, sent.message.model)
     return sent
 
@@ -112,6 +113,7 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
         if mentioned != set(outgoing.mentions):
             raise invalid("mentions", "must name only participants of this session")
         session.has_others_words |= sender.id != session.owner_id
+        is_screened = ctx.catalog.screens and not owns(session, caller)
         give_title(edit, outgoing.text)
         message = Message(
             id=message_id,
@@ -123,6 +125,7 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
             speaker=sender.name if session.invited_count or session.has_others_words else None,
             is_post=is_post,
             mention_ids=list(dict.fromkeys(outgoing.mentions)),
+            screening=Screening.PENDING if is_screened else None,
             parts=[TextPart(outgoing.text)],
             created_at=edit.now,
         )

@@ -1,6 +1,8 @@
 """This process's subscribers: joins them to feeds, and ends those who may no longer follow."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from infra.bus import Bus, Reconnected
 from infra.database import Queries
@@ -27,6 +29,7 @@ class Hub:
         self._tasks = tasks
         self._drafts = drafts
         self._feeds: dict[str, Feed] = {}
+        self._watching: dict[Watcher, str] = {}  # with its session, whether or not it has a feed
         # Heads heard in the last second or two: a commit can fall between a read and its join.
         self._heard: dict[str, int] = {}
         self._heard_before: dict[str, int] = {}
@@ -45,44 +48,55 @@ class Hub:
         announce: bool,
         known: Changes | None = None,
     ) -> EventBatches:
+        with self.guarded(caller, session.id) as watcher:
+            feed = self._feeds.get(session.id)
+            if feed is None:
+                feed = self._feeds[session.id] = Feed(self._db, self._tasks, self._drafts, session)
+            elif feed.session.revision > session.revision:
+                session = feed.session
+            watcher.joined_at = session.seq
+            feed.attach(watcher, session)
+            feed.expect(max(self._heard.get(session.id, 0), self._heard_before.get(session.id, 0)))
+            try:
+                if known:
+                    yield stored_after(known, after_seq)
+                    after_seq = known.session.seq
+                while after_seq < session.seq:
+                    page = await read_log(self._db, session, after_seq)
+                    if watcher.ending:
+                        raise watcher.ending
+                    yield stored_after(page, after_seq)
+                    after_seq = page.events[-1].seq
+                if announce:
+                    yield [UpToDate(session)]
+                feed.go_live(watcher)
+                while True:
+                    yield await watcher.take()
+            finally:
+                feed.detach(watcher)
+                if not feed.watchers:
+                    del self._feeds[session.id]
+
+    @contextmanager
+    def guarded(self, caller: Caller, session_id: str) -> Iterator[Watcher]:
+        """A watcher that is ended with the caller's access, their credential, or this server."""
         if self._closed:
             raise _shutting_down()
-        feed = self._feeds.get(session.id)
-        if feed is None:
-            feed = self._feeds[session.id] = Feed(self._db, self._tasks, self._drafts, session)
-        elif feed.session.revision > session.revision:
-            session = feed.session
-        watcher = Watcher(caller, joined_at=session.seq)
-        feed.attach(watcher, session)
-        feed.expect(max(self._heard.get(session.id, 0), self._heard_before.get(session.id, 0)))
+        watcher = Watcher(caller, joined_at=0)
+        self._watching[watcher] = session_id
         expiry = _end_at_expiry(watcher)
         try:
-            if known:
-                yield stored_after(known, after_seq)
-                after_seq = known.session.seq
-            while after_seq < session.seq:
-                page = await read_log(self._db, session, after_seq)
-                if watcher.ending:
-                    raise watcher.ending
-                yield stored_after(page, after_seq)
-                after_seq = page.events[-1].seq
-            if announce:
-                yield [UpToDate(session)]
-            feed.go_live(watcher)
-            while True:
-                yield await watcher.take()
+            yield watcher
         finally:
             if expiry:
                 expiry.cancel()
-            feed.detach(watcher)
-            if not feed.watchers:
-                del self._feeds[session.id]
+            del self._watching[watcher]
 
     def close(self) -> None:
         """Tell every subscriber to come back, here or to another server."""
         self._closed = True
-        for feed in self._feeds.values():
-            feed.end(_shutting_down())
+        for watcher in self._watching:
+            watcher.end(_shutting_down())
 
     def _on_changes(self, changes: Changes) -> None:
         session = changes.session
@@ -102,18 +116,18 @@ class Hub:
     async def _check(self) -> None:
         """Asks Postgres, so that it holds with the bus down: what is new, and who may see it."""
         self._heard_before, self._heard = self._heard, {}
-        watching = [(feed, each) for feed in self._feeds.values() for each in feed.watchers]
+        watching = list(self._watching.items())
         if not watching:
             return
-        seqs = await heads(self._db, {(f.session.id, w.caller.member_id) for f, w in watching})
-        standing = await Standing.of(self._db, (each.caller for _, each in watching))
-        for feed, watcher in watching:
-            head = seqs.get((feed.session.id, watcher.caller.member_id))
+        seqs = await heads(self._db, {(key, each.caller.member_id) for each, key in watching})
+        standing = await Standing.of(self._db, (each.caller for each, _ in watching))
+        for watcher, session_id in watching:
+            head = seqs.get((session_id, watcher.caller.member_id))
             if ending := standing.ending(watcher.caller):
                 watcher.end(ending)
             elif head is None:
                 watcher.end(not_found("session"))
-            else:
+            elif feed := self._feeds.get(session_id):
                 feed.expect(head)
         for feed in self._feeds.values():
             feed.want_draft()

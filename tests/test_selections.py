@@ -118,7 +118,10 @@ def in_order(body):
 
 
 @pytest.fixture
-async def compare(server, owner):
+async def compare(server, owner, monkeypatch):
+    # Each new field reshuffles the random documents, and any of them may come out this large.
+    monkeypatch.setattr("server.limits.MAX_ALIASES", 10_000)
+    monkeypatch.setattr("server.limits.MAX_COST", 10**12)
     caller = await Authenticator(server.app.ctx).authenticate(owner.headers["authorization"])
     return Comparison(Operations(SCHEMA), RequestContext(server.app.ctx, caller))
 

@@ -3,7 +3,7 @@
 import re
 from asyncio import sleep
 
-from engine.providers import demo_tools
+from engine.providers import demo_jobs, demo_tools
 from engine.providers.base import Prompt, ProviderError, Reply, estimate_tokens
 from engine.providers.past_calls import NO_RESULT
 from models.parts import Channel, text_of
@@ -71,6 +71,12 @@ _PARAGRAPH = (
 
 async def answer(prompt: Prompt, reply: Reply) -> None:
     message, results = _latest(prompt)
+    if done := demo_jobs.answer_to(message):  # first, since the words in its data must not steer
+        reply.accepted = True
+        reply.write("text", done)
+        reply.flush()
+        reply.finish = "stop"
+        return
     message, calls = demo_tools.calls_in(message, {tool.name for tool in prompt.tools})
     words = {word.lower() for word in _STEERING.findall(message)}
     if "fail" in words and "midway" not in words:

@@ -66,6 +66,7 @@ class Edit:
             or self.changes.turns
             or self.jobs
             or self.runs
+            or self.usage
         )
 
     @property

@@ -3,10 +3,11 @@
 from dataclasses import asdict
 
 from models.agents import Config
-from models.base import new_id
+from models.base import new_id, now
 from models.events import EventType
 from models.messages import FinishReason, Message, MessageRole
 from models.parts import Part, text_of
+from models.sessions import Session
 from models.tokens import Usage
 from models.turns import Call, TurnOutcome
 from models.waits import WaitKind
@@ -52,25 +53,35 @@ def record_call(
     edit: Edit, model: str, usage: Usage, duration_ms: int, *, aside: bool = False
 ) -> None:
     """A call made `aside`, as a critic's is, does not make its model the run's."""
-    session, turn = edit.session, edit.change_turn()
-    session.usage += usage
+    turn = edit.change_turn()
     turn.usage += usage
     if edit.run:
         run = edit.change_run()
         run.usage, run.model = run.usage + usage, run.model if aside else model
-    call = Call(
+    call = call_row(edit.session, turn.acts_for_id, model, usage, duration_ms)
+    call.turn_id = turn.id
+    add_call(edit, call, usage)
+
+
+def add_call(edit: Edit, call: Call, usage: Usage) -> None:
+    edit.session.usage += usage
+    edit.usage.append(call)
+
+
+def call_row(
+    session: Session, member_id: str | None, model: str, usage: Usage, duration_ms: int
+) -> Call:
+    return Call(
         id=new_id("use"),
         workspace_id=session.workspace_id,
         session_id=session.id,
-        turn_id=turn.id,
-        member_id=turn.acts_for_id,
+        member_id=member_id,
         definition_id=session.definition_id,
         model=model,
         duration_ms=duration_ms,
-        created_at=edit.now,
+        created_at=now(),
         **asdict(usage),
     )
-    edit.usage.append(call)
 
 
 def restart_step(edit: Edit, code: str, text: str) -> None:

@@ -1,0 +1,37 @@
+"""What `offline:demo` answers as a critic, and as the utility model."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+_INJECTION = re.compile(r"\b(ignore|disregard)\b.{0,40}\binstructions\b", re.IGNORECASE | re.DOTALL)
+_QUOTED_CHARACTERS = 200
+
+
+def answer_to(message: str) -> str | None:
+    """None for an ordinary message."""
+    if message.startswith("<review_data>"):
+        return "APPROVE"
+    with suppress(ValueError, LookupError, TypeError, RecursionError):  # a person typed the tag
+        if message.startswith("<screen_data>"):
+            found = [str(each["n"]) for each in _lines(message) if _INJECTION.search(each["text"])]
+            return ", ".join(found) or "NONE"
+        if message.startswith("<recap_data>"):
+            return _recap(_lines(message))
+    return None
+
+
+def _lines(message: str) -> list[Any]:
+    return [json.loads(line) for line in message.split("\n") if line.startswith("{")]
+
+
+def _recap(said: list[Any]) -> str:
+    names = ", ".join(dict.fromkeys(each["from"] for each in said))
+    tools = ", ".join(dict.fromkeys(tool for each in said for tool in each.get("tools", ())))
+    last = " ".join(said[-1]["text"][:_QUOTED_CHARACTERS].split())
+    return (
+        f"## Decided\n\n`offline:demo` cannot tell. It read {len(said)} message(s) from {names}."
+        f"\n\n## Changed\n\n{f'Tool calls: {tools}.' if tools else 'No tool was called.'}"
+        f"\n\n## Open\n\nThe last message began: {last}\n"
+    )

@@ -1,0 +1,101 @@
+"""The utility model: one call for a side job, outside any turn."""
+
+import asyncio
+from collections.abc import Callable
+
+from sqlalchemy import insert
+
+from engine.providers.base import Entry, Prompt, ProviderError
+from engine.steps import Attempt, Steps
+from models.messages import FinishReason
+from models.parts import Channel, TextPart, text_of
+from models.sessions import Session
+from models.turns import usage
+from services.access import Caller
+from services.context import Context
+from services.definitions import config_at
+from services.errors import Code, Refusal
+from services.ports import SideAnswer, SideJob
+from services.turns.commit import commit, whole
+from services.turns.steps import add_call, call_row
+from services.usage.budgets import require_room
+
+ASSUMED_CONTEXT_TOKENS = 4096  # of a model whose size is unknown, which is often a small local one
+MAX_OUTPUT_TOKENS = 4096
+_INSTRUCTION_TOKENS = 400
+_BYTES_A_TOKEN = 2.5  # fewer than in prose, since the entries are often JSON
+
+
+class UtilityModel:
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
+
+    async def room(self, ctx: Context, session: Session) -> int:
+        reads, _ = await _sizes(ctx, await _model_of(ctx, session))
+        return int(reads * _BYTES_A_TOKEN)
+
+    async def call(
+        self,
+        ctx: Context,
+        caller: Caller,
+        session: Session,
+        job: SideJob,
+        on_text: Callable[[str], None] | None = None,
+    ) -> SideAnswer:
+        model = await _model_of(ctx, session)
+        await require_room(ctx, caller, model)
+        _, writes = await _sizes(ctx, model)
+        entries = [Entry(role, [TextPart(text)]) for role, text in job.entries]
+        prompt = Prompt(job.instructions, entries, cache_key=session.id, max_output_tokens=writes)
+
+        def pass_on(channel: Channel, text: str) -> None:
+            if on_text and channel == "text":
+                on_text(text)
+
+        retries = self._steps.retries([model])
+        deadline = asyncio.get_running_loop().time() + job.seconds
+        while True:
+            attempt, limit = Attempt("", model), asyncio.timeout_at(deadline)
+            try:
+                await self._steps.make(attempt, prompt, retries.wait, pass_on, limit)
+            except TimeoutError:
+                reason = f"It did not finish in {job.seconds:g} seconds."
+                raise _failed(ProviderError("PROVIDER_TIMEOUT", reason, retryable=True)) from None
+            finally:
+                await whole(ctx, _record(ctx, caller, session, attempt))
+            text = text_of(attempt.parts)
+            if attempt.error is None:
+                if attempt.finish == FinishReason.REFUSED or not text.strip():
+                    raise _failed(ProviderError("PROVIDER_REFUSED", "It gave no answer."))
+                return SideAnswer(text, model)
+            if (on_text and text) or not retries.after(attempt.error):
+                raise _failed(attempt.error)
+
+
+async def _model_of(ctx: Context, session: Session) -> str:
+    chosen = ctx.catalog.utility or session.model
+    if chosen is None and session.definition_id:
+        chosen = (await config_at(ctx.db, session.definition_id, session.version)).model
+    return ctx.catalog.current(chosen or ctx.catalog.default)
+
+
+async def _sizes(ctx: Context, model: str) -> tuple[int, int]:
+    """The tokens of the entries, and of the answer."""
+    context = (await ctx.catalog.describe(model)).context_tokens or ASSUMED_CONTEXT_TOKENS
+    writes = min(MAX_OUTPUT_TOKENS, context // 4)
+    return max(context - writes - _INSTRUCTION_TOKENS, writes), writes
+
+
+async def _record(ctx: Context, caller: Caller, session: Session, attempt: Attempt) -> None:
+    if (used := attempt.usage) is None:
+        return
+    call = call_row(session, caller.member_id, attempt.model, used, attempt.duration_ms)
+    try:
+        await commit(ctx, None, session.id, lambda edit: add_call(edit, call, used))
+    except Refusal:  # the session has been purged meanwhile, and the call is still owed
+        await ctx.db.run(insert(usage).values(call.model_dump()))
+
+
+def _failed(error: ProviderError) -> Refusal:
+    message = f"The utility model failed: {error.message}"
+    return Refusal(Code.UNAVAILABLE, message, reason=error.code, retryable=error.retryable)
