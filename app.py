@@ -51,6 +51,7 @@ from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.slots import Slots
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
+from services.usage import budgets
 from services.usage import jobs as usage_jobs
 from services.waits import EXPIRY_SECONDS, expire, queue_expiries
 from subscriptions.bells import Bells
@@ -152,6 +153,7 @@ async def open_worker(
             }
         )
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
+        await budgets.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)
         _start_background_work(ctx)

@@ -1,6 +1,6 @@
 """What every use case is handed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from infra.bus import Bus
 from infra.database import Database
@@ -28,3 +28,4 @@ class Context:
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses
+    budgeted: set[str] = field(default_factory=set)  # other workspaces' sends ask Postgres nothing

@@ -12,6 +12,7 @@ from services.access import Caller
 
 if TYPE_CHECKING:
     from services.context import Context
+    from services.inbox.following import Batch
 
 EventBatches = AsyncGenerator[list[LiveEvent], None]
 PresenceBatches = AsyncGenerator[list[PresenceChange], None]
@@ -64,6 +65,9 @@ class Ringer(Protocol):
 
         Raises a Refusal when the credential ends, or the server stops.
         """
+
+    def inbox(self, caller: Caller) -> AsyncGenerator["Batch", None]:
+        """The caller's counts, then all that changes. It ends as `rings` does."""
 
 
 class Follower(Protocol):

@@ -36,7 +36,7 @@ from services.turns.commit import commit
 from services.turns.edit import Edit, first_words
 from services.turns.notices import BODY_CHARACTERS, send_notice
 from services.turns.people import owns, require_asker, require_may_stop, require_writable, set_mode
-from services.usage.budgets import require_room
+from services.usage.budgets import require_conversations, require_room
 
 MAX_QUEUED_MESSAGES = 100
 MAX_QUEUED_CHARACTERS = 4_000_000
@@ -101,6 +101,7 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     context, message_id = checked_context(outgoing.context), new_id("msg")
     browser_tools = await _checked_tools(caller, outgoing.browser_tools)
     mentioned = await _mentioned(ctx, outgoing)
+    require_conversations(ctx)
     no_room = None
     try:
         await require_room(ctx, caller)

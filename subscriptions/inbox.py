@@ -9,7 +9,6 @@ from schema.context import Info
 from schema.inbox import InboxChange
 from services import participants
 from services.session_lists import sessions_by_id
-from subscriptions.bells import Bells
 
 
 @strawberry.type
@@ -20,9 +19,8 @@ class InboxSubscriptions:
         "changes. Await the first frame, query once, and apply the rest. It has no replay.",
     )
     async def inbox_changed(self, info: Info) -> AsyncGenerator[list[InboxChange], None]:
-        context, bells = info.context, info.context.services.ringer
-        assert isinstance(bells, Bells)
-        async with aclosing(bells.inbox(context.caller)) as stream:
+        context = info.context
+        async with aclosing(context.services.ringer.inbox(context.caller)) as stream:
             async for batch in stream:
                 own_rows = {key: [row] for key, row in batch.own_rows.items()}
                 with context.knowing(

@@ -283,6 +283,8 @@ async def test_with_conversations_off_runs_and_their_approvals_go_on(start, host
     owner = (await start(conversations=False)).owner
     error = await refused(owner.send("Hi"))
     assert error.code == "FORBIDDEN" and "ANTIPHON_CONVERSATIONS" in error.message
+    for request in (owner.create_session(), owner.import_session("Hi")):
+        assert (await refused(request)).code == "FORBIDDEN"
     await host.register(owner, "erase", "DESTRUCTIVE")
     model.script([ERASE], ["Erased."])
     run_id = await owner.run_routine(await owner.create_routine(toolGroups=["host"]))

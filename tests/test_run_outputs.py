@@ -62,7 +62,7 @@ async def test_bad_schemas_and_critics_are_refused_and_good_ones_are_versioned(o
         ({"outputSchema": SCHEMA | {"required": 1}}, "VALIDATION_FAILED", "outputSchema"),
         ({"outputSchema": SCHEMA | {"$ref": "other.json"}}, "VALIDATION_FAILED", "outputSchema"),
         ({"outputSchema": SCHEMA | {"title": "x" * 33_000}}, "LIMIT_EXCEEDED", "outputSchema"),
-        ({"critic": {"criteria": " "}}, "VALIDATION_FAILED", "critic"),
+        ({"critic": {"criteria": " "}}, "VALIDATION_FAILED", "critic.criteria"),
         ({"critic": CRITIC | {"model": "nobody:x"}}, "VALIDATION_FAILED", "critic.model"),
     ):
         error = await refused(owner.create_routine(**given))

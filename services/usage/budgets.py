@@ -1,13 +1,12 @@
 """Setting and reading budgets, and refusing new work once one is spent."""
 
 from typing import Annotated
-from weakref import WeakKeyDictionary
 
 import msgspec
 from sqlalchemy import delete, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import Database, Queries, Statement
+from infra.database import Queries, Statement
 from models.base import new_id
 from models.people import MemberStatus, members, workspaces
 from models.signals import Changed
@@ -47,13 +46,11 @@ _BUDGETED = Statement(
     select(workspaces.c.id).where(exists().where(budgets.c.workspace_id == workspaces.c.id)),
     lambda record: str(record["id"]),
 )
-# For each running server, the workspaces that have budgets. The others' sends ask Postgres nothing.
-_budgeted = WeakKeyDictionary[Database, set[str]]()
 
 
-def watch(ctx: Context) -> None:
+async def watch(ctx: Context) -> None:
     """News that comes late lets a message in, and its turn then fails before its first step."""
-    known = set[str]()
+    known = ctx.budgeted
 
     def hear(signal: Changed) -> None:
         if signal.topic.startswith(_TOPIC):
@@ -64,10 +61,9 @@ def watch(ctx: Context) -> None:
         found = set(await ctx.db.all(_BUDGETED))
         known.difference_update(before - found)
         known.update(found)
-        _budgeted[ctx.db] = known
 
     ctx.bus.on(Changed, hear)
-    ctx.tasks.spawn(look())
+    await look()
     ctx.tasks.every(LOOK_SECONDS, look)
 
 
@@ -83,8 +79,7 @@ async def require_room(ctx: Context, caller: Caller, model: str | None = None) -
     A call made outside a turn names its `model`, which needs a price under a cost budget.
     """
     require_conversations(ctx)
-    known = _budgeted.get(ctx.db)
-    if known is not None and caller.workspace_id not in known:
+    if caller.workspace_id not in ctx.budgeted:
         return
     (found,) = (await allowances_of(ctx.db, caller.workspace_id, [caller.member_id])).values()
     if refusal := exhaustion(found):

@@ -102,6 +102,7 @@ class ModelServer:
             "GEMINI_BASE_URL": f"{self.url}/v1",
             "OPENROUTER_BASE_URL": f"{self.url}/v1",
             "OLLAMA_HOST": self.url,
+            "ANTIPHON_SCREENING": "false",  # or it would take a scripted answer, seconds later
         }
 
     def settings(self, **overrides):
