@@ -49,12 +49,12 @@ async def lock_workspace(tx: Queries, workspace_id: str) -> Workspace | None:
     return Workspace(**found[0]) if found else None
 
 
-async def rights_changed(tx: Queries, workspace_id: str, member_ids: list[str]) -> None:
+async def rights_changed(tx: Queries, by: Caller, member_ids: list[str]) -> None:
     """Ends these members' streams and those of their tokens, and takes back their triggers."""
     changed = any_(literal(member_ids, ARRAY(ID)))
     # Tokens are not stored, so only the log knows for whom these members have minted any.
     by_token = select(audit_log.c.target_id).where(
-        audit_log.c.workspace_id == workspace_id,
+        audit_log.c.workspace_id == by.workspace_id,
         audit_log.c.action == MINTED,
         audit_log.c.actor_id == changed,
         audit_log.c.created_at > now() - timedelta(seconds=MAX_TOKEN_SECONDS),
@@ -64,7 +64,7 @@ async def rights_changed(tx: Queries, workspace_id: str, member_ids: list[str]) 
         await tx.run(theirs.values(rights_version=members.c.rights_version + 1))
     authors = select(triggers.c.author_id).where(triggers.c.author_id == changed).distinct()
     for author in await tx.run(authors):
-        await recheck_author(tx, author["author_id"])
+        await recheck_author(tx, author["author_id"], by.member_id)
 
 
 def as_operator(workspace_id: str) -> Caller:

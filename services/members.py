@@ -107,7 +107,7 @@ async def update_member(
             _require_present(before)
         if member != before:
             require_authority(caller, permissions_of_role(member), "The role has")
-            await _store_rights(tx, before, member)
+            await _store_rights(tx, caller, before, member)
             roles = {"role": _role_of(member), "before": _role_of(before)}
             await record(tx, caller, "member.role_changed", member.id, **roles)
         if external_id != before.external_id:
@@ -132,7 +132,7 @@ async def set_status(ctx: Context, caller: Caller, member_id: str, status: Membe
             member.role, member.custom_role_id, member.custom_permissions = Role.GUEST, None, None
             member.external_id = member.email = None
             await keys.revoke_where(tx, caller, credentials.c.member_id == member.id)
-        await _store_rights(tx, before, member)
+        await _store_rights(tx, caller, before, member)
         await record(tx, caller, _ACTIONS[status], member.id, role=_role_of(before))
     return member
 
@@ -180,7 +180,7 @@ async def _choose_role(
         member.custom_permissions = custom.permissions
 
 
-async def _store_rights(tx: Queries, before: Member, member: Member) -> None:
+async def _store_rights(tx: Queries, by: Caller, before: Member, member: Member) -> None:
     changed = {name: value for name, value in member if value != getattr(before, name)}
     await tx.run(update(members).where(members.c.id == member.id).values(changed))
     if before.role == Role.OWNER:
@@ -192,7 +192,7 @@ async def _store_rights(tx: Queries, before: Member, member: Member) -> None:
         if not await tx.run(owners.limit(1)):
             message = "This is the last active owner. Make another owner first."
             raise Refusal(Code.INVALID_STATE, message)
-    await rights_changed(tx, member.workspace_id, [member.id])
+    await rights_changed(tx, by, [member.id])
 
 
 async def _require_no_borrowing(tx: Queries, caller: Caller, before: Member, after: Member) -> None:

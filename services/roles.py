@@ -86,7 +86,7 @@ async def update_role(
         if role.permissions != before.permissions:
             holders = update(members).where(members.c.custom_role_id == role_id)
             copy = holders.values(custom_permissions=role.permissions).returning(members.c.id)
-            await rights_changed(tx, caller.workspace_id, [row["id"] for row in await tx.run(copy)])
+            await rights_changed(tx, caller, [row["id"] for row in await tx.run(copy)])
     return role
 
 

@@ -117,7 +117,7 @@ async def change_visibility(
     for trigger in await triggers_in(tx, locked):
         if trigger.enabled if trigger.schedule else private:
             await take_over(tx, caller, trigger)
-    await _enforce(tx, locked)
+    await _enforce(tx, caller, locked)
 
 
 async def share(
@@ -150,7 +150,7 @@ async def share(
         if (await tx.first(_COUNT, wanted=locked.id) or 0) > MAX_SHARES:
             message = f"It can be shared with {MAX_SHARES:,} members. Withdraw some shares first."
             raise Refusal(Code.LIMIT_EXCEEDED, message, field="memberIds")
-        await _enforce(tx, locked)
+        await _enforce(tx, caller, locked)
     return locked
 
 
@@ -158,7 +158,7 @@ async def unshare(ctx: Context, caller: Caller, definition_id: str, member_id: s
     async with definitions.saving(ctx, caller) as tx:
         locked = await definitions.lock_visible(tx, caller, definition_id, None)
         await _as_owner(tx, caller, locked)
-        await _withdraw(tx, locked, member_id)
+        await _withdraw(tx, caller, locked, member_id)
     return locked
 
 
@@ -170,7 +170,7 @@ async def leave(ctx: Context, caller: Caller, definition_id: str) -> None:
             await definitions.lock_visible(tx, caller, definition_id, None)
             message = "You have no share in it to give up: it is your own, or the workspace's."
             raise Refusal(Code.INVALID_STATE, message)
-        await _withdraw(tx, await definitions.lock(tx, definition_id), member.id)
+        await _withdraw(tx, caller, await definitions.lock(tx, definition_id), member.id)
 
 
 async def _as_owner(tx: Queries, caller: Caller, locked: Definition) -> None:
@@ -179,18 +179,18 @@ async def _as_owner(tx: Queries, caller: Caller, locked: Definition) -> None:
     if locked.owner_id != caller.member_id:
         locked.owner_id, locked.run_for = caller.member_id, RunFor.AUTHOR
         await definitions.store(tx, locked)
-        await _withdraw(tx, locked, caller.person().id)
+        await _withdraw(tx, caller, locked, caller.person().id)
 
 
-async def _withdraw(tx: Queries, locked: Definition, member_id: str) -> None:
+async def _withdraw(tx: Queries, caller: Caller, locked: Definition, member_id: str) -> None:
     theirs = (shares.c.definition_id == locked.id) & (shares.c.member_id == member_id)
     await tx.run(delete(shares).where(theirs))
-    await _enforce(tx, locked)
+    await _enforce(tx, caller, locked)
 
 
-async def _enforce(tx: Queries, locked: Definition) -> None:
+async def _enforce(tx: Queries, by: Caller, locked: Definition) -> None:
     """Those who have lost access lose their triggers, and their runs that are still queued."""
-    await check_authors(tx, locked)
+    await check_authors(tx, locked, by.member_id)
     lost = update(runs).where(
         runs.c.definition_id == locked.id,
         runs.c.ended_at.is_(None),

@@ -181,11 +181,12 @@ async def switch(tx: Queries, caller: Caller, trigger: Trigger, enabled: bool) -
 
 
 async def check_author(
-    tx: Queries, locked: Definition, trigger: Trigger, *, firing: bool = True
+    tx: Queries, locked: Definition, trigger: Trigger, *, firing: bool = True, by: str | None = None
 ) -> None:
     """An author who can no longer edit gives way to the owner. If neither can, it goes off.
 
     So it does if the author has left, or is suspended when it fires: a suspension may be brief.
+    And if it was `by` their own act, or any editor could have their words run as the owner.
     """
     author, edits = await _standing(tx, locked, trigger.author_id)
     status = author.status if author else MemberStatus.ACTIVE
@@ -197,6 +198,8 @@ async def check_author(
         return
     gives_way = status == MemberStatus.ACTIVE and not edits
     if gives_way and (await _standing(tx, locked, locked.owner_id))[1]:
+        if author and author.id == by:
+            trigger.enabled, trigger.next_run_at = False, None
         await _hand_to(tx, trigger, locked.owner_id)
     else:
         trigger.enabled, trigger.next_run_at = False, None
@@ -204,16 +207,16 @@ async def check_author(
     await store(tx, trigger)
 
 
-async def check_authors(tx: Queries, locked: Definition) -> None:
-    """After a change to who may edit it."""
+async def check_authors(tx: Queries, locked: Definition, by: str | None = None) -> None:
+    """After a change, `by` a member, to who may edit it."""
     for trigger in await triggers_in(tx, locked):
-        await check_author(tx, locked, trigger, firing=False)
+        await check_author(tx, locked, trigger, firing=False, by=by)
 
 
-async def recheck_author(tx: Queries, member_id: str) -> None:
+async def recheck_author(tx: Queries, member_id: str, by: str | None = None) -> None:
     """After a change to a member's role or status, with the workspace's row locked."""
     for definition_id in await tx.all(_AUTHORED, wanted=member_id):
-        await check_authors(tx, await definitions.lock(tx, definition_id))
+        await check_authors(tx, await definitions.lock(tx, definition_id), by)
 
 
 async def take_over(tx: Queries, caller: Caller, trigger: Trigger) -> None:
