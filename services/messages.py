@@ -101,6 +101,8 @@ _LAST_CONTEXT = Statement(
         messages.c.session_id == ONE_ID,
         messages.c.position.is_not(None),
         messages.c.role == MessageRole.USER,
+        ~messages.c.is_post,
+        messages.c.author_id.is_(None) | (messages.c.author_id == CALLER),
     )
     .order_by(messages.c.position.desc())
     .limit(1),
@@ -134,9 +136,10 @@ async def own_message(ctx: Context, caller: Caller, client_message_id: str) -> M
     return await ctx.db.first(_BY_CLIENT_ID, client_id=client_message_id, **caller.scope)
 
 
-async def latest_context(db: Queries, session: Session) -> dict[str, str]:
-    """For the session's own turn: its pairs, overridden by those of the last message read."""
-    return session.context | (await db.first(_LAST_CONTEXT, wanted=session.id) or {})
+async def latest_context(db: Queries, session: Session, member_id: str | None) -> dict[str, str]:
+    """For a turn: the session's pairs, overridden by those of its person's last message read."""
+    theirs = await db.first(_LAST_CONTEXT, wanted=session.id, caller=member_id)
+    return session.context | (theirs or {})
 
 
 async def message_pages(

@@ -201,3 +201,17 @@ async def test_someone_without_use_of_a_private_agent_reads_and_posts_but_cannot
     assert (await refused(dee.send("Hi", sessionId=session_id))).code == "FORBIDDEN"
     await add(owner, session_id, dee, "POST")
     assert (await dee.send("Hi", sessionId=session_id))["message"]["position"] is not None
+
+
+async def test_a_turn_reads_its_own_persons_context(team, model):
+    ada, session_id, gate = team.asker, team.session_id, Gate()
+    model.script([Call("pick", {})], "Fine.", [gate, Call("read_context", {})])
+    await ada.ask("Pick", sessionId=session_id, context=[{"key": "at", "value": "a"}], **FROM_A_TAB)
+    await team.owner.ask("Mine", sessionId=session_id, context=[{"key": "at", "value": "b"}])
+    await ada.decide(*await ada.approvals(session_id), approve=False)
+    await gate.reached()
+    await team.poster.send("Meanwhile", sessionId=session_id)
+    await ada.send("And this", sessionId=session_id)
+    gate.open()
+    await ada.at_rest(session_id)
+    assert (await ada.calls(session_id))[-1]["result"] == {"at": "a"}

@@ -23,7 +23,8 @@ class CoreTools:
             case descriptors.LOAD_TOOLS:
                 return _load_tools(invocation)
             case descriptors.READ_CONTEXT:
-                return Outcome(await latest_context(self._db, invocation.session))
+                member_id = invocation.member.id if invocation.member else None
+                return Outcome(await latest_context(self._db, invocation.session, member_id))
             case descriptors.DEMO_DELETE_NOTE:
                 return Outcome({"pretendedToDelete": invocation.call.arguments["title"]})
         raise LookupError(invocation.tool.name)
