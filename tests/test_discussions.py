@@ -215,3 +215,15 @@ async def test_a_turn_reads_its_own_persons_context(team, model):
     gate.open()
     await ada.at_rest(session_id)
     assert (await ada.calls(session_id))[-1]["result"] == {"at": "a"}
+
+
+async def test_the_owner_does_not_pay_for_a_model_that_an_asker_chose(server, owner, model):
+    dee = await colleague(server)
+    session_id = await owner.create_session(invitations=await invitations(dee))
+    model.script([QUESTION])
+    await dee.ask("Ask", sessionId=session_id, model="openai:dear")
+    (asked,) = (await owner.session(session_id, "openQuestions { id }"))["openQuestions"]
+    answer = {"questionSetId": asked["id"], "answers": {}}
+    await owner.mutate("answerQuestions", "AnswerQuestionsInput", "__typename", **answer)
+    await owner.at_rest(session_id)
+    assert [request.model == "dear" for request in model.requests] == [True, False]

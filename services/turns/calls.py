@@ -74,7 +74,7 @@ def open_wait(edit: Edit, call: ToolCall, tool: Tool, kind: WaitKind, timeout_se
         kind=kind,
         decider_id=starter or edit.turn.acts_for_id,
         client_id=tool.client_id,
-        model=edit.turn.model,
+        model=edit.turn.model if starter in (None, edit.turn.acts_for_id) else None,
         input_schema=tool.input_schema if kind == WaitKind.APPROVAL else None,
         created_at=edit.now,
     )
