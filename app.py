@@ -30,7 +30,7 @@ from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
-from models.jobs import ExpireWaits, StartRuns
+from models.jobs import ExpireWaits, LeaveSessions, StartRuns
 from models.migrations import migrate
 from models.signals import Signal
 from resolvers.roots import Mutation, Query
@@ -42,6 +42,7 @@ from server.routes import build_routes
 from services import housekeeping, keys, schedules, screening, workspaces
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
+from services.departures import leave_sessions
 from services.drafts import Drafts
 from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
@@ -92,6 +93,7 @@ def _start_background_work(ctx: Context) -> None:
     ctx.tasks.every(EXPIRY_SECONDS, partial(queue_expiries, ctx))
     handlers = [
         Handler(ExpireWaits, partial(expire, ctx)),
+        Handler(LeaveSessions, partial(leave_sessions, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),

@@ -16,6 +16,12 @@ class ScreenMessages(msgspec.Struct, frozen=True):
     session_id: str
 
 
+class LeaveSessions(msgspec.Struct, frozen=True):
+    """For a member who has been removed from the workspace."""
+
+    member_id: str
+
+
 class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 

@@ -84,7 +84,7 @@ class Message(Node):
         return ContextPair.of(self.row.context)
 
     @strawberry.field(
-        description="The person who sent it, or made the change. Null for the agent's."
+        description="Who sent it, or made the change. Null for the agent's and the server's."
     )
     async def author(self, info: Info) -> Member | None:
         return await Member.load(info, self.row.author_id)

@@ -9,7 +9,9 @@ import msgspec
 from sqlalchemy import ARRAY, Text, any_, bindparam, func, insert, select, tuple_, update
 
 from infra.database import Queries, Statement, as_row
+from infra.jobs import Job, enqueue
 from models.base import ID, new_id
+from models.jobs import LeaveSessions
 from models.people import Member, MemberStatus, Role, credentials, members
 from services import keys
 from services.access import ONE_ID, Caller, visible_members
@@ -132,6 +134,7 @@ async def set_status(ctx: Context, caller: Caller, member_id: str, status: Membe
             member.role, member.custom_role_id, member.custom_permissions = Role.GUEST, None, None
             member.external_id = member.email = None
             await keys.revoke_where(tx, caller, credentials.c.member_id == member.id)
+            await enqueue(tx, [Job(LeaveSessions(member.id))])
         await _store_rights(tx, caller, before, member)
         await record(tx, caller, _ACTIONS[status], member.id, role=_role_of(before))
     return member

@@ -183,28 +183,32 @@ async def remove_participant(
 ) -> Session:
     """What they wrote stays. Removing someone who is not there changes nothing."""
 
-    def announce(edit: Edit) -> None:
-        edit.session.invited_count -= 1
-        add_change(edit, caller.member_id, ChangePart(ChangeKind.REMOVED, (member_id,)))
-        lapse(edit, member_id)
-
     async def remove() -> Session:
         async with committing(ctx) as commits:
             state = await _lock_own(commits, caller, session_id)
-            if await _invited(commits, state, member_id) is None:
-                return state.session
-            for table in (participants, notifications):
-                theirs = (table.c.session_id == session_id, table.c.member_id == member_id)
-                await commits.tx.run(delete(table).where(*theirs))
-            gone = {"member_id": member_id, "session_id": session_id}
-            await commits.tx.run(
-                insert(tombstones).values(**gone, changed_at=func.clock_timestamp())
-            )
-            edit = await commits.apply(state, announce)
+            session = await take_out(commits, state, member_id, caller.member_id)
         ctx.bus.publish(Changed(inbox_topic(member_id)))
-        return edit.session
+        return session
 
     return await whole(ctx, remove())
+
+
+async def take_out(commits: Commits, state: State, member_id: str, actor_id: str | None) -> Session:
+    """Of a session that is locked."""
+
+    def announce(edit: Edit) -> None:
+        edit.session.invited_count -= 1
+        add_change(edit, actor_id, ChangePart(ChangeKind.REMOVED, (member_id,)))
+        lapse(edit, member_id)
+
+    if await _invited(commits, state, member_id) is None:
+        return state.session
+    for table in (participants, notifications):
+        theirs = (table.c.session_id == state.session.id, table.c.member_id == member_id)
+        await commits.tx.run(delete(table).where(*theirs))
+    gone = {"member_id": member_id, "session_id": state.session.id}
+    await commits.tx.run(insert(tombstones).values(**gone, changed_at=func.clock_timestamp()))
+    return (await commits.apply(state, announce)).session
 
 
 async def _lock_own(commits: Commits, caller: Caller, session_id: str) -> State:
