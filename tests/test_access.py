@@ -1,3 +1,5 @@
+"""Access in the roles and states that the table in tests/access leaves out."""
+
 import json
 
 import pytest
@@ -7,6 +9,10 @@ from models.base import new_id
 from models.people import Role, Workspace, workspaces
 from models.signals import AccessChanged
 from services import keys, people
+from tests.access.asking import ask
+from tests.access.documents import document as operation
+from tests.access.rules import OK, RULES, STRANGERS
+from tests.access.trial import never_existed
 from tests.support.client import ApiError, refused
 from tests.support.model_server import DEFAULT_ANSWER, Gate
 from tests.support.routines import set_schedule, started_by
@@ -18,106 +24,45 @@ def mutation(field, input, selection="__typename"):
 
 
 NODE = "query($id: ID!) { node(id: $id) { id } }"
-TAKING_A_DEFINITION = [
-    "query($id: ID!) { runs(filter: { definitionId: $id }) { nodes { id } } }",
+# The things of tests/access/rules.txt whose operations suit an id with each prefix.
+LIKE = {
+    "ses": ("session", "failed_session"),
+    "agt": ("agent",),
+    "rtn": ("routine", "deleted_routine"),
+    "trg": ("trigger",),
+    "run": ("run",),
+    "key": ("api_key",),
+    "trn": ("turn",),
+    "apr": ("approval",),
+    "qst": ("questions",),
+    "brw": ("browser_call",),
+    "htl": ("host_tool",),
+}
+ARMING = [
     mutation("createTrigger", "definitionId: $id, type: WEBHOOK"),
     mutation("setSchedule", 'definitionId: $id, schedule: { cron: "@yearly" }'),
     mutation("setSchedule", "definitionId: $id"),
 ]
-TAKING_AN_ID = {
-    "ses": [
-        "query($id: ID!) { session(id: $id) { id } }",
-        mutation("sendMessage", 'sessionId: $id, text: "Hi"'),
-        mutation("sendMessage", 'sessionId: $id, text: "Hi", whenBusy: REJECT'),
-        mutation("sendMessage", 'sessionId: $id, text: "Hi", whenBusy: INTERRUPT'),
-        mutation("sendMessage", 'sessionId: $id, text: "First", clientMessageId: "first"'),
-        mutation("sendMessageAndWait", 'sessionId: $id, text: "Hi"'),
-        mutation("stopSession", "sessionId: $id"),
-        mutation("stopSession", 'sessionId: $id, clientMessageId: "first"'),
-        mutation("updateSession", "sessionId: $id"),
-        mutation("updateSession", 'sessionId: $id, title: "Mine", archived: true'),
-        mutation("deleteSession", "sessionId: $id"),
-        mutation("readQueuedMessages", "sessionId: $id"),
-        "subscription($id: ID!) { sessionEvents(sessionId: $id) { seq } }",
-        "subscription($id: ID!) { sessionEvents(sessionId: $id, afterSeq: 999) { seq } }",
-        "subscription($id: ID!) { sessionEvents(sessionId: $id, afterSeq: -1) { seq } }",
-        """subscription($id: ID!) {
-          converse(input: { sessionId: $id, text: "Hi", clientMessageId: "c" }) { seq } }""",
-    ],
-    "agt": [
-        "query($id: ID!) { agent(id: $id) { id } }",
-        "query($id: ID!) { sessions(filter: { agentId: $id }) { nodes { id } } }",
-        mutation("updateAgent", 'agentId: $id, name: "Mine", expectedVersion: 9'),
-        "query($id: ID!) { toolCatalog(agentId: $id) { name } }",
-        *TAKING_A_DEFINITION,
-        mutation("deleteAgent", "agentId: $id"),
-        mutation("setDefaultAgent", "agentId: $id"),
-        mutation("createSession", "agentId: $id"),
-        mutation("importSession", "agentId: $id, messages: []"),
-        mutation("sendMessage", 'agentId: $id, text: "Hi"'),
-        mutation("sendMessageAndWait", 'agentId: $id, text: "Hi"'),
-        """subscription($id: ID!) {
-          converse(input: { agentId: $id, text: "Hi", clientMessageId: "c" }) { seq } }""",
-    ],
-    "rtn": [
-        "query($id: ID!) { routine(id: $id) { id } }",
-        *TAKING_A_DEFINITION,
-        mutation("updateRoutine", 'routineId: $id, name: "Mine"'),
-        mutation("setRoutineActive", "routineId: $id, active: true"),
-        mutation("setRoutineActive", "routineId: $id, active: false"),
-        mutation("runRoutine", "routineId: $id"),
-        mutation("deleteRoutine", "routineId: $id"),
-        mutation("restoreRoutine", "routineId: $id"),
-    ],
-    "trg": [
-        mutation("updateTrigger", "triggerId: $id, enabled: false"),
-        mutation("rotateWebhook", "triggerId: $id"),
-        mutation("deleteTrigger", "triggerId: $id"),
-    ],
-    "run": ["query($id: ID!) { run(id: $id) { id } }", mutation("cancelRun", "runId: $id")],
-    "key": [mutation("revokeApiKey", "apiKeyId: $id")],
-    "trn": [mutation("retryTurn", "turnId: $id")],
-    "apr": [
-        mutation("decideApproval", "approvalId: $id, approve: true"),
-        mutation("decideApproval", "approvalId: $id, approve: true, arguments: 1"),
-    ],
-    "qst": [
-        mutation("answerQuestions", "questionSetId: $id, answers: {}"),
-        mutation("answerQuestions", "questionSetId: $id, answers: 1"),
-    ],
-    "brw": [
-        mutation("submitBrowserResult", 'browserCallId: $id, clientId: "tab"'),
-        mutation("submitBrowserResult", 'browserCallId: $id, clientId: "other"'),
-    ],
-    "htl": [
-        mutation("updateHostTool", "hostToolId: $id, rotateSecret: true"),
-        mutation("updateHostTool", "hostToolId: $id, timeoutSeconds: 0"),
-        mutation("deleteHostTool", "hostToolId: $id"),
-    ],
-}
 
 
-async def answer_to(client, document, id):
-    if not document.startswith("subscription"):
-        return await client.raw(document, id=id)
-    errors = []
-    for transport in ("sse", "ws"):
-        async with client.using(transport=transport).subscribe(document, id=id) as stream:
-            errors += (await refused(stream.next())).args[0]
-    return {"errors": errors}
+def rules_taking(id):
+    like = LIKE.get(id.partition("_")[0], ())
+    return [r for r in RULES if not r.node_type and len(r.names) == 1 and r.names[0] in like]
 
 
 async def assert_unseen(client, *ids):
     for id in ids:
-        prefix = id.partition("_")[0]
-        for document in [NODE, *TAKING_AN_ID.get(prefix, ())]:
-            answer = await answer_to(client, document, id)
-            assert answer == await answer_to(client, document, new_id(prefix)), document
-            if document.startswith("query") and "toolCatalog" not in document:
-                assert list(answer["data"].values()) in ([None], [{"nodes": []}]), answer
-            else:
-                codes = {error["extensions"]["code"] for error in answer["errors"]}
-                assert codes <= {"NOT_FOUND", "FORBIDDEN", "PERSON_REQUIRED"}, answer
+        unknown = never_existed(id)
+        assert await client.raw(NODE, id=id) == {"data": {"node": None}}
+        assert await client.raw(NODE, id=unknown) == {"data": {"node": None}}
+        for rule in rules_taking(id):
+            text, (name,) = operation(rule, {}, depth=1), rule.names
+            for transport in ("sse", "ws") if rule.kind == "subscription" else ("sse",):
+                sender = client.using(transport=transport)
+                answer = await ask(sender, text, {name: id})
+                assert answer == await ask(sender, text, {name: unknown}), str(rule)
+                refusals = {rule.expected[who] for who in STRANGERS if who != "nobody"} - {OK}
+                assert answer.outcome in refusals, (str(rule), answer.text)
 
 
 async def running_session(client, model, **input):
@@ -186,9 +131,12 @@ async def outsider(server):
 async def test_someone_elses_session_and_key_are_like_unknown_ones(server, owner, model):
     member = await server.member("Member", Role.MEMBER)
     ids, gate = await running_session(member, model)
-    for other in (owner, await owner.guest(), await workspace_key(owner)):
-        await assert_unseen(other, *ids, *await key_ids(member))
+    managers = [owner, await workspace_key(owner)]
+    others = [await owner.guest(), await server.member("Other", Role.MEMBER)]
+    for other in managers + others:
+        await assert_unseen(other, *ids)
         assert await other.query("{ sessions { nodes { id } } }") == {"nodes": []}
+        await (assert_seen if other in managers else assert_unseen)(other, *await key_ids(member))
     own_session = await owner.create_session()
     assert (await owner.stop(own_session, turnId=ids[2]))["outcome"] == "NO_ACTIVE_TURN"
     await assert_untouched(member, ids[0], gate)
@@ -226,7 +174,9 @@ async def test_calls_waits_and_artifacts_are_their_sessions(server, owner, outsi
 
     await make_members_viewers(server)
     for id in ids[:3]:
-        assert await code_of(member.query(TAKING_AN_ID[id[:3]][0], id=id)) == "FORBIDDEN"
+        rule = rules_taking(id)[0]
+        answer = await ask(member, operation(rule, {}, depth=1), {rule.names[0]: id})
+        assert answer.outcome == "FORBIDDEN"
     assert await member.session(session_id, fields) == waits
 
 
@@ -258,7 +208,7 @@ async def test_routines_triggers_and_runs_are_hidden_from_guests_and_outsiders(o
         assert list(lists["data"].values()) == [{"nodes": []}] * 3
     agents = await guest.query("{ agents { nodes { schedule { cron } triggers { id } } } }")
     assert agents["nodes"] == [{"schedule": None, "triggers": []}]
-    for document in TAKING_A_DEFINITION[1:]:
+    for document in ARMING:
         assert await code_of(guest.query(document, id=agent_id)) == "FORBIDDEN"
     await assert_seen(owner, *ids)
 
@@ -270,13 +220,32 @@ async def test_others_read_a_routine_but_only_admins_and_backends_change_it(serv
         ("ok", await server.member("Admin", Role.ADMIN)),
         ("ok", await workspace_key(owner)),
     ]
+    documents = {
+        "run": ["query($id: ID!) { run(id: $id) { id } }", mutation("cancelRun", "runId: $id")],
+        "trg": [
+            mutation("updateTrigger", "triggerId: $id, enabled: false"),
+            mutation("rotateWebhook", "triggerId: $id"),
+            mutation("deleteTrigger", "triggerId: $id"),
+        ],
+        "rtn": [
+            "query($id: ID!) { routine(id: $id) { id } }",
+            "query($id: ID!) { runs(filter: { definitionId: $id }) { nodes { id } } }",
+            *ARMING,
+            mutation("updateRoutine", 'routineId: $id, name: "Mine"'),
+            mutation("setRoutineActive", "routineId: $id, active: true"),
+            mutation("setRoutineActive", "routineId: $id, active: false"),
+            mutation("runRoutine", "routineId: $id"),
+            mutation("deleteRoutine", "routineId: $id"),
+            mutation("restoreRoutine", "routineId: $id"),
+        ],
+    }
     for expected, client in callers:
         routine_id = await owner.create_routine()
         hook = await owner.create_webhook(routine_id)
         ids = [await owner.run_routine(routine_id), hook["id"], routine_id]
         await assert_seen(client, *ids)
         for id in ids:
-            for document in TAKING_AN_ID[id[:3]]:
+            for document in documents[id[:3]]:
                 code = await code_of(client.query(document, id=id))
                 assert code == ("ok" if document.startswith("query") else expected), document
     assert await code_of(callers[0][1].create_routine()) == "FORBIDDEN"

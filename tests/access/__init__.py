@@ -1,0 +1,1 @@
+"""Every operation of the schema, tried as every kind of caller."""

@@ -1,0 +1,36 @@
+"""The server does what each line of rules.txt says."""
+
+import pytest
+
+from services import housekeeping
+from services.usage import retention
+from tests.access.overhearing import overhear
+from tests.access.rows import Rows
+from tests.access.rules import RULES
+from tests.access.trial import Trial
+from tests.access.world import build_world
+from tests.support.issuer import LocalIssuer
+from tests.support.receiver import Receiver
+
+
+@pytest.fixture
+async def trial(start, model, host, monkeypatch):
+    # These change rows by themselves, and would go on after `Rows.undo` has put them back.
+    monkeypatch.setattr(retention, "LOOK_SECONDS", 3600)
+    monkeypatch.setattr(housekeeping, "PURGE_SECONDS", 3600)
+    async with Receiver() as receiver, LocalIssuer() as issuer:
+        server = await start(models={"screening": False}, rate_limit=0)
+        world = await build_world(server, model, host, receiver, issuer)
+        rows = Rows(server)
+        await rows.note()
+        yield Trial(world, rows)
+
+
+async def test_each_caller_gets_what_the_table_says(trial):
+    for rule in RULES:
+        await trial.run(rule)
+    await overhear(trial)
+    if trial.problems:
+        pytest.fail("\n".join(trial.problems), pytrace=False)
+    unread = [secret for secret in trial.world.secrets if secret not in trial.read_rightfully]
+    assert not unread, "No rule reaches these, so their absence elsewhere proves nothing."
