@@ -9,6 +9,7 @@ from models.issuers import Issuer, issuers
 from models.people import Role, workspaces
 from models.signals import AccessChanged
 from services.access import WORKSPACE, Caller
+from services.administering import lock_workspace
 from services.audit.recording import record
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid
@@ -54,10 +55,10 @@ async def set_issuer(
     )
     await _check(ctx, row)
     async with ctx.db.transaction() as db:
-        own = select(workspaces.c.id).where(workspaces.c.id == row.workspace_id)
-        await db.run(own.with_for_update(key_share=True))  # one change at a time
+        await lock_workspace(db, row.workspace_id)  # one change at a time
         gone = select(workspaces.c.id).where(workspaces.c.deleted_at.is_not(None))
-        await db.run(delete(issuers).where(issuers.c.workspace_id.in_(own.union(gone))))
+        whose = issuers.c.workspace_id
+        await db.run(delete(issuers).where((whose == row.workspace_id) | whose.in_(gone)))
         adding = insert(issuers).values(row.model_dump()).on_conflict_do_nothing()
         if not await db.run(adding.returning(issuers.c.id)):
             message = "Another workspace has this issuer and audience. Use another audience."
