@@ -58,7 +58,7 @@ def _selection(type_name, depth, without):
         fields = ["__typename"]
         for name, field in kind.fields.items():
             inner = get_named_type(field.type)
-            below = depth if name == "nodes" else depth - 1
+            below = {"nodes": depth, "node": 1}.get(name, depth - 1)  # an edge repeats a row
             if name in without or (below < 1 and not is_leaf_type(inner)):
                 continue
             selection, used = _selection(inner.name, below, without)

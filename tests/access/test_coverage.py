@@ -1,15 +1,18 @@
 """The table names all that the schema serves, and nothing else."""
 
+import re
+
 from graphql import (
     ListValueNode,
     ObjectValueNode,
     VariableNode,
     get_named_type,
     is_input_object_type,
+    is_object_type,
     parse,
 )
 
-from tests.access.documents import ROOTS, SCHEMA, call_of
+from tests.access.documents import ROOTS, SCHEMA, call_of, document
 from tests.access.rules import EXCUSED, RULES
 
 TABLE = "tests/access/rules.txt"
@@ -67,3 +70,20 @@ def test_every_id_input_is_tried_or_excused():
     assert not untried, f"Give {untried} a $thing in {TABLE}, or a reason in EXCUSED in rules.py."
     needless = sorted(set(EXCUSED) - (served - tried))
     assert not needless, f"Remove {needless} from EXCUSED in rules.py."
+
+
+def test_the_generated_selections_reach_every_field():
+    rules = [rule for rule in RULES if rule.field in ROOTS[rule.kind].fields]
+    lines = {line for rule in rules for line in document(rule, {}).split("\n")[1:]}
+    reached = set()
+    for line in lines:
+        _, _, _, type_name, *words = re.findall(r"\w+", line)
+        reached.update(f"{type_name}.{word}" for word in words)
+    served = {
+        f"{name}.{field}"
+        for name, each in SCHEMA.type_map.items()
+        if is_object_type(each) and each not in ROOTS.values() and not name.startswith("__")
+        for field in each.fields
+    }
+    unreached = sorted(served - reached)
+    assert not unreached, f"No rule selects {unreached}. Add one, or raise DEPTH in documents.py."

@@ -76,7 +76,8 @@ class Trial:
             errors = answer.nested_errors
             if not errors:
                 return answer
-            assert set(errors.values()) <= set(REFUSALS), f"{rule} as {who}: {answer.text}"
+            if not set(errors.values()) <= set(REFUSALS):
+                self._report(rule, who, f"met errors in {errors}")
             without |= set(errors)
             await self._undo(rule, who)
 
