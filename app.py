@@ -50,6 +50,7 @@ from services.lease import Lease
 from services.model_catalog import ModelCatalog
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.slots import Slots
+from services.tools import hiding
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
 from services.usage import budgets
@@ -156,6 +157,7 @@ async def open_worker(
         )
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
         await budgets.watch(ctx)
+        await hiding.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)
         _start_background_work(ctx)

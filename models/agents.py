@@ -131,9 +131,12 @@ class Share(Row):
     created_at: datetime = column(INSTANT, now)
 
 
+HIDES_TOOL_DETAILS = "(config ->> 'hide_tool_details') = 'true'"
+
 definitions = table_of(
     Definition,
     "definitions",
+    Index("definitions_hiding", "id", postgresql_where=text(HIDES_TOOL_DETAILS)),
     Index(  # not of private ones, or a conflict would give a name away
         "definitions_agent_name",
         "workspace_id",

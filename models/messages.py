@@ -51,6 +51,7 @@ class MessageColumns(Row):
     role: MessageRole = column(Text)
     author_id: str | None = column(ID, None)
     client_message_id: str | None = column(Text, None)
+    credential_id: str | None = column(ID, None)  # what it was sent with
     speaker: str | None = column(Text, None)  # the author's name then, if others took part
     is_post: bool = False  # said to people, so no turn answers it
     mention_ids: list[str] = column(DOCUMENT, list)

@@ -29,6 +29,7 @@ class Turn(Row):
     workspace_id: str = column(ID)
     session_id: str = column(ID, foreign_key="sessions.id")
     acts_for_id: str | None = column(ID, None)
+    credential_id: str | None = column(ID, None)  # of the last message that it read
     model: str | None = column(Text, None)  # as chosen by its message or session
     first_seq: int
     worker_id: str | None = column(ID, None)

@@ -1,14 +1,26 @@
 """Short ways to declare described fields and arguments, and to read inputs."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import strawberry
+
+from services.context import Context
 
 T = TypeVar("T")
 
 
 def described(description: str, **options: Any) -> Any:
     return strawberry.field(description=description, **options)
+
+
+class NotPlain(Exception):
+    """This value needs graphql-core: for a field that is not plain, or to report an error."""
+
+
+def mostly_plain(description: str, read: Callable[[Any, Context], Any]) -> Any:
+    """A field that is the same for every caller, unless `read` raises NotPlain for its resolver."""
+    return strawberry.field(description=description, metadata={"plain": read, "cost": 1})
 
 
 def optional(description: str) -> Any:

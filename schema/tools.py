@@ -10,7 +10,8 @@ from strawberry.scalars import JSON
 from models import tools as rows
 from schema.common import Node
 from schema.context import Info, acting
-from schema.fields import described, given, optional
+from schema.fields import NotPlain, described, given, mostly_plain, optional
+from services.context import Context
 from services.tools import catalog
 from services.tools.artifacts import Revision
 from services.tools.hiding import hiding_from
@@ -41,17 +42,31 @@ class ToolCall(Node):
     started_at: datetime | None = described("When it began to run.")
     ended_at: datetime | None = described("When it got its result.")
 
-    @strawberry.field(description="Whether `hideToolDetails` keeps its arguments and result back.")
+    @mostly_plain(
+        "Whether `hideToolDetails` keeps its arguments and result back.",
+        lambda call, ctx: call.in_the_open(ctx, False),
+    )
     async def details_hidden(self, info: Info) -> bool:
         return await self.is_hidden(info)
 
-    @strawberry.field(description="What it runs with. Null if hidden, or if it was invalid JSON.")
+    @mostly_plain(
+        "What it runs with. Null if hidden, or if it was invalid JSON.",
+        lambda call, ctx: call.in_the_open(ctx, call.row.arguments),
+    )
     async def arguments(self, info: Info) -> JSON | None:
         return None if await self.is_hidden(info) else JSON(self.row.arguments)
 
-    @strawberry.field(description="The tool's answer, or why there is none. Null if hidden.")
+    @mostly_plain(
+        "The tool's answer, or why there is none. Null if hidden.",
+        lambda call, ctx: call.in_the_open(ctx, call.row.result),
+    )
     async def result(self, info: Info) -> JSON | None:
         return None if await self.is_hidden(info) else JSON(self.row.result)
+
+    def in_the_open(self, ctx: Context, value: object) -> object:
+        if self.row.definition_id in ctx.hiding:
+            raise NotPlain
+        return value
 
     async def is_hidden(self, info: Info) -> bool:
         is_theirs = self.run_by_id is not None and self.run_by_id == info.context.caller.member_id

@@ -10,7 +10,7 @@ from strawberry.scalars import JSON
 from models.waits import Wait, WaitKind, WaitState
 from schema.common import Node
 from schema.context import Info
-from schema.fields import about, described, optional
+from schema.fields import about, described, mostly_plain, optional
 from schema.members import Member
 from schema.tools import ToolCall
 from services.tools.questions import questions_of
@@ -69,17 +69,18 @@ class Approval(_Waiting, Node):
     reason: str | None = described("Why it was rejected, if a reason was given.")
     expires_at: datetime = described("When it is rejected by itself.")
 
-    @strawberry.field(
-        description="What would run, with any edits of the decider's. They always see it; for "
-        "others it is null under `hideToolDetails`."
+    @mostly_plain(
+        "What would run, with any edits of the decider's. They always see it; for others it is "
+        "null under `hideToolDetails`.",
+        lambda approval, ctx: approval.tool_call.in_the_open(ctx, approval.to_run()),
     )
     async def arguments(self, info: Info) -> JSON | None:
-        wait = self.row
-        decides = wait.decider_id in (None, info.context.caller.member_id)
-        if not decides and await self.tool_call.is_hidden(info):
-            return None
-        edited = wait.state == WaitState.APPROVED and wait.response is not None
-        return JSON(wait.response if edited else self.tool_call.row.arguments)
+        decides = self.row.decider_id in (None, info.context.caller.member_id)
+        return self.to_run() if decides or not await self.tool_call.is_hidden(info) else None
+
+    def to_run(self) -> JSON:
+        edited = self.row.state == WaitState.APPROVED and self.row.response is not None
+        return JSON(self.row.response if edited else self.tool_call.row.arguments)
 
     @staticmethod
     def of(waiting: Waiting) -> "Approval":

@@ -15,11 +15,12 @@ from graphql.execution.collect_fields import collect_fields
 from infra.text import storable_json
 from schema.context import RequestContext
 from schema.events import SessionEvent, StoredEvent
+from schema.fields import NotPlain
 from server.documents import Document, Documents
 from server.errors import RequestError, format_error
 from server.limits import check_size
 from server.requests import GraphQLRequest, nested_too_deeply
-from server.selections import NotPlain, Reader, SelectingExecutor, Selections, Table
+from server.selections import Reader, SelectingExecutor, Selections, Table
 from services.errors import Code
 from services.paging import MAX_ANSWER_CHARACTERS, MAX_PAGE_SIZE, answer_too_large
 

@@ -33,16 +33,13 @@ from graphql import (
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList
 from strawberry.types.field import StrawberryField
 
+from schema.fields import NotPlain
 from server.execution import BoundedExecutor
 from services.activity.columns import Columns
 
 Reader = Callable[[Any], Any]
 Rows = list[Any] | Columns[Any]
 LONG_LIST = 200
-
-
-class NotPlain(Exception):
-    """This value needs graphql-core: for a field that is not plain, or to report an error."""
 
 
 class Table:
@@ -220,9 +217,18 @@ class SelectingExecutor(BoundedExecutor):
         if name == "__typename":
             return lambda _: parent.name
         field = parent.fields.get(name)
-        if field and (get := _getter(field)) and (complete := self.reader(field.type, details)):
+        get = field and (_getter(field) or self._attempt(field))
+        if field and get and (complete := self.reader(field.type, details)):
             return lambda source: complete(get(source))
         return None
+
+    def _attempt(self, field: GraphQLField) -> Reader | None:
+        """For a `mostly_plain` field. It is given what all callers share, and never the caller."""
+        declared = field.extensions.get("strawberry-definition")
+        if not (read := declared and declared.metadata.get("plain")):
+            return None
+        services = self.context_value.services
+        return lambda source: read(source, services)
 
 
 def _values(field: GraphQLField, rows: Rows) -> list[Any]:

@@ -28,4 +28,6 @@ class Context:
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses
-    budgeted: set[str] = field(default_factory=set)  # other workspaces' sends ask Postgres nothing
+    # Kept by `services/flags.py`.
+    budgeted: set[str] = field(default_factory=set)  # workspaces that may have a budget
+    hiding: set[str] = field(default_factory=set)  # definitions that may hide tool details

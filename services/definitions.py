@@ -34,6 +34,7 @@ from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
+from services.tools import hiding
 from services.tools.descriptors import ROUTINE_GRANT, Group
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
@@ -184,6 +185,7 @@ async def create(
     )
     await tx.run(insert(definitions).values(definition.model_dump()))
     await _add_version(tx, definition)
+    hiding.announce(ctx, definition)
     return definition
 
 
@@ -212,6 +214,7 @@ async def revise(
         if definition.kind == DefinitionKind.ROUTINE and not caller.may(Permission.MANAGE_AGENTS):
             await _revoke(tx, definition)  # or its callers would run these words as their own
         await _next_version(tx, definition, config)
+        hiding.announce(ctx, definition)
     await store(tx, definition)
 
 

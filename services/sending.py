@@ -122,6 +122,7 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
             session_id=session.id,
             role=MessageRole.USER,
             author_id=sender.id,
+            credential_id=caller.credential_id,
             client_message_id=outgoing.client_message_id,
             speaker=sender.name if session.invited_count or session.has_others_words else None,
             is_post=is_post,

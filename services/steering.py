@@ -12,6 +12,7 @@ from services.turns.advance import start_turn
 from services.turns.commit import commit
 from services.turns.edit import Edit
 from services.turns.people import require_asker, require_writable
+from services.usage.budgets import require_conversations
 
 
 async def read_queued_messages(ctx: Context, caller: Caller, session_id: str) -> Session:
@@ -30,6 +31,7 @@ async def retry_turn(ctx: Context, caller: Caller, turn_id: str) -> tuple[Turn, 
     failed = found[0]
     if caller.chatting().id != failed.acts_for_id:
         raise Refusal(Code.FORBIDDEN, "Only the person for whom a turn acted can retry it.")
+    require_conversations(ctx)
     written = await messages_of_turns(ctx, caller, [turn_id])
 
     def again(edit: Edit) -> None:
@@ -44,6 +46,7 @@ async def retry_turn(ctx: Context, caller: Caller, turn_id: str) -> tuple[Turn, 
             if message.finish_reason == FinishReason.INTERRUPTED:
                 edit.store(message).removed_at = edit.now
         start_turn(edit, failed.acts_for_id, failed.model)
+        edit.change_turn().credential_id = caller.credential_id
 
     edit = await commit(ctx, caller, failed.session_id, again)
     assert edit.turn is not None

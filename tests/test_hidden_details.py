@@ -3,6 +3,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from tests.support.client import eventually
 from tests.support.model_server import Call
 from tests.support.team import colleague, invitations
 from tests.test_browser_tools import FROM_A_TAB
@@ -76,3 +77,18 @@ async def test_a_browser_still_gets_the_arguments_of_its_own_tool(owner, model):
     assert await guest.session(session_id, "openBrowserCalls { toolCall { arguments } }") == {
         "openBrowserCalls": [{"toolCall": {"arguments": {"n": 1}}}]
     }
+
+
+async def test_a_server_that_missed_the_signal_hides_them_too(server, owner, host, model):
+    await host.register(owner, "look")
+    guest = await owner.guest()
+    model.script([Call("look", {"q": 1})])
+    session_id = (await guest.ask("Go", agentId=await owner.create_agent()))["sessionId"]
+    await server.sql(
+        """UPDATE definitions SET config = config::jsonb || '{"hide_tool_details": true}'"""
+    )
+
+    async def hidden():
+        return (await guest.calls(session_id))[0]["arguments"] is None
+
+    await eventually(hidden)

@@ -251,3 +251,23 @@ async def test_a_suspended_members_turn_runs_no_further_tool(server, owner, host
     ended = "SELECT outcome FROM turns WHERE session_id = $1 AND outcome IS NOT NULL"
     assert await eventually(lambda: server.sql(ended, session_id)) == [("FAILED",)]
     assert host.ran == [("look", {"n": 1})]
+
+
+@pytest.mark.parametrize("by_token", [False, True])
+async def test_a_turn_sent_with_a_revoked_key_runs_no_further_tool(owner, host, model, by_token):
+    await host.register(owner, "look")
+    made = await owner.mutate(
+        "createApiKey", "CreateApiKeyInput", "secret apiKey { id }", name="Lost"
+    )
+    sender = owner.using(key=made["secret"])
+    sender = await sender.guest() if by_token else sender
+    model.script([gate := Gate(), Call("look", {})])
+    session_id = (await sender.send("Go", agentId=await owner.create_agent()))["session"]["id"]
+    await gate.reached()
+    await owner.mutate("revokeApiKey", "ApiKeyIdInput", "__typename", apiKeyId=made["apiKey"]["id"])
+    gate.open()
+    person = await owner.guest() if by_token else owner
+    turn = (await person.at_rest(session_id))["lastTurn"]
+    assert (turn["error"]["code"], host.ran) == ("FORBIDDEN", [])
+    await person.mutate("retryTurn", "TurnIdInput", "__typename", turnId=turn["id"])
+    assert (await person.at_rest(session_id))["lastTurn"]["outcome"] == "COMPLETED"

@@ -144,7 +144,7 @@ def read_messages(edit: Edit) -> None:
         message.turn_id = turn.id
         date = describe_day(edit.now, session.timezone)
         message.situation = Situation(date, session.context | message.context, session.purpose)
-        turn.model = message.model or turn.model
+        turn.model, turn.credential_id = message.model or turn.model, message.credential_id
         session.browser_tools, message.browser_tools = message.browser_tools, []
         edit.append(message)
     turn.reads_queue = False

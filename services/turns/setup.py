@@ -13,7 +13,7 @@ from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID
 from models.messages import CALLS, MessageRole, Situation, messages
 from models.parts import Part
-from models.people import Member, members, workspaces
+from models.people import Member, credentials, members, workspaces
 from models.sessions import Session
 from models.tools import ToolCall, ToolRisk
 from models.turns import Failure, Turn
@@ -30,6 +30,7 @@ from services.usage import allowances
 MAX_CACHED = 500
 
 _MEMBER = bindparam("member", type_=ID)
+_revoked = select(credentials.c.revoked_at).where(credentials.c.id == bindparam("key", type_=ID))
 _rights = (
     select(
         members,
@@ -39,6 +40,7 @@ _rights = (
         definitions.c.kind.label("agent_kind"),
         definitions.c.deleted_at.label("agent_deleted_at"),
         definitions.c.run_for,
+        _revoked.scalar_subquery().label("key_revoked_at"),
         usable_by(members.c.id).label("usable"),
     )
     .outerjoin_from(workspaces, members, members.c.id == _MEMBER)
@@ -112,6 +114,7 @@ class Setups:
             wanted=session.id,
             workspace=session.workspace_id,
             member=turn.acts_for_id,
+            key=turn.credential_id,
             agent=session.definition_id,
             **allowances.current_periods(),
         )
@@ -120,6 +123,8 @@ class Setups:
         budgets = allowances.read_allowances(record.get("allowances"))
         if member and Permission.CHAT not in rights:
             denial = Failure("FORBIDDEN", "The sender may no longer chat.", retryable=False)
+        elif record["key_revoked_at"]:
+            denial = Failure("FORBIDDEN", "The sender's key has been revoked.", retryable=True)
         elif record["agent_deleted_at"]:
             reason = f"The {record['agent_kind'].lower()} has been deleted."
             denial = Failure("AGENT_NOT_ACTIVE", reason, retryable=False)

@@ -15,6 +15,7 @@ from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller
 from services.audit.recording import record
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
+from services.flags import keep_flagged
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.usage.allowances import (
@@ -28,7 +29,6 @@ from services.usage.allowances import (
 )
 
 MAX_AMOUNT = 10**15
-LOOK_SECONDS = 2
 _TOPIC = "budgets:"
 _Cursor = Annotated[str, msgspec.Meta(pattern="^bdg_[0-9a-f]+$")]
 
@@ -50,21 +50,7 @@ _BUDGETED = Statement(
 
 async def watch(ctx: Context) -> None:
     """News that comes late lets a message in, and its turn then fails before its first step."""
-    known = ctx.budgeted
-
-    def hear(signal: Changed) -> None:
-        if signal.topic.startswith(_TOPIC):
-            known.add(signal.topic.removeprefix(_TOPIC))
-
-    async def look() -> None:
-        before = set(known)
-        found = set(await ctx.db.all(_BUDGETED))
-        known.difference_update(before - found)
-        known.update(found)
-
-    ctx.bus.on(Changed, hear)
-    await look()
-    ctx.tasks.every(LOOK_SECONDS, look)
+    await keep_flagged(ctx, ctx.budgeted, _TOPIC, _BUDGETED)
 
 
 def require_conversations(ctx: Context) -> None:

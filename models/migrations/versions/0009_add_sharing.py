@@ -26,6 +26,8 @@ FILLED: list[tuple[str, str, Any, str]] = [
 OPTIONAL: list[tuple[str, str, Any]] = [
     ("members", "custom_permissions", sa.ARRAY(sa.Text())),
     ("messages", "speaker", sa.Text()),
+    ("messages", "credential_id", ID),
+    ("turns", "credential_id", ID),
     ("participants", "invited_at", INSTANT),
     ("participants", "note", sa.Text()),
     ("sessions", "mode_set_by_id", ID),
@@ -46,6 +48,8 @@ def upgrade() -> None:
             ["member_id", "session_id"],
             postgresql_where=sa.text(condition),
         )
+    hides = sa.text("(config ->> 'hide_tool_details') = 'true'")
+    op.create_index("definitions_hiding", "definitions", ["id"], postgresql_where=hides)
     op.create_table(
         "shares",
         sa.Column("definition_id", ID, sa.ForeignKey("definitions.id"), primary_key=True),
