@@ -4,12 +4,14 @@ import asyncio
 import itertools
 import os
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
 from urllib.parse import urlsplit
 
 import aiohttp
 import asyncpg
 import pytest
 
+import app
 from infra.database import open_database
 from models.migrations import migrate
 from tests.support.host import Host
@@ -26,6 +28,7 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith(("ANTIPHON_", *providers)) and not name.startswith("ANTIPHON_TEST_"):
             del os.environ[name]
+    app.build_schema = cache(app.build_schema)  # it is a third of the cost of starting a server
 
 
 async def _administer(cluster, statement):
