@@ -1,0 +1,3 @@
+// React hooks over the client.
+export { AntiphonProvider, useClient, useConnection } from "./provider.js";
+export { useSubscription } from "./useSubscription.js";
