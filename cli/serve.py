@@ -122,9 +122,12 @@ def _banner(app: App, address: str, data_dir: Path) -> str:
         key = f"shown at the first start; for another: {program()} keys create{folder}"
     database = "ANTIPHON_DATABASE_URL" if settings.database_url else f"embedded, in {data_dir}"
     url = f"{base}/graphql"
+    # A browser sends no fragment to a server, so the key reaches no access log.
+    console = f"{base}/#key={app.first_key}" if app.first_key else f"{base}/"
     return f"""
 Antiphon is ready.
 
+  Console           {console}
   API and GraphiQL  {url}
   Key               {key}
   Model             {app.ctx.catalog.default}

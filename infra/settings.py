@@ -8,6 +8,7 @@ from urllib.parse import SplitResult, parse_qs, urlsplit
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    DirectoryPath,
     Field,
     SecretStr,
     ValidationError,
@@ -123,6 +124,7 @@ class Settings(BaseSettings):
     previous_secret_key: SecretStr | None = None
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     allowed_origins: Annotated[CommaList | None, NoDecode, AfterValidator(_origins)] = None
+    web_dir: DirectoryPath | None = None
     rate_limit: int = Field(6000, ge=0)
     conversations: bool = True
     outbound_allow: CommaList = []

@@ -1,21 +1,81 @@
 """Files that ship with the server, so that no page needs the internet."""
 
+import secrets
 from pathlib import Path
 
-from starlette.responses import FileResponse
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 _STATIC = Path(__file__).parent / "static"
-_POLICY = (
+_GRAPHIQL_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "font-src 'self' data:; frame-ancestors 'none'"
 )
+# The nonce admits only the style with which a dialog locks scrolling, and never a script.
+_CONSOLE_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; "
+    "img-src 'self' data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'"
+)
+# The first segments of the routes in web/console/src/shell/areas.ts.
+_CONSOLE_AREAS = ("chat", "agents", "routines", "monitoring", "inbox", "settings")
+_COMPRESSED = [Middleware(GZipMiddleware, compresslevel=6)]
 
 
-def static_files() -> StaticFiles:
-    return StaticFiles(directory=_STATIC)
+class _Files(StaticFiles):
+    """A folder, which need not have been built yet, served with headers of its own."""
+
+    def __init__(self, folder: Path, headers: dict[str, str]) -> None:
+        super().__init__()
+        self.all_directories = [folder]
+        self._headers = {"x-content-type-options": "nosniff", **headers}
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(self._headers)
+        return response
+
+
+def routes(web_dir: Path | None) -> list[BaseRoute]:
+    built = web_dir or _STATIC
+    console = built / "console"
+    checked = {"cache-control": "no-cache"}
+    hashed = {"cache-control": "public, max-age=31536000, immutable"}
+
+    def console_page(_: Request) -> Response:  # Starlette runs it in a thread
+        try:
+            page = (console / "index.html").read_text()
+        except FileNotFoundError:
+            raise HTTPException(404, "The console is not built. See web/README.md.") from None
+        nonce = secrets.token_urlsafe(16)
+        headers = {
+            "content-security-policy": _CONSOLE_POLICY.format(nonce=nonce),
+            "cache-control": "no-store",
+            "referrer-policy": "no-referrer",
+        }
+        return HTMLResponse(page.replace("STYLE_NONCE", nonce), headers=headers)
+
+    def mount(path: str, folder: Path, headers: dict[str, str]) -> Mount:
+        return Mount(path, _Files(folder, headers), middleware=_COMPRESSED)
+
+    # Other sites load it as a module, which takes CORS. It holds nothing private.
+    widget = _Files(built / "widget", checked | {"access-control-allow-origin": "*"})
+    pages = ["/", *(f"/{area}{rest}" for area in _CONSOLE_AREAS for rest in ("", "/{rest:path}"))]
+    return [
+        *(Route(path, console_page) for path in pages),
+        Route("/widget.js", widget, middleware=_COMPRESSED),
+        mount("/static/console/assets", console / "assets", hashed),
+        mount("/static/console", console, checked),
+        mount("/static/graphiql", _STATIC / "graphiql", checked),
+    ]
 
 
 def graphiql_page() -> FileResponse:
-    headers = {"content-security-policy": _POLICY, "vary": "accept"}
+    headers = {"content-security-policy": _GRAPHIQL_POLICY, "vary": "accept"}
     return FileResponse(_STATIC / "graphiql" / "index.html", headers=headers)

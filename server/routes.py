@@ -3,11 +3,10 @@
 from graphql import GraphQLSchema
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
-from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, WebSocketRoute
 
-from server import exports
-from server.assets import static_files
+from server import assets, exports
 from server.gate import Gate
 from server.http import HttpEndpoint
 from server.operations import Operations
@@ -39,7 +38,6 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         *exports.routes(ctx, gate),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
-        Route("/", RedirectResponse("graphql")),
-        Mount("/static", static_files()),
+        *assets.routes(ctx.settings.web_dir),
     ]
     return Starlette(routes=routes, middleware=[origins.middleware()])

@@ -281,7 +281,7 @@ async def test_a_rate_limit_of_zero_is_off(start):
 
 
 async def test_graphiql_and_its_files_need_no_credential(owner, http):
-    async with http.get(owner.url, headers={"accept": "text/html"}) as page:
+    async with http.get(f"{owner.url}/graphql", headers={"accept": "text/html"}) as page:
         files = re.findall(r'"(/static/[^"]+)"', await page.text())
     assert (page.status, page.content_type, len(files)) == (200, "text/html", 2)
     assert "default-src 'self'" in page.headers["content-security-policy"]
