@@ -1,5 +1,6 @@
 // Puts the two transports together.
 import { createHttp, type Http } from "./http.js";
+import { randomId } from "./ids.js";
 import { createSocket, type Socket } from "./socket.js";
 import { authorizer, type GetToken } from "./tokens.js";
 
@@ -12,7 +13,10 @@ export interface ClientOptions {
   WebSocket?: unknown;
 }
 
-export interface Client extends Http, Socket {}
+export interface Client extends Http, Socket {
+  /** Its `clientId`, by which calls of browser tools find it. */
+  readonly id: string;
+}
 
 export function createClient(options: ClientOptions): Client {
   const endpoint = new URL(
@@ -21,6 +25,7 @@ export function createClient(options: ClientOptions): Client {
   );
   const authorize = authorizer(options.getToken);
   return {
+    id: randomId(),
     ...createHttp(endpoint, authorize, options.fetch ?? ((url, init) => fetch(url, init))),
     ...createSocket(endpoint, authorize, options.WebSocket),
   };
