@@ -5,5 +5,6 @@ export { AntiphonError, toAntiphonError } from "./errors.js";
 export type { Observable } from "./observable.js";
 export type { ConnectionState, Sink } from "./socket.js";
 export type { GetToken } from "./tokens.js";
+export { startedRunId } from "./session/runs.js";
 export { createSessionStore } from "./session/store.js";
 export type * from "./session/types.js";

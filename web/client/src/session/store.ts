@@ -8,7 +8,9 @@ import { keepNewest } from "./messages.js";
 import * as api from "./operations.generated.js";
 import { Outbox } from "./outbox.js";
 import { NO_CONTENT, Replica } from "./replica.js";
+import { startedRunId, watchRun } from "./runs.js";
 import type {
+  Run,
   Message,
   PendingSend,
   Session,
@@ -30,6 +32,7 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
   let readThrough = -1;
   let startedTurnId: string | undefined;
   const announced = new Set<string>();
+  const runs = new Map<string, (() => void) | undefined>();
   const outbox = new Outbox({ deliver, changed: publish, failed: report });
   const state = observable(snapshot(NO_CONTENT));
 
@@ -94,7 +97,18 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
       publish();
       tell(options.onTurnEnd, event.turn);
     }
+    const runId = event.__typename === "ToolCallChanged" && startedRunId(event.toolCall);
+    if (runId && !runs.has(runId)) {
+      tell(options.onRunStart, { id: runId });
+      const ended = (run: Run) => tell(options.onRunEnd, run);
+      runs.set(runId, options.onRunEnd && watchRun(client, runId, ended, report));
+    }
     tell(options.onEvent, event);
+  }
+
+  function rest(): void {
+    follower?.stop();
+    for (const unwatch of runs.values()) unwatch?.();
   }
 
   function report(cause: unknown): AntiphonError {
@@ -173,7 +187,7 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
       if (subscribers++ === 0) follower?.start();
       return () => {
         unsubscribe();
-        if (subscribed && --subscribers === 0) follower?.stop();
+        if (subscribed && --subscribers === 0) rest();
         subscribed = false;
       };
     },

@@ -13,6 +13,7 @@ export type Approval = Fragments.ChatApprovalFragment;
 export type QuestionSet = Fragments.ChatQuestionSetFragment;
 export type BrowserCall = Fragments.ChatBrowserCallFragment;
 export type PlanItem = Fragments.ChatPlanItemFragment;
+export type Run = Fragments.ChatRunFragment;
 export type SessionEvent = Operations.StoreEventsSubscription["sessionEvents"];
 export type Notice = Extract<SessionEvent, { __typename: "Notice" }>;
 
@@ -82,6 +83,10 @@ export interface SessionCallbacks {
   onTurnEnd?: (turn: Turn) => void;
   /** An approval waits, whether it was found on loading or has just been opened. */
   onApproval?: (approval: Approval) => void;
+  /** The agent has started a routine's run with one of its tools. */
+  onRunStart?: (run: { id: string }) => void;
+  /** Such a run has ended, while the store was still following the session. */
+  onRunEnd?: (run: Run) => void;
   /** Each event, once, after the store has applied it. */
   onEvent?: (event: SessionEvent) => void;
 }
