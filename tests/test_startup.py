@@ -215,6 +215,7 @@ async def test_servers_that_start_at_once_share_one_workspace(
         banners = [(await each.stdout.readuntil(b"Try it")).decode() for each in servers]
         assert await database.fetchval("SELECT count(*) FROM workspaces") == 1
         (key,) = [word for banner in banners for word in banner.split() if word.startswith("ant_")]
+        assert sum(f"/#key={key}\n" in banner for banner in banners) == 1
         urls = [banner.partition("GraphiQL")[2].partition("/graphql")[0] for banner in banners]
         viewers = [await owner.using(url=url.strip(), key=key).query(VIEWER) for url in urls]
     assert viewers == [viewers[0]] * 3

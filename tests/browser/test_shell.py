@@ -5,8 +5,8 @@ from playwright.async_api import expect
 from models.people import Role
 from tests.browser.looking import assert_accessible, screenshots
 from tests.support.inbox import fail_a_run
-from tests.support.model_server import Call
-from tests.support.sharing import change_member, person
+from tests.support.model_server import Call, Refuse
+from tests.support.sharing import change_member, definition, person, share
 
 MARKUP = "<img src=x onerror=alert(1)><b>Low stock</b>"
 
@@ -90,3 +90,17 @@ async def test_signing_in_finding_ones_way_and_reading_the_inbox(server, owner, 
 
     await nav.get_by_role("button", name="API").click()
     await expect(page.get_by_role("button", name="Execute query")).to_be_visible()
+
+
+async def test_leaving_a_routine_from_its_notification(server, owner, model, console):
+    admin = await person(server, "Admin", Role.ADMIN)
+    routine_id = await owner.create_routine("Digest", visibility="PRIVATE")
+    await share(owner, routine_id, "EDIT", admin)
+    model.script(Refuse(400, "No."))
+    await admin.run_routine(routine_id)
+    page = await console(admin, "/inbox")
+    await page.get_by_role("button", name="Leave Digest").click()
+    await page.get_by_role("dialog").get_by_role("button", name="Leave").click()
+    await expect(page.get_by_text("You left Digest", exact=True)).to_be_visible()
+    shared = await definition(owner, routine_id, "shares { nodes { level } }")
+    assert shared["shares"]["nodes"] == []

@@ -20,9 +20,15 @@ export function Dialog({ open = true, ...props }: Props) {
   return open && <OpenDialog {...props} />;
 }
 
+/** A menu's item is gone by the time that the dialog closes, so its button stands for it. */
+function focusedControl() {
+  const button = document.activeElement?.closest("[role=menu]")?.getAttribute("aria-labelledby");
+  return button ? document.getElementById(button) : document.activeElement;
+}
+
 function OpenDialog({ onClose, title, description, size = "md", children }: Omit<Props, "open">) {
   const edited = useRef(false);
-  const opener = useRef(document.activeElement);
+  const opener = useRef(focusedControl());
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
