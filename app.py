@@ -30,7 +30,7 @@ from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
-from models.jobs import ExpireWaits, StartRuns
+from models.jobs import DeleteChildren, ExpireWaits, StartRuns, SyncChild
 from models.migrations import migrate
 from models.signals import Signal
 from resolvers.roots import Mutation, Query
@@ -39,7 +39,7 @@ from schema.scalars import SCALARS
 from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
 from server.routes import build_routes
-from services import housekeeping, keys, schedules, screening, workspaces
+from services import children, housekeeping, keys, schedules, screening, workspaces
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
 from services.drafts import Drafts
@@ -92,6 +92,8 @@ def _start_background_work(ctx: Context) -> None:
     ctx.tasks.every(EXPIRY_SECONDS, partial(queue_expiries, ctx))
     handlers = [
         Handler(ExpireWaits, partial(expire, ctx)),
+        Handler(SyncChild, partial(children.sync_child, ctx)),
+        Handler(DeleteChildren, partial(children.delete_children, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),

@@ -11,7 +11,10 @@ from models.agents import Config
 from models.messages import MessageRole, Situation
 from models.parts import Part, TextPart, text_of
 from models.tools import ToolCall, ToolCallState
-from services.turns.setup import Said, Setup
+from services.tools.descriptors import MESSAGE_AGENT, SPAWN_AGENT
+from services.turns.children import child_id_of
+from services.turns.setup import Setup
+from services.turns.transcript import Said
 
 MAX_RESULT_CHARACTERS = 200_000
 _TOO_LONG = "The result is too long for you to read. Ask for less."
@@ -26,12 +29,13 @@ _ROLES: dict[MessageRole, Literal["user", "assistant", "system"]] = {
 _NOTHING_TOLD = Situation(date="", context={}, purpose=None)
 
 
-def build_prompt(session_id: str, setup: Setup) -> Prompt:
-    config, effort = setup.config, setup.config.reasoning_effort
+def build_prompt(setup: Setup) -> Prompt:
+    session, config, effort = setup.session, setup.config, setup.config.reasoning_effort
+    is_fresh_child = session.parent_id is not None and session.inherits_until is None
     return Prompt(
-        instructions=_instructions(config),
+        instructions=config.instructions if is_fresh_child else _instructions(config),
         entries=_entries(setup),
-        cache_key=session_id,
+        cache_key=session.id if is_fresh_child else session.parent_id or session.id,
         reasoning_effort=effort.value if effort else None,
         max_output_tokens=config.max_output_tokens,
         tools=[ToolSpec(t.name, t.description, t.input_schema) for t in setup.tools.values()],
@@ -63,9 +67,9 @@ def _entries(setup: Setup) -> list[Entry]:
         for call in said.calls:
             came_at = call.result_position
             if came_at is None:
-                results[call.id] = _STAND_IN
+                results[call.id] = _stand_in(call)
             elif bisect_right(steps, came_at - 1) > bisect_right(steps, said.position):
-                results[call.id] = _STAND_IN
+                results[call.id] = _stand_in(call)
                 placed.append((came_at - 0.5, _late_result(call)))
             else:
                 results[call.id] = _result(call)
@@ -81,6 +85,14 @@ def _attributed(said: Said) -> list[Part]:
     if said.speaker:
         return [TextPart(f"<from>{as_data(said.speaker)}</from>"), *said.parts]
     return said.parts
+
+
+def _stand_in(call: ToolCall) -> ToolResult:
+    if call.name == SPAWN_AGENT.name:
+        return ToolResult(f"Pending: the report of sub-agent {child_id_of(call)} will follow.")
+    if call.name == MESSAGE_AGENT.name:
+        return ToolResult("Pending: the sub-agent's answer will follow.")
+    return _STAND_IN
 
 
 def _result(call: ToolCall) -> ToolResult:

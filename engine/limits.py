@@ -3,7 +3,7 @@
 from models.runs import Run
 from models.turns import Failure, Turn
 from services.model_catalog import ModelCatalog
-from services.turns.limits import limit_reached
+from services.turns.limits import budget_reached, limit_reached
 from services.turns.setup import Setup
 from services.usage.allowances import missing_price
 
@@ -15,6 +15,8 @@ def critic_models(catalog: ModelCatalog, setup: Setup) -> list[str]:
 
 async def obstacle(catalog: ModelCatalog, setup: Setup, spent: Turn | Run) -> Failure | None:
     if failure := setup.denial or limit_reached(setup.config, spent):
+        return failure
+    if setup.parents_run and (failure := budget_reached(setup.config, setup.parents_run.usage)):
         return failure
     critic = setup.config.critic
     models = [*setup.models, *critic_models(catalog, setup)] if critic else setup.models

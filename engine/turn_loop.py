@@ -77,7 +77,7 @@ class TurnLoop:
             return
         if failure := await obstacle(claim.ctx.catalog, setup, claim.state.run or claim.turn):
             await _fail(claim, failure)
-        prompt = build_prompt(claim.turn.session_id, setup)
+        prompt = build_prompt(setup)
         attempt = await self._steps.run(claim, setup.models, prompt)
         if any(part.type == "tool_call" for part in attempt.parts):
             await self._call_tools(claim, attempt)
@@ -131,7 +131,7 @@ class TurnLoop:
 
 
 def _running(claim: Claim) -> list[ToolCall]:
-    return [call for call in claim.state.calls.values() if call.state == ToolCallState.RUNNING]
+    return [call for call in calls_in_hand(claim.state) if call.state == ToolCallState.RUNNING]
 
 
 def _awaits_review(claim: Claim, setup: Setup) -> bool:

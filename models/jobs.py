@@ -16,6 +16,18 @@ class ScreenMessages(msgspec.Struct, frozen=True):
     session_id: str
 
 
+class SyncChild(msgspec.Struct, frozen=True):
+    """Carry across whatever a session and one of its sub-agents owe each other."""
+
+    parent_id: str
+    child_id: str
+    approval_ids: tuple[str, ...] = ()  # the child's that have changed
+
+
+class DeleteChildren(msgspec.Struct, frozen=True):
+    parent_id: str
+
+
 class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 

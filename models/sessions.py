@@ -29,11 +29,13 @@ class SessionPhase(StrEnum):
 class SessionKind(StrEnum):
     CHAT = "CHAT"
     RUN = "RUN"
+    CHILD = "CHILD"
 
 
 class ParkedOn(StrEnum):
     APPROVALS = "APPROVALS"
     BROWSER_TOOL = "BROWSER_TOOL"
+    SUB_AGENTS = "SUB_AGENTS"
 
 
 class SessionMode(StrEnum):
@@ -57,6 +59,11 @@ class Session(Row):
     owner_id: str | None = column(ID, None)  # None for a run that acts for no person
     definition_id: str | None = column(ID, None)
     version: int | None = None
+
+    parent_id: str | None = column(ID, None)  # of a sub-agent, which spawns none itself
+    inherits_until: int | None = None  # a forked one reads its parent's messages before this
+    unreported: Usage | None = column(DOCUMENT, None)  # not yet in its parent's total
+    has_children: bool = False
 
     title: str | None = column(Text, None)
     purpose: str | None = column(Text, None)
@@ -124,6 +131,7 @@ class Participant(Row):
 sessions = table_of(
     Session,
     "sessions",
+    Index("sessions_by_parent", "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
     Index("sessions_deleted", "deleted_at", postgresql_where=text("deleted_at IS NOT NULL")),
 )
 participants = table_of(

@@ -35,6 +35,7 @@ class Turn(Row):
     attempt: int = 1
     lost_attempts: int = 0  # owners that died since the turn last made progress
     steps: int = 0
+    spawns: int = 0
     reads_queue: bool = False  # at its next step, even if it was about to finish
     stop_requested_at: datetime | None = column(INSTANT, None)
     outcome: TurnOutcome | None = column(Text, None)

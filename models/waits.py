@@ -1,4 +1,4 @@
-"""What a tool call waits for from a person or their browser. Waiting holds no process."""
+"""What a call waits for from a person, their browser or a sub-agent. Waiting holds no process."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -13,6 +13,8 @@ class WaitKind(StrEnum):
     APPROVAL = "APPROVAL"
     QUESTIONS = "QUESTIONS"
     BROWSER = "BROWSER"
+    REPORT = "REPORT"
+    LATER_REPORT = "LATER_REPORT"  # which neither parks the session nor wakes it
 
 
 class WaitState(StrEnum):
@@ -38,6 +40,9 @@ class Wait(Row):
     kind: WaitKind = column(Text)
     decider_id: str | None = column(ID, None)
     client_id: str | None = column(Text, None)  # the browser that must answer
+    child_id: str | None = column(ID, None)  # the sub-agent that must report
+    briefed: bool = False  # whether that sub-agent has been given the call's words
+    parent_id: str | None = column(ID, None)  # where people see it, if its session is a sub-agent's
     model: str | None = column(Text, None)  # the turn's choice, which the next one keeps
     input_schema: dict[str, Any] | None = column(DOCUMENT, None)  # for edited arguments
     state: WaitState = column(Text, WaitState.OPEN)
@@ -52,5 +57,8 @@ waits = table_of(
     Wait,
     "waits",
     Index("waits_by_session", "session_id", "read_at"),
+    Index(
+        "waits_by_parent", "parent_id", "read_at", postgresql_where=text("parent_id IS NOT NULL")
+    ),
     Index("waits_by_deadline", "expires_at", postgresql_where=text("settled_at IS NULL")),
 )

@@ -35,12 +35,15 @@ from schema.waits import Approval, BrowserCall, QuestionSet
 from services import agents, messages, participants, waits
 from services.errors import not_found
 from services.paging import Page
-from services.session_lists import SessionOrder, SessionScope
+from services.session_lists import SessionOrder, SessionScope, sessions_by_id
 from services.tools.artifacts import Revision, artifact_pages
 
 strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
 strawberry.enum(rows.ParkedOn, description="What a parked session waits for.")
-strawberry.enum(rows.SessionKind, description="A person opens a CHAT. Runs work in a RUN.")
+strawberry.enum(
+    rows.SessionKind,
+    description="A person opens a CHAT. Runs work in a RUN, and sub-agents in a CHILD.",
+)
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
 strawberry.enum(
     SessionScope,
@@ -57,7 +60,7 @@ class Session(Node):
     )
     title: str | None = described("Given by its owner, or else the start of its first message.")
     purpose: str | None = described("What its owner says that it is for. The model is told.")
-    kind: rows.SessionKind = described("Whether a person or a run opened it.")
+    kind: rows.SessionKind = described("Whether a person, a run or an agent opened it.")
     archived: bool = described("An archived session is read-only.")
     phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
     parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
@@ -96,6 +99,11 @@ class Session(Node):
     async def _own(self, info: Info) -> rows.Participant | None:
         found = await info.context.many(participants.own_rows, "session_id", self.id)
         return found[0] if found else None
+
+    @strawberry.field(description="The session whose agent spawned this one.")
+    async def parent(self, info: Info) -> "Session | None":
+        row = await info.context.one(sessions_by_id, self.row.parent_id)
+        return Session.of(row) if row else None
 
     @strawberry.field(description="Who started it. Null for a run that acts for no person.")
     async def owner(self, info: Info) -> Member | None:
@@ -162,7 +170,7 @@ class Session(Node):
         found = await info.context.many(messages.queued_messages, "session_id", self.id)
         return [Message.of(row) for row in found]
 
-    @strawberry.field(description="Calls that wait for a decision, oldest first.")
+    @strawberry.field(description="Calls that wait for a decision, its sub-agents' too.")
     async def open_approvals(self, info: Info) -> list[Approval]:
         return [Approval.of(each) for each in await self._open(info, WaitKind.APPROVAL)]
 
@@ -177,7 +185,7 @@ class Session(Node):
     async def _open(self, info: Info, kind: WaitKind) -> list[waits.Waiting]:
         if not self.row.open_call_count:
             return []
-        found = await info.context.many(waits.open_waits_of, "session_id", self.id)
+        found = await info.context.many(waits.open_waits_of, "listed_in", self.id)
         return [each for each in found if each.wait.kind == kind]
 
     @strawberry.field(description="The slash commands that the caller can use now. At most 50.")
@@ -248,8 +256,10 @@ class Session(Node):
 @strawberry.input(description="Narrows a list of sessions. Every field that is given must match.")
 class SessionFilter:
     kind: rows.SessionKind | None = optional(
-        "RUN lists the sessions of your runs, in place of chats."
+        "The default is CHAT, or any kind with `parentId` or `rootId`."
     )
+    parent_id: strawberry.ID | None = optional("Only the sub-agents of this session.")
+    root_id: strawberry.ID | None = optional("Only this session and its sub-agents.")
     scope: SessionScope | None = optional("The default is ALL.")
     phase: rows.SessionPhase | None = optional("Only sessions in this phase.")
     outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")

@@ -13,8 +13,10 @@ from schema.context import Info, acting
 from schema.fields import described, given, optional
 from services.tools import catalog
 from services.tools.artifacts import Revision
+from services.tools.descriptors import SPAWN_AGENT
 from services.tools.hiding import hiding_from
 from services.tools.host import signing_secret
+from services.turns.children import child_id_of
 
 strawberry.enum(
     rows.ToolRisk,
@@ -38,6 +40,7 @@ class ToolCall(Node):
     message_id: strawberry.ID = described("The message that it is a part of.")
     name: str = described("The tool's name, as the model wrote it.")
     state: rows.ToolCallState = described("How far it has got.")
+    child_session_id: strawberry.ID | None = described("The sub-agent that this call spawns.")
     started_at: datetime | None = described("When it began to run.")
     ended_at: datetime | None = described("When it got its result.")
 
@@ -62,6 +65,7 @@ class ToolCall(Node):
 
     @staticmethod
     def of(row: rows.ToolCall, run_by_id: str | None = None) -> "ToolCall":
+        child_id = row.name == SPAWN_AGENT.name and row.started_at and child_id_of(row)
         return ToolCall(
             row=row,
             run_by_id=run_by_id,
@@ -70,6 +74,7 @@ class ToolCall(Node):
             message_id=strawberry.ID(row.message_id),
             name=row.name,
             state=row.state,
+            child_session_id=strawberry.ID(child_id) if child_id else None,
             started_at=row.started_at,
             ended_at=row.ended_at,
         )

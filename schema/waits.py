@@ -152,7 +152,7 @@ def present_wait(waiting: Waiting) -> Approval | QuestionSet | BrowserCall:
             return Approval.of(waiting)
         case WaitKind.QUESTIONS:
             return QuestionSet.of(waiting)
-        case WaitKind.BROWSER:
+        case _:
             return BrowserCall.of(waiting)
 
 

@@ -12,9 +12,10 @@ from sqlalchemy import (
     FromClause,
     Select,
     Table,
+    Text,
     any_,
     bindparam,
-    case,
+    func,
     or_,
     select,
     true,
@@ -105,33 +106,47 @@ _MANAGES_AGENTS = bindparam("manages_agents", type_=Boolean)
 _READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
 _CREATES_DEFINITIONS = bindparam("creates_definitions", type_=Boolean)
 _EDITS_DEFINITIONS = bindparam("edits_definitions", type_=Boolean)
+HIDES_TOOL_DETAILS = (
+    func.coalesce(definitions.c.config.op("->>", return_type=Text)("hide_tool_details"), "")
+    == "true"
+)
 _IN_THE_OPEN = definitions.c.visibility == Visibility.WORKSPACE
 
 
 def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
-    """A run that acts for no person is open to the people who can edit its definition."""
+    """A run that acts for no person is open to the people who can edit its definition.
+
+    A sub-agent's session is its person's, while they take part in its parent. It shows a call's
+    arguments and result, so it is hidden with them.
+    """
     takes_part = select(participants).where(
-        participants.c.session_id == sessions.c.id, participants.c.member_id == member
+        participants.c.session_id == func.coalesce(sessions.c.parent_id, sessions.c.id),
+        participants.c.member_id == member,
     )
-    edits = select(members).where(
+    has_no_owner = sessions.c.owner_id.is_(None)
+    sees_details = select(members).where(
         members.c.id == member,
         members.c.workspace_id == sessions.c.workspace_id,
         definitions.c.id == sessions.c.definition_id,
-        editable_by_member(),
+        editable_by_member() | ~(has_no_owner | HIDES_TOOL_DETAILS),
     )
-    may_open = case(
-        (
-            sessions.c.owner_id.is_(None),
-            _for_each_row(edits.correlate_except(members, definitions)),
+    is_plain = sessions.c.parent_id.is_(None) & ~has_no_owner
+    return select(sessions).where(
+        sessions.c.deleted_at.is_(None),
+        has_no_owner | _for_each_row(takes_part.correlate_except(participants)),
+        is_plain
+        | (
+            (has_no_owner | (sessions.c.owner_id == member))
+            & _for_each_row(sees_details.correlate_except(members, definitions))
         ),
-        else_=_for_each_row(takes_part.correlate_except(participants)),
     )
-    return select(sessions).where(sessions.c.deleted_at.is_(None), may_open)
 
 
-def within_visible_sessions(table: Table) -> Select[Any]:
+def within_visible_sessions(table: Table, by: ColumnElement[Any] | None = None) -> Select[Any]:
     """The rows of a table that belong to sessions."""
-    its_session = visible_sessions().where(sessions.c.id == table.c.session_id)
+    its_session = visible_sessions().where(
+        sessions.c.id == (table.c.session_id if by is None else by)
+    )
     return select(table).where(_for_each_row(its_session.correlate(table)))
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Integer,
     Text,
     all_,
+    any_,
     bindparam,
     cast,
     exists,
@@ -90,6 +91,21 @@ _names_a_person = exists().where(
     members.c.id == _others.c.member_id,
     _mentions(members.c.name),
 )
+
+
+def _among_children(parent: str, *, itself: bool) -> ColumnElement[bool]:
+    """As an array, so that Postgres starts from these few and not from the member's list."""
+    parent_id, children = bindparam(parent, type_=ID), sessions.alias()
+    ids = func.array(
+        select(children.c.id).where(children.c.parent_id == parent_id).scalar_subquery()
+    )
+    return _listed.c.session_id == any_(func.array_append(ids, parent_id) if itself else ids)
+
+
+_FAMILIES = {
+    "parent_id": _among_children("parent_id", itself=False),
+    "root_id": _among_children("root_id", itself=True),
+}
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "phase": sessions.c.phase == bindparam("phase", type_=Text),
     "outcome": sessions.c.last_outcome == bindparam("outcome", type_=Text),
@@ -124,14 +140,15 @@ async def list_sessions(
     first: int,
     after: str | None,
 ) -> Page[Session]:
-    """Newest first. `filters` has `kind`, `scope`, `unread` and the keys of `_FILTERS`, or None."""
+    """Newest first. `filters` has `scope`, `unread`, and the keys of the tables above, or None."""
     params = {name: value for name, value in filters.items() if value is not None}
     check_length("search", params.get("search"), 500)
     if "metadata" in params:
         params["metadata"] = msgspec.json.encode(params["metadata"]).decode()
     unread, scope = params.pop("unread", None), params.pop("scope", SessionScope.ALL)
-    statement = _listing(order, after is not None, scope, unread, frozenset(params) - {"kind"})
-    params.setdefault("kind", SessionKind.CHAT)
+    if not params.keys() & _FAMILIES.keys():
+        params.setdefault("kind", SessionKind.CHAT)
+    statement = _listing(order, after is not None, scope, unread, frozenset(params))
     by_creation = order == SessionOrder.CREATED
     if after is not None and by_creation:
         params["after_id"] = read_cursor("after", after, _IdCursor)
@@ -146,6 +163,12 @@ async def list_sessions(
     return forward_page(
         rows, first, after, lambda row: row.id if by_creation else (row.last_activity_at, row.id)
     )
+
+
+def _chosen(
+    among: dict[str, ColumnElement[bool]], names: frozenset[str]
+) -> list[ColumnElement[bool]]:
+    return [condition for name, condition in among.items() if name in names]
 
 
 @cache
@@ -164,15 +187,17 @@ def _listing(
         cursor.insert(0, cast(bindparam("after_at", type_=Text), INSTANT))
     session = (
         visible_sessions()
-        .where(sessions.c.id == _listed.c.session_id, *(_FILTERS[name] for name in sorted(filters)))
+        .where(sessions.c.id == _listed.c.session_id, *_chosen(_FILTERS, filters))
         .offset(literal_column("0"))  # keeps Postgres walking the member's list, in its order
         .lateral()
     )
     query = (
         select(session)
         .join_from(_listed, session, true())
-        .where(_listed.c.member_id == CALLER, _listed.c.kind == bindparam("kind", type_=Text))
-        .where(_SCOPES[scope])
+        .where(_listed.c.member_id == CALLER, _SCOPES[scope])
+        .where(
+            *_chosen(_FAMILIES | {"kind": _listed.c.kind == bindparam("kind", type_=Text)}, filters)
+        )
     )
     if unread is not None:
         query = query.where(_is_unread if unread else ~_is_unread)

@@ -8,6 +8,7 @@ from models.messages import FinishReason, Message
 from models.sessions import Session
 from models.turns import TurnOutcome
 from services.access import Caller
+from services.children import sync_busy_children
 from services.context import Context
 from services.drafts import saved_draft
 from services.errors import invalid, not_found
@@ -90,10 +91,13 @@ async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str
     target = edit.before.turn or edit.before.last_turn
     if target is None or turn_id not in (None, target.id):
         return StopOutcome.NO_ACTIVE_TURN, edit.session
-    if edit.session.current_turn_id != target.id:
+    has_ended = edit.session.current_turn_id != target.id
+    if not has_ended:
+        await await_stop(ctx, edit.session)
+    if edit.session.has_children:
+        await sync_busy_children(ctx, session_id)
+    elif has_ended:
         return StopOutcome.STOPPED, edit.session
-
-    await await_stop(ctx, edit.session)
     return StopOutcome.STOPPED, await _current(ctx, caller, session_id)
 
 

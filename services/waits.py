@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, select, union_all
 
 from infra.database import Record, Statement, as_row
 from infra.jobs import Job, enqueue
@@ -36,30 +36,32 @@ _NAMES = {
 class Waiting:
     wait: Wait
     call: ToolCall
+    listed_in: str | None = None
 
     @property
     def id(self) -> str:
         return self.wait.id
 
-    @property
-    def session_id(self) -> str:
-        return self.wait.session_id
-
 
 def _read(record: Record) -> Waiting:
-    return Waiting(Wait(**record), ToolCall(**record["call"]))
+    return Waiting(Wait(**record), ToolCall(**record["call"]), record.get("listed_in"))
 
 
 _WITH_CALL = (
-    within_visible_sessions(waits)
+    within_visible_sessions(waits, func.coalesce(waits.c.parent_id, waits.c.session_id))
+    .where(waits.c.child_id.is_(None))
     .join(tool_calls, tool_calls.c.id == waits.c.call_id)
     .add_columns(func.to_json(tool_calls.table_valued()).label("call"))
 )
 _BY_IDS = Statement(_WITH_CALL.where(waits.c.id == ANY_ID), _read)
+_open = _WITH_CALL.where(waits.c.read_at.is_(None), waits.c.state == WaitState.OPEN)
 _OPEN = Statement(
-    _WITH_CALL.where(
-        waits.c.session_id == ANY_ID, waits.c.read_at.is_(None), waits.c.state == WaitState.OPEN
-    ).order_by(waits.c.id),
+    union_all(
+        *(
+            _open.add_columns(key.label("listed_in")).where(key == ANY_ID)
+            for key in (waits.c.session_id, waits.c.parent_id)
+        )
+    ).order_by("id"),
     _read,
 )
 _PAST_DEADLINE = Statement(
@@ -155,15 +157,19 @@ async def _settle(
     ctx: Context, caller: Caller, waiting: Waiting, state: WaitState, response: Any
 ) -> Waiting:
     """The first answer stands. A later one changes nothing, and returns the first."""
+    is_childs = waiting.wait.parent_id is not None  # seen in its parent, even if it is hidden
 
     def answer(edit: Edit) -> None:
-        require_writable(edit.session)
+        if not is_childs:
+            require_writable(edit.session)
         expire_waits(edit)
         for wait in open_waits(edit):
             if wait.id == waiting.id:
                 settle(edit, wait, state, response)
 
-    changes = (await commit(ctx, caller, waiting.session_id, answer)).changes
+    changes = (
+        await commit(ctx, None if is_childs else caller, waiting.wait.session_id, answer)
+    ).changes
     if waiting.id in changes.waits:
         return Waiting(changes.waits[waiting.id], changes.calls[waiting.call.id])
     return await _own(ctx, caller, waiting.id, waiting.wait.kind)

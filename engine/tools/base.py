@@ -20,7 +20,7 @@ class Invocation:
     call: ToolCall
     session: Session
     member: Member | None  # None in a run that acts for no person
-    run: Run | None  # the one under way
+    run: Run | None  # the one under way, here or in a sub-agent's parent
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,12 @@ from models.messages import FinishReason, Message
 from models.parts import Part, ToolCallPart
 from models.tools import ToolCall, ToolCallState
 from models.waits import WaitKind
-from services.tools.descriptors import ASK_QUESTIONS
+from services.tools.descriptors import ASK_QUESTIONS, Group, Tool
+from services.tools.grants import may_use
 from services.tools.questions import repeated_id
 from services.tools.schemas import argument_problem
 from services.turns.calls import calls_in_hand, drop_call, finish_call, open_wait, start_call
+from services.turns.children import orchestrate
 from services.turns.edit import Edit
 from services.turns.setup import Setup
 
@@ -47,6 +49,8 @@ async def _problem(index: int, name: str, arguments: Any, setup: Setup) -> str |
         return f"A step can make {MAX_CALLS_A_STEP} calls, so this one did not run."
     if (tool := setup.tools.get(name)) is None:
         return NOT_AVAILABLE
+    if not may_use(setup.session, tool):
+        return "A sub-agent cannot use this tool. Say in your report what is needed."
     problem = await argument_problem(tool.input_schema, arguments)
     if problem is None and tool is ASK_QUESTIONS:
         problem = repeated_id(arguments)
@@ -73,21 +77,27 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
         elif not (edit.turn.stop_requested_at or setup.denial):
             tool = setup.tools[call.name]
             mode, among_others = edit.session.approval_mode, edit.session.has_others_words
-            asks = setup.grants.asks(tool, mode, among_others=among_others)
-            if kind := WaitKind.APPROVAL if asks else tool.waits_for:
-                open_wait(edit, call, tool, kind, setup.config.approval_timeout)
+            if setup.grants.asks(tool, mode, among_others=among_others):
+                open_wait(edit, call, tool, WaitKind.APPROVAL, setup.config.approval_timeout)
             else:
-                start_call(edit, call, tool)
+                _begin(edit, call, tool, setup)
 
 
 def start_approved(edit: Edit, setup: Setup) -> None:
     """An approval does not outlive the grant."""
     for call in calls_in_hand(edit):
         tool = setup.tools.get(call.name)
-        # Only a browser's call has no risk, and a name may have changed hands since.
+        # Only a call that others answer has no risk, and a name may have changed hands since.
         if tool is None or (tool.waits_for is None) == (call.risk is None):
             drop_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)
-        elif tool.waits_for:
-            open_wait(edit, call, tool, tool.waits_for, setup.config.approval_timeout)
         elif call.state == ToolCallState.PENDING:
-            start_call(edit, call, tool)
+            _begin(edit, call, tool, setup)
+
+
+def _begin(edit: Edit, call: ToolCall, tool: Tool, setup: Setup) -> None:
+    if tool.group == Group.ORCHESTRATION:
+        orchestrate(edit, call, tool)
+    elif tool.waits_for:
+        open_wait(edit, call, tool, tool.waits_for, setup.config.approval_timeout)
+    else:
+        start_call(edit, call, tool)

@@ -20,7 +20,7 @@ async def notify(invocation: Invocation) -> Outcome:
         title=given["title"].strip(),
         body=given.get("body", ""),
         priority=given.get("priority", "high").upper(),
-        session_id=invocation.session.id,
+        session_id=run.session_id,
         definition_id=run.definition_id,
     )
     job = Job(notice, once=notice.dedupe_key)  # or a second call's job could overtake the first's

@@ -35,7 +35,9 @@ class ToolRunner:
                     await claim.confirmed()
                 for call in calls:
                     tool = setup.tools[call.name]
-                    invocation = Invocation(tool, call, session, setup.member, claim.state.run)
+                    invocation = Invocation(
+                        tool, call, session, setup.member, claim.state.run or setup.parents_run
+                    )
                     running[asyncio.create_task(self._invoke(invocation))] = call
                 while running:
                     async with claim.interruptible(finish_first=_has_writes([*running.values()])):

@@ -43,18 +43,18 @@ _INSERT = Statement(
     .returning(notifications.c.id),
     as_record,
 )
-_still_waits = exists().where(
-    waits.c.session_id == ONE_ID,
+_awaited = exists().where(
     waits.c.read_at.is_(None),
     waits.c.state == WaitState.OPEN,
-    waits.c.kind != WaitKind.BROWSER,
+    (waits.c.kind == WaitKind.APPROVAL) | (waits.c.kind == WaitKind.QUESTIONS),
     func.concat(WAITING_KEY, waits.c.message_id) == notifications.c.dedupe_key,
 )
 _READ_SETTLED = Statement(
     marking_read(
         notifications.c.session_id == ONE_ID,
         notifications.c.type == NotificationType.SESSION_WAITING,
-        ~_still_waits,
+        ~_awaited.where(waits.c.session_id == ONE_ID),
+        ~_awaited.where(waits.c.parent_id == ONE_ID),
     ).returning(notifications.c.member_id),
     lambda record: str(record["member_id"]),
 )

@@ -13,6 +13,7 @@ from services.tools.descriptors import (
     CORE_TOOLS,
     GRANTABLE,
     NOTIFY,
+    ORCHESTRATION_TOOLS,
     ROUTINE_ONLY,
     Group,
     Tool,
@@ -51,7 +52,7 @@ async def tool_catalog(ctx: Context, caller: Caller, agent_id: str | None) -> li
             ungrantable |= ROUTINE_ONLY
     grants = Grants([config])
     host = map(host_descriptor, await workspace_host_tools(ctx.db, caller.workspace_id))
-    built_in = [*CORE_TOOLS, *host, NOTIFY]
+    built_in = [*CORE_TOOLS, *host, NOTIFY, *ORCHESTRATION_TOOLS]
     groups: list[tuple[str, str, list[Tool]]] = [
         (group, description, [tool for tool in built_in if tool.group == group])
         for group, description in {Group.CORE: "What every agent has.", **GRANTABLE}.items()

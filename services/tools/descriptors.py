@@ -16,6 +16,7 @@ class Group(StrEnum):
     CORE = "core"
     HOST = "host"
     NOTIFICATIONS = "notifications"
+    ORCHESTRATION = "orchestration"
     ROUTINE = "routine"  # granted one by one
     BROWSER = "browser"
 
@@ -23,9 +24,10 @@ class Group(StrEnum):
 GRANTABLE = {
     Group.HOST: "The host application's own tools.",
     Group.NOTIFICATIONS: "Notifies the person for whom a run acts. For routines only.",
+    Group.ORCHESTRATION: "Hands work to sub-agents, which hold the agent's other grants.",
 }
 ROUTINE_ONLY = frozenset({Group.NOTIFICATIONS})
-AGENT_GROUPS = [str(group) for group in GRANTABLE if group not in ROUTINE_ONLY]
+AGENT_GROUPS = [str(Group.HOST)]  # what a new agent has, and a general chat can load
 ROUTINE_GRANT = "routine:"
 ROUTINE_TOOL_PREFIX = "run_rtn_"
 
@@ -38,7 +40,7 @@ class Tool:
     risk: ToolRisk = ToolRisk.READ  # a read may be repeated; core tools' effects are in our commit
     group: Group = Group.CORE
     timeout_seconds: int = DEFAULT_TIMEOUT_SECONDS
-    waits_for: WaitKind | None = None  # a person or their browser gives the result
+    waits_for: WaitKind | None = None  # a person, their browser or a sub-agent gives the result
     client_id: str | None = None
     host: HostTool | None = None
     routine_id: str | None = None
@@ -120,9 +122,49 @@ READ_RUN = Tool(
     group=Group.ROUTINE,
 )
 
+_WAIT = {
+    "type": "boolean",
+    "description": "True, the default, waits for its report. False lets you go on meanwhile.",
+}
+SPAWN_AGENT = Tool(
+    "spawn_agent",
+    "Hand a piece of work to a sub-agent that has your other tools. Its final report is the "
+    "result. Several spawned in one step work at the same time.",
+    _object(
+        ["mission"],
+        mission=_text(100_000) | {"pattern": r"\S"},
+        context={
+            "type": "string",
+            "enum": ["fresh", "fork"],
+            "description": "fresh (the default) sees only the mission; fork, this conversation.",
+        },
+        wait=_WAIT,
+    ),
+    group=Group.ORCHESTRATION,
+    waits_for=WaitKind.REPORT,
+)
+MESSAGE_AGENT = Tool(
+    "message_agent",
+    "Send a follow-up to one of your sub-agents. Its next report is the result.",
+    _object(
+        ["agentId", "text"], agentId=_text(64), text=_text(100_000) | {"pattern": r"\S"}, wait=_WAIT
+    ),
+    group=Group.ORCHESTRATION,
+    waits_for=WaitKind.REPORT,
+)
+WAIT_FOR_AGENTS = Tool(
+    "wait_for_agents",
+    "Wait until every sub-agent that is still working has reported.",
+    _object([]),
+    group=Group.ORCHESTRATION,
+    waits_for=WaitKind.REPORT,
+)
+
+ORCHESTRATION_TOOLS = (SPAWN_AGENT, MESSAGE_AGENT, WAIT_FOR_AGENTS)
 CORE_TOOLS = (ASK_QUESTIONS, UPDATE_PLAN, PUBLISH_ARTIFACT, READ_CONTEXT)
 RESERVED_NAMES = frozenset(
-    tool.name for tool in (*CORE_TOOLS, LOAD_TOOLS, DEMO_DELETE_NOTE, NOTIFY, READ_RUN)
+    tool.name
+    for tool in (*CORE_TOOLS, *ORCHESTRATION_TOOLS, LOAD_TOOLS, DEMO_DELETE_NOTE, NOTIFY, READ_RUN)
 )
 
 

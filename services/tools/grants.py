@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.agents import Config
-from models.sessions import Session, SessionKind
+from models.sessions import Session
 from models.tools import ApprovalMode, ToolRisk
 from models.turns import Turn
 from models.waits import WaitKind
@@ -13,7 +13,9 @@ from services.tools.descriptors import (
     DEMO_DELETE_NOTE,
     LOAD_TOOLS,
     NOTIFY,
+    ORCHESTRATION_TOOLS,
     READ_RUN,
+    UPDATE_PLAN,
     Group,
     Tool,
 )
@@ -36,7 +38,9 @@ class Grants:
 
     def asks(self, tool: Tool, mode: ApprovalMode, *, among_others: bool = False) -> bool:
         """Other people's words could steer the agent, so among them only reads run unasked."""
-        if tool.waits_for:  # a browser's tool has no stated risk, which counts as a write
+        if (
+            tool.waits_for and tool.group != Group.ORCHESTRATION
+        ):  # a browser's tool has no stated risk, which counts as a write
             return tool.group == Group.BROWSER and among_others
         if tool.risk == ToolRisk.WRITE and among_others:
             return True
@@ -52,8 +56,19 @@ def general_chat(loaded_groups: list[str]) -> Config:
     return Config(name="General chat", tool_groups=loaded_groups)
 
 
+def may_use(session: Session, tool: Tool) -> bool:
+    """Nobody follows a sub-agent's session, and it spawns none of its own."""
+    return session.parent_id is None or not (tool.waits_for or tool in (UPDATE_PLAN, LOAD_TOOLS))
+
+
 def offered_tools(
-    session: Session, turn: Turn, grants: Grants, grantable: Sequence[Tool], *, demo: bool
+    session: Session,
+    turn: Turn,
+    grants: Grants,
+    grantable: Sequence[Tool],
+    *,
+    in_chat: bool,
+    demo: bool,
 ) -> dict[str, Tool]:
     """In an order that stays the same, since the list is part of the cached prefix."""
     tools = [*CORE_TOOLS, *filter(grants.holds, grantable)]
@@ -61,10 +76,13 @@ def offered_tools(
         tools.insert(len(CORE_TOOLS), LOAD_TOOLS)
     if grants.holds(NOTIFY):
         tools.append(NOTIFY)
-    if session.kind == SessionKind.CHAT and any(tool.routine_id for tool in tools):
+    if in_chat and any(tool.routine_id for tool in tools):
         tools.append(READ_RUN)
+    tools += filter(grants.holds, ORCHESTRATION_TOOLS)
     if demo:
         tools.append(DEMO_DELETE_NOTE)
+    if session.inherits_until is None:  # a forked sub-agent's list is its parent's
+        tools = [tool for tool in tools if may_use(session, tool)]
     offered = {tool.name: tool for tool in tools}
     for declared in session.browser_tools:
         tool = Tool(

@@ -1,16 +1,15 @@
 """Whose tool calls show their arguments and results to whom."""
 
-from sqlalchemy import Text, select, true
+from sqlalchemy import select, true
 
 from infra.database import Statement
 from models.agents import definitions
-from services.access import ANY_ID, Caller, editable_by_caller
+from services.access import ANY_ID, HIDES_TOOL_DETAILS, Caller, editable_by_caller
 from services.context import Context
 
-_hides = definitions.c.config.op("->>", return_type=Text)("hide_tool_details") == "true"
 _HIDING = Statement(
     select(definitions.c.id).where(
-        definitions.c.id == ANY_ID, editable_by_caller().is_not(true()), _hides
+        definitions.c.id == ANY_ID, editable_by_caller().is_not(true()), HIDES_TOOL_DETAILS
     ),
     lambda record: (str(record["id"]), True),
 )

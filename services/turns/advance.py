@@ -10,12 +10,17 @@ from models.turns import Failure, Turn, TurnOutcome
 from models.waits import WaitKind
 from services.calendar import describe_day
 from services.turns import calls
+from services.turns.children import keep_in_touch
 from services.turns.edit import Edit
 from services.turns.notices import notify
 from services.turns.runs import end_run_if_over, follow_turn
 
 MAX_LOST_ATTEMPTS = 3
-_PARKS = {WaitKind.APPROVAL: ParkedOn.APPROVALS, WaitKind.BROWSER: ParkedOn.BROWSER_TOOL}
+_PARKS = {
+    WaitKind.APPROVAL: ParkedOn.APPROVALS,
+    WaitKind.BROWSER: ParkedOn.BROWSER_TOOL,
+    WaitKind.REPORT: ParkedOn.SUB_AGENTS,
+}
 
 
 def advance(edit: Edit) -> None:
@@ -27,6 +32,7 @@ def advance(edit: Edit) -> None:
             _start_if_due(edit)
     follow_turn(edit)
     notify(edit)
+    keep_in_touch(edit)
     awaited = {wait.kind for wait in calls.open_waits(edit)}
     session.parked_on = [] if edit.turn else [_PARKS[kind] for kind in _PARKS if kind in awaited]
     resting = SessionPhase.PARKED if session.parked_on else SessionPhase.IDLE

@@ -60,27 +60,34 @@ def drop_call(edit: Edit, call: ToolCall, state: ToolCallState, reason: str) -> 
 
 
 def open_wait(edit: Edit, call: ToolCall, tool: Tool, kind: WaitKind, timeout_seconds: int) -> None:
-    """Questions are for the session's starter, and all else for the turn's person."""
-    assert edit.turn is not None
-    starter = edit.session.owner_id if kind == WaitKind.QUESTIONS else None
+    """For a person. Questions are for the session's starter, and all else for the turn's person."""
     edit.change_call(call).risk = None if tool.waits_for else tool.risk
-    wait = Wait(
-        id=new_id(_PREFIXES[kind]),
+    wait = new_wait(edit, call, kind)
+    wait.client_id = tool.client_id
+    if kind == WaitKind.APPROVAL:
+        wait.input_schema = tool.input_schema
+    if kind == WaitKind.QUESTIONS:
+        wait.decider_id = edit.session.owner_id or wait.decider_id
+    if kind != WaitKind.QUESTIONS or edit.run:
+        wait.expires_at = edit.now + timedelta(seconds=timeout_seconds)
+    edit.report_wait(wait)
+
+
+def new_wait(edit: Edit, call: ToolCall, kind: WaitKind) -> Wait:
+    assert edit.turn is not None
+    return Wait(
+        id=new_id(_PREFIXES.get(kind, "rpt")),
         workspace_id=call.workspace_id,
         session_id=call.session_id,
+        parent_id=edit.session.parent_id,
         turn_id=edit.turn.id,
         message_id=call.message_id,
         call_id=call.id,
         kind=kind,
-        decider_id=starter or edit.turn.acts_for_id,
-        client_id=tool.client_id,
+        decider_id=edit.turn.acts_for_id,
         model=edit.turn.model,
-        input_schema=tool.input_schema if kind == WaitKind.APPROVAL else None,
         created_at=edit.now,
     )
-    if kind != WaitKind.QUESTIONS or edit.run:
-        wait.expires_at = edit.now + timedelta(seconds=timeout_seconds)
-    edit.report_wait(wait)
 
 
 def open_waits(edit: Edit) -> list[Wait]:
@@ -99,16 +106,21 @@ def expire_waits(edit: Edit) -> None:
 
 
 def due_waits(edit: Edit) -> list[Wait]:
-    """Those that wake the session: a step's approvals together, an answer once all else is in."""
-    still_open = open_waits(edit)
+    """Those that wake the session: a step's approvals together, a person's reports together, and
+    an answer once all else is in.
+    """
+    waits = [wait for wait in edit.waits.values() if wait.kind != WaitKind.LATER_REPORT]
+    still_open = [wait for wait in waits if wait.state == WaitState.OPEN]
 
     def holds_up(other: Wait, wait: Wait) -> bool:
         same_step, parks = other.message_id == wait.message_id, other.kind != WaitKind.QUESTIONS
+        if wait.child_id and other.child_id:
+            return other.decider_id == wait.decider_id
         return (same_step or parks) if wait.kind == WaitKind.QUESTIONS else (same_step and parks)
 
     return [
         wait
-        for wait in edit.waits.values()
+        for wait in waits
         if wait.state != WaitState.OPEN and not any(holds_up(other, wait) for other in still_open)
     ]
 
@@ -116,14 +128,14 @@ def due_waits(edit: Edit) -> list[Wait]:
 def write_past(edit: Edit, member_id: str | None) -> None:
     """A new message ends what waited for its sender; approvals only if the agent says so."""
     for wait in open_waits(edit):
-        asks = wait.kind == WaitKind.APPROVAL
-        if wait.decider_id == member_id and (edit.session.declines_approvals or not asks):
+        asks, is_theirs = wait.kind == WaitKind.APPROVAL, wait.decider_id == member_id
+        if is_theirs and wait.child_id is None and (edit.session.declines_approvals or not asks):
             settle(edit, wait, WaitState.REJECTED if asks else WaitState.CLOSED, _WRITTEN_PAST)
             _read(edit, edit.waits[wait.id])
 
 
-def read_settled(edit: Edit, member_id: str | None) -> None:
-    for wait in list(edit.waits.values()):
+def read_settled(edit: Edit, member_id: str | None, only: WaitKind | None = None) -> None:
+    for wait in [each for each in edit.waits.values() if only in (None, each.kind)]:
         if wait.state != WaitState.OPEN and wait.decider_id == member_id:
             _read(edit, wait)
 

@@ -60,10 +60,11 @@ class Edit:
 
     @property
     def is_empty(self) -> bool:
-        return not (
+        return self.session.unreported == self.before.session.unreported and not (
             self.before.is_new
             or self.changes.events
             or self.changes.turns
+            or self.changes.waits
             or self.jobs
             or self.runs
             or self.usage
@@ -122,7 +123,8 @@ class Edit:
         return self.changes.waits[wait.id]
 
     def report_wait(self, wait: Wait) -> Wait:
-        self.emit(EventType.WAIT, wait.id)
+        if wait.child_id is None:  # a report is shown by its call
+            self.emit(EventType.WAIT, wait.id)
         self.session_changed = True
         changed = self.change_wait(wait)
         changed.seq = self.session.seq

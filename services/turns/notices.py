@@ -16,13 +16,15 @@ _WAITS_FOR = {
 
 
 def notify(edit: Edit) -> None:
-    """All that one step waits for makes one notification."""
+    """All that one step waits for makes one notification. A sub-agent's come from its parent."""
+    if edit.session.parent_id:
+        return
     changed = [w for w in edit.changes.waits.values() if w.decider_id and w.kind in _WAITS_FOR]
     opened = {wait.message_id: wait for wait in changed if wait.state == WaitState.OPEN}
     for step, wait in opened.items():
         kind = NotificationType.SESSION_WAITING
         send_notice(edit, wait.decider_id, kind, WAITING_KEY + step, _WAITS_FOR[wait.kind])
-    if any(wait.settled_at == edit.now for wait in changed):
+    if any(wait.settled_at == edit.now or (wait.parent_id and wait.settled_at) for wait in changed):
         edit.jobs.append(Job(ReadSettled(edit.session.id)))
     for run in edit.runs.values():
         if run.status == RunStatus.FAILED:

@@ -18,6 +18,7 @@ def owns(session: Session, caller: Caller) -> bool:
 
 def require_owner(session: Session, caller: Caller) -> None:
     caller.chatting()
+    _require_no_child(session)
     if not owns(session, caller):
         raise Refusal(Code.FORBIDDEN, "Only the session's owner can do this.")
 
@@ -35,7 +36,13 @@ def require_may_stop(edit: Edit, caller: Caller) -> None:
         raise Refusal(Code.FORBIDDEN, "Only the session's owner can stop another person's turn.")
 
 
+def _require_no_child(session: Session) -> None:
+    if session.parent_id:
+        raise Refusal(Code.INVALID_STATE, "This is a sub-agent's session. Act on its parent.")
+
+
 def require_writable(session: Session) -> None:
+    _require_no_child(session)
     if session.archived_at:
         raise Refusal(
             Code.INVALID_STATE, "The session is archived. Restore it with `archived: false` first."

@@ -4,7 +4,9 @@ from infra.jobs import Job
 from models.jobs import StartRuns
 from models.runs import RunStatus
 from models.turns import TurnOutcome
+from models.waits import WaitKind
 from services.turns.calls import close_waits
+from services.turns.children import await_report
 from services.turns.edit import Edit
 
 
@@ -16,7 +18,7 @@ def end_run_if_over(edit: Edit) -> None:
     if session.deleted_at or session.last_outcome == TurnOutcome.CANCELLED:
         close_waits(edit, questions_too=True)
         status = RunStatus.CANCELLED
-    elif edit.waits:
+    elif _still_waits(edit):
         return
     else:
         failed = session.last_outcome == TurnOutcome.FAILED
@@ -29,6 +31,17 @@ def end_run_if_over(edit: Edit) -> None:
     if status != RunStatus.COMPLETED:
         ended.output = None
     edit.run = session.run_id = None
+
+
+def _still_waits(edit: Edit) -> bool:
+    """Nobody will write again to have a report read, so a run waits for all, unless it failed."""
+    later = [wait for wait in edit.waits.values() if wait.kind == WaitKind.LATER_REPORT]
+    if later and edit.session.last_outcome == TurnOutcome.FAILED:
+        close_waits(edit, "The run failed.", questions_too=True)
+    else:
+        for wait in later:
+            await_report(edit, wait)
+    return bool(edit.waits)
 
 
 def follow_turn(edit: Edit) -> None:

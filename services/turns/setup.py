@@ -3,21 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
-from sqlalchemy import Text, bindparam, case, cast, func, select
-from sqlalchemy.dialects.postgresql import aggregate_order_by
+from sqlalchemy import bindparam, case, select
 
 from infra.database import Queries, Statement, as_record
 from infra.model_settings import DEMO_MODEL
 from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID
-from models.messages import CALLS, MessageRole, Situation, messages
-from models.parts import Part
 from models.people import Member, members, workspaces
-from models.sessions import Session
-from models.tools import ToolCall, ToolRisk
+from models.runs import Run
+from models.sessions import Session, SessionKind
+from models.tools import ToolRisk
 from models.turns import Failure, Turn
-from services.access import ONE_ID, WORKSPACE, Caller, usable_by
+from services.access import WORKSPACE, Caller, usable_by
 from services.definitions import config_at
 from services.model_catalog import ModelCatalog
 from services.permissions import Permission, permissions_of
@@ -25,6 +22,8 @@ from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
 from services.tools.host import workspace_host_tools
 from services.tools.routines import granted_routines, routine_tools
+from services.turns.parents import parent_of
+from services.turns.transcript import Said, as_column, parameters, read_transcript
 from services.usage import allowances
 
 MAX_CACHED = 500
@@ -45,47 +44,17 @@ _rights = (
     .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
     .where(workspaces.c.id == WORKSPACE)
 )
-_said = (
-    select(
-        *messages.c["position", "role", "parts", "model", "situation", "speaker", "is_post"], CALLS
-    )
-    .where(
-        messages.c.session_id == ONE_ID,
-        messages.c.position.is_not(None),
-        messages.c.removed_at.is_(None),
-    )
-    .subquery()
-)
-_transcript: Any = func.json_agg(aggregate_order_by(_said.table_valued(), _said.c.position))
 _RIGHTS = Statement(_rights, as_record)
-_WITH_TRANSCRIPT = Statement(
-    _rights.add_columns(
-        select(cast(_transcript, Text)).scalar_subquery().label("transcript"),
-        case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label("allowances"),
-    ),
-    as_record,
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Said:
-    """The little of a message that a model is sent."""
-
-    position: int
-    role: MessageRole
-    parts: list[Part]
-    model: str | None
-    situation: Situation | None
-    speaker: str | None
-    is_post: bool
-    calls: list[ToolCall]
-
-
-_TRANSCRIPT = TypeAdapter(list[Said])
+_allowances = case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label("allowances")
+_WITH_TRANSCRIPT = {
+    inherits: Statement(_rights.add_columns(as_column(inherits), _allowances), as_record)
+    for inherits in (False, True)
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Setup:
+    session: Session
     member: Member | None  # None in a run that acts for no person
     config: Config
     models: list[str]  # the chosen one, then its fallbacks
@@ -94,6 +63,7 @@ class Setup:
     transcript: list[Said]
     denial: Failure | None  # why the turn may not go on
     limits_cost: bool = False  # a workspace's or member's budget does, so models need prices
+    parents_run: Run | None = None  # a sub-agent's, with all that its siblings have used
 
 
 class Setups:
@@ -108,8 +78,8 @@ class Setups:
     async def read(self, session: Session, turn: Turn, *, transcript: bool) -> Setup:
         """With the `transcript` it is for a model call, and only those are held to budgets."""
         (record,) = await self._db.all(
-            _WITH_TRANSCRIPT if transcript else _RIGHTS,
-            wanted=session.id,
+            _WITH_TRANSCRIPT[session.inherits_until is not None] if transcript else _RIGHTS,
+            **parameters(session),
             workspace=session.workspace_id,
             member=turn.acts_for_id,
             agent=session.definition_id,
@@ -146,10 +116,24 @@ class Setups:
         ids = granted_routines(configs[0].tool_groups)
         if ids and member and Permission.MANAGE_AGENTS in rights:
             grantable = [*grantable, *await routine_tools(self._db, Caller.of(member), ids)]
-        tools = offered_tools(session, turn, grants, grantable, demo=models[0] == DEMO_MODEL)
-        said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
+        parent = await parent_of(self._db, session)
+        denial = denial or parent.denial
+        in_chat, demo = parent.kind == SessionKind.CHAT, models[0] == DEMO_MODEL
+        tools = offered_tools(session, turn, grants, grantable, in_chat=in_chat, demo=demo)
+        said = read_transcript(session, record["transcript"]) if transcript else []
         limits_cost = allowances.limits_cost(budgets)
-        return Setup(member, configs[0], models, grants, tools, said, denial, limits_cost)
+        return Setup(
+            session,
+            member,
+            configs[0],
+            models,
+            grants,
+            tools,
+            said,
+            denial,
+            limits_cost,
+            parent.run,
+        )
 
     def _models(self, turn: Turn, config: Config, preferred: str | None) -> list[str]:
         """A preference that is no longer usable reads as Auto."""

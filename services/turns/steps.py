@@ -12,7 +12,7 @@ from models.tokens import Usage
 from models.turns import Call, TurnOutcome
 from models.waits import WaitKind
 from services.turns.advance import end_turn, read_messages
-from services.turns.calls import calls_in_hand
+from services.turns.calls import calls_in_hand, read_settled
 from services.turns.edit import Edit
 from services.turns.limits import limit_reached
 
@@ -64,7 +64,10 @@ def record_call(
 
 
 def add_call(edit: Edit, call: Call, usage: Usage) -> None:
-    edit.session.usage += usage
+    session = edit.session
+    session.usage += usage
+    if session.parent_id:
+        session.unreported = session.unreported + usage if session.unreported else usage
     edit.usage.append(call)
 
 
@@ -108,7 +111,9 @@ def after_calls(edit: Edit, config: Config) -> None:
     """Once no call is in hand, the turn ends if it waits for someone, and else takes a step."""
     if (turn := edit.turn) is None or calls_in_hand(edit):
         return
+    read_settled(edit, turn.acts_for_id, only=WaitKind.LATER_REPORT)
     awaited = {wait.kind for wait in edit.waits.values() if wait.turn_id == turn.id}
+    awaited.discard(WaitKind.LATER_REPORT)
     if awaited - {WaitKind.QUESTIONS}:
         end_turn(edit, TurnOutcome.PARKED)
     elif awaited or turn.stop_requested_at:

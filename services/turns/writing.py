@@ -49,8 +49,9 @@ async def write(db: Queries, edit: Edit) -> bool:
         turns: list(changes.turns.values()),
         messages: list(changes.messages.values()),
         events: changes.events,
-        tool_calls: list(changes.calls.values()),
-        waits: list(changes.waits.values()),
+        # Those of a sub-agent are only being reported here.
+        tool_calls: [call for call in changes.calls.values() if call.session_id == before.id],
+        waits: [wait for wait in changes.waits.values() if wait.session_id == before.id],
         artifacts: edit.artifacts,
         usage: edit.usage,
         runs: list(edit.runs.values()),
