@@ -11,6 +11,8 @@ import strawberry
 from pydantic import TypeAdapter
 from strawberry.schema.config import StrawberryConfig
 
+from engine.asides import AsideModel
+from engine.attachments import Attachments
 from engine.providers.client import Providers
 from engine.runner import TurnRunner
 from engine.steps import Steps
@@ -19,11 +21,14 @@ from engine.tools.host import HostTools
 from engine.tools.notifications import notify
 from engine.tools.routines import RoutineTools
 from engine.tools.running import ToolRunner
+from engine.transcription import Transcription
 from engine.turn_loop import TurnLoop
 from engine.utility import UtilityModel
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
+from infra.extraction import Extractor
+from infra.file_store import FileStore
 from infra.jobs import Handler, work
 from infra.model_settings import ModelSettings
 from infra.outbound import Outbound
@@ -43,6 +48,7 @@ from services import children, housekeeping, keys, schedules, screening, workspa
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
 from services.drafts import Drafts
+from services.files import jobs as file_jobs
 from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
 from services.lease import Lease
@@ -86,6 +92,7 @@ def _start_background_work(ctx: Context) -> None:
     housekeeping.start(ctx)
     delivery_jobs.start(ctx)
     usage_jobs.start(ctx)
+    file_jobs.start(ctx)
     workspaces.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
     ctx.tasks.every(RECHECK_SECONDS, partial(recheck_queues, ctx))
@@ -122,15 +129,18 @@ async def open_worker(
             url, namespace = settings.redis_url.get_secret_value(), keyring.installation_id
             await enter(bus.connected(url, f"antiphon:{namespace}", TypeAdapter(list[Signal])))
         providers, outbound = Providers(model_settings), Outbound(settings.outbound_allow)
-        stack.push_async_callback(providers.close)
-        stack.push_async_callback(outbound.close)
+        files, extractor = FileStore(settings, data_dir), Extractor()
+        transcription = Transcription(model_settings)
+        for each in (providers, outbound, extractor, transcription):
+            stack.push_async_callback(each.close)
         tasks = await enter(Tasks())
 
         drafts = Drafts(bus, db)
         hub = Hub(db, bus, tasks, drafts)
         bells = Bells(db, bus, tasks)
         slots = Slots(settings.max_turns)
-        steps = Steps(providers, catalog, model_settings.model_retry_seconds)
+        setups, attachments = Setups(db, catalog), Attachments(db, files, catalog)
+        steps = Steps(providers, catalog, attachments, model_settings.model_retry_seconds)
         ctx = Context(
             settings,
             db,
@@ -142,6 +152,10 @@ async def open_worker(
             bells,
             Rooms(hub, bus, tasks),
             UtilityModel(steps),
+            AsideModel(setups, steps),
+            transcription,
+            files,
+            extractor,
             slots,
             outbound,
             settings.public_url or address,
@@ -154,7 +168,7 @@ async def open_worker(
                 Group.ROUTINE: RoutineTools(ctx),
             }
         )
-        runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
+        runner = TurnRunner(ctx, lease, drafts, TurnLoop(setups, steps, tools))
         await budgets.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
+from engine.attachments import Attachments
 from engine.claim import Claim, Interrupted
 from engine.providers.base import Prompt, ProviderError, Reply
 from engine.providers.client import Providers
@@ -72,10 +73,15 @@ class Retries:
 
 class Steps:
     def __init__(
-        self, providers: Providers, catalog: ModelCatalog, first_retry_seconds: float
+        self,
+        providers: Providers,
+        catalog: ModelCatalog,
+        attachments: Attachments,
+        first_retry_seconds: float,
     ) -> None:
         self._providers = providers
         self._catalog = catalog
+        self.attachments = attachments
         self._first_retry_seconds = first_retry_seconds
 
     async def run(
@@ -111,6 +117,7 @@ class Steps:
                     await asyncio.sleep(wait)
                 if problem := self._catalog.problem(attempt.model):
                     raise ProviderError("MODEL_UNAVAILABLE", problem)
+                prompt = await self.attachments.resolve(prompt, attempt.model)
                 began = time.monotonic()
                 await self._providers.complete(attempt.model, prompt, reply)
         except Interrupted:

@@ -57,12 +57,14 @@ class MessageColumns(Row):
     screening: Screening | None = column(Text, None)
     parts: list[Part] = column(DOCUMENT)
     has_calls: bool = False
+    from_aside: bool = False
     browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # until a turn reads it
     model: str | None = column(Text, None)  # the one asked for, or the one that wrote it
     finish_reason: FinishReason | None = column(Text, None)
     context: dict[str, str] = column(DOCUMENT, dict)
     situation: Situation | None = column(DOCUMENT, None)
     created_at: datetime = column(INSTANT)
+    amended_at: datetime | None = column(INSTANT, None)
     removed_at: datetime | None = column(INSTANT, None)
 
 

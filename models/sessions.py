@@ -64,6 +64,8 @@ class Session(Row):
     inherits_until: int | None = None  # a forked one reads its parent's messages before this
     unreported: Usage | None = column(DOCUMENT, None)  # not yet in its parent's total
     has_children: bool = False
+    forked_from_id: str | None = column(ID, None)
+    forked_at_message_id: str | None = column(ID, None)
 
     title: str | None = column(Text, None)
     purpose: str | None = column(Text, None)
@@ -96,6 +98,8 @@ class Session(Row):
     pending_count: int = 0  # queued messages
     open_call_count: int = 0
     next_position: int = 0
+    folded_until: int = 0  # the `until_position` of its newest summary
+    rewrites: int = 0  # raised when its transcript changes other than by growing
 
     revision: int = 0
     epoch: int = 0  # raised whenever a turn gains or loses its owner

@@ -5,7 +5,7 @@ from typing import Any
 
 import strawberry
 
-from resolvers import activity, audit, deliveries, inbox, issuers, members, recaps, usage
+from resolvers import activity, audit, deliveries, files, inbox, issuers, members, recaps, usage
 from schema.agents import Agent
 from schema.common import Node
 from schema.context import Fetch, Info
@@ -42,6 +42,7 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     "wsp": (people.workspaces_by_id, Workspace.of),
     **activity.NODES,
     **deliveries.NODES,
+    **files.NODES,
     **inbox.NODES,
     **audit.NODES,
     **issuers.NODES,

@@ -6,6 +6,7 @@ from resolvers.activity import ActivityQueries
 from resolvers.agents import AgentMutations, AgentQueries
 from resolvers.audit import AuditQueries
 from resolvers.deliveries import DeliveryMutations, DeliveryQueries
+from resolvers.files import FileMutations, FileQueries
 from resolvers.inbox import InboxMutations
 from resolvers.issuers import IssuerMutations, IssuerQueries
 from resolvers.members import MemberMutations, MemberQueries
@@ -14,13 +15,17 @@ from resolvers.participants import ParticipantMutations, ParticipantQueries
 from resolvers.people import PeopleMutations, PeopleQueries
 from resolvers.presence import PresenceMutations
 from resolvers.recaps import RecapMutations
+from resolvers.rewriting import RewritingMutations
 from resolvers.routines import RoutineMutations, RoutineQueries
 from resolvers.runs import RunMutations, RunQueries
+from resolvers.searching import SearchQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
+from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
+from resolvers.transcripts import TranscriptMutations, TranscriptQueries
 from resolvers.triggers import TriggerMutations
 from resolvers.usage import UsageMutations, UsageQueries
 from resolvers.waits import WaitMutations
@@ -42,6 +47,10 @@ class Query(
     IssuerQueries,
     UsageQueries,
     ParticipantQueries,
+    SummaryQueries,
+    FileQueries,
+    SearchQueries,
+    TranscriptQueries,
     NodeQueries,
 ):
     pass
@@ -51,6 +60,10 @@ class Query(
 class Mutation(
     SendingMutations,
     SessionMutations,
+    SummaryMutations,
+    RewritingMutations,
+    FileMutations,
+    TranscriptMutations,
     WaitMutations,
     InboxMutations,
     AgentMutations,

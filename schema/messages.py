@@ -63,6 +63,8 @@ class Message(Node):
         "Null unless someone other than the owner wrote it, with screening on. A verdict leaves "
         "`seq` as it is, and only SUSPICIOUS is announced, by a `Notice`."
     )
+    from_aside: bool = described("Whether a fork took it from an aside.")
+    amended_at: datetime | None = described("When its author last rewrote it in place.")
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
     created_at: datetime = described("When it was sent, or its step ended.")
 
@@ -112,6 +114,8 @@ class Message(Node):
             finish_reason=row.finish_reason,
             is_post=row.is_post,
             screening=row.screening,
+            from_aside=row.from_aside,
+            amended_at=row.amended_at,
             removed=row.removed_at is not None,
             created_at=row.created_at,
         )

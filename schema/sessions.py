@@ -29,7 +29,9 @@ from schema.fields import (
 )
 from schema.members import Member
 from schema.messages import Message, MessageConnection, Turn
+from schema.overviews import HasOverview
 from schema.participants import Invitation, InvitationInput, Participant
+from schema.summaries import HasSummary
 from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
 from services import agents, messages, participants, waits
@@ -53,7 +55,7 @@ strawberry.enum(
 
 
 @strawberry.type(description="One conversation.")
-class Session(Node):
+class Session(HasSummary, HasOverview, Node):
     row: strawberry.Private[rows.Session]
     seq: int = described(
         "The last event that these fields reflect. Of two copies, keep the higher."
@@ -99,6 +101,16 @@ class Session(Node):
     async def _own(self, info: Info) -> rows.Participant | None:
         found = await info.context.many(participants.own_rows, "session_id", self.id)
         return found[0] if found else None
+
+    @strawberry.field(description="The session that it is a fork of, unless that is deleted.")
+    async def forked_from(self, info: Info) -> "Session | None":
+        row = await info.context.one(sessions_by_id, self.row.forked_from_id)
+        return Session.of(row) if row else None
+
+    @strawberry.field(description="The last message of the original that a fork copied.")
+    def forked_at_message_id(self) -> strawberry.ID | None:
+        message_id = self.row.forked_at_message_id
+        return strawberry.ID(message_id) if message_id else None
 
     @strawberry.field(description="The session whose agent spawned this one.")
     async def parent(self, info: Info) -> "Session | None":

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 
-from server import exports
+from server import exports, files, transcripts
 from server.assets import static_files
 from server.gate import Gate
 from server.http import HttpEndpoint
@@ -37,6 +37,8 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
         *exports.routes(ctx, gate),
+        *files.routes(ctx, gate),
+        *transcripts.routes(ctx, gate),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
         Route("/", RedirectResponse("graphql")),

@@ -4,12 +4,15 @@ from dataclasses import dataclass, field
 
 from infra.bus import Bus
 from infra.database import Database
+from infra.extraction import Extractor
+from infra.file_store import FileStore
 from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
+from services.aside_port import Asides
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
-from services.ports import Follower, Presence, Ringer, Utility
+from services.ports import Follower, Presence, Ringer, Transcriber, Utility
 from services.slots import Slots
 
 
@@ -25,6 +28,10 @@ class Context:
     ringer: Ringer
     presence: Presence
     utility: Utility
+    asides: Asides
+    transcriber: Transcriber
+    files: FileStore
+    extractor: Extractor
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from models.events import Changes, LiveEvent
@@ -50,6 +51,11 @@ class Utility(Protocol):
         Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`. Once text has
         gone to `on_text`, a failure is not retried.
         """
+
+
+class Transcriber(Protocol):
+    async def transcribe(self, ctx: "Context", caller: Caller, path: Path, media_type: str) -> str:
+        """Counts towards the caller's usage. Raises Unreadable, with the cause, if it fails."""
 
 
 class Presence(Protocol):

@@ -136,7 +136,7 @@ class Reply:
                 written["text"] += estimate_tokens("".join([block.name, *block.pieces]))
         return replace(
             known,
-            input_tokens=known.input_tokens or _estimate_input(prompt),
+            input_tokens=known.input_tokens or estimate_input(prompt),
             output_tokens=max(known.output_tokens, sum(written.values())),
             reasoning_tokens=max(known.reasoning_tokens, written["reasoning"]),
             estimated=True,
@@ -214,7 +214,7 @@ def estimate_tokens(text: str) -> int:
     return (size + 3) // 4
 
 
-def _estimate_input(prompt: Prompt) -> int:
+def estimate_input(prompt: Prompt) -> int:
     texts = [prompt.instructions]
     texts += [f"{tool.name}{tool.description}{tool.parameters}" for tool in prompt.tools]
     for entry in prompt.entries:

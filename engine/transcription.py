@@ -1,0 +1,18 @@
+"""To be written."""
+
+from pathlib import Path
+
+from infra.model_settings import ModelSettings
+from services.access import Caller
+from services.context import Context
+
+
+class Transcription:
+    def __init__(self, settings: ModelSettings) -> None:
+        pass
+
+    async def transcribe(self, ctx: Context, caller: Caller, path: Path, media_type: str) -> str:
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        pass

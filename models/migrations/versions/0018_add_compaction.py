@@ -1,0 +1,8 @@
+"""Add compaction"""
+
+revision = "0018"
+down_revision = "0017"
+
+
+def upgrade() -> None:
+    """To be written."""

@@ -1,0 +1,8 @@
+"""Index the words of messages"""
+
+revision = "0021"
+down_revision = "0020"
+
+
+def upgrade() -> None:
+    """To be written."""

@@ -1,0 +1,13 @@
+"""To be written."""
+
+import strawberry
+
+
+@strawberry.type
+class SummaryQueries:
+    pass
+
+
+@strawberry.type
+class SummaryMutations:
+    pass

@@ -1,0 +1,13 @@
+"""To be written."""
+
+import strawberry
+
+
+@strawberry.type
+class TranscriptQueries:
+    pass
+
+
+@strawberry.type
+class TranscriptMutations:
+    pass

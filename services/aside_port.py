@@ -1,0 +1,7 @@
+"""To be written."""
+
+from typing import Protocol
+
+
+class Asides(Protocol):
+    pass

@@ -1,0 +1,1 @@
+"""Attachments: storing them, and who may read them."""

@@ -1,0 +1,8 @@
+"""To be written."""
+
+import strawberry
+
+
+@strawberry.type
+class AsideSubscriptions:
+    pass
