@@ -1,6 +1,6 @@
 """The provider-neutral parts that a message is made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any, Literal
@@ -54,9 +54,32 @@ class ChangePart:
     type: Literal["change"] = "change"
 
 
-Part = Annotated[TextPart | ReasoningPart | ToolCallPart | ChangePart, Field(discriminator="type")]
+@dataclass(frozen=True, slots=True)
+class FilePart:
+    """A person's attachment, after their text. `Attachments` replaces it before a model's call."""
+
+    file_id: str
+    name: str
+    media_type: str
+    size: int
+    type: Literal["file"] = "file"
+
+
+Part = Annotated[
+    TextPart | ReasoningPart | ToolCallPart | ChangePart | FilePart, Field(discriminator="type")
+]
 Channel = Literal["text", "reasoning"]
 
 
 def text_of(parts: Iterable[Part]) -> str:
     return "".join([part.text for part in parts if part.type == "text"])
+
+
+def files_of(parts: Iterable[Part]) -> list[FilePart]:
+    return [part for part in parts if part.type == "file"]
+
+
+def gist_of(parts: Sequence[Part]) -> str:
+    """For a title or a preview: the text, or if that is blank, the names of the files."""
+    text = text_of(parts)
+    return text if text and not text.isspace() else ", ".join([f.name for f in files_of(parts)])
