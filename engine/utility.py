@@ -47,29 +47,49 @@ class UtilityModel:
         _, writes = await _sizes(ctx, model)
         entries = [Entry(role, [TextPart(text)]) for role, text in job.entries]
         prompt = Prompt(job.instructions, entries, cache_key=session.id, max_output_tokens=writes)
+        try:
+            attempt = await side_call(
+                self._steps, ctx, caller, session, [model], prompt, job.seconds, on_text
+            )
+        except ProviderError as error:
+            raise unavailable("The utility model", error) from None
+        return SideAnswer(text_of(attempt.parts), model)
 
-        def pass_on(channel: Channel, text: str) -> None:
-            if on_text and channel == "text":
-                on_text(text)
 
-        retries = self._steps.retries([model])
-        deadline = asyncio.get_running_loop().time() + job.seconds
-        while True:
-            attempt, limit = Attempt("", model), asyncio.timeout_at(deadline)
-            try:
-                await self._steps.make(attempt, prompt, retries.wait, pass_on, limit)
-            except TimeoutError:
-                reason = f"It did not finish in {job.seconds:g} seconds."
-                raise _failed(ProviderError("PROVIDER_TIMEOUT", reason, retryable=True)) from None
-            finally:
-                await whole(ctx, _record(ctx, caller, session, attempt))
-            text = text_of(attempt.parts)
-            if attempt.error is None:
-                if attempt.finish == FinishReason.REFUSED or not text.strip():
-                    raise _failed(ProviderError("PROVIDER_REFUSED", "It gave no answer."))
-                return SideAnswer(text, model)
-            if (on_text and text) or not retries.after(attempt.error):
-                raise _failed(attempt.error)
+async def side_call(
+    steps: Steps,
+    ctx: Context,
+    caller: Caller,
+    session: Session,
+    models: list[str],
+    prompt: Prompt,
+    seconds: float,
+    on_text: Callable[[str], None] | None,
+) -> Attempt:
+    """An attempt that gave an answer, or else a ProviderError. Each one's usage is recorded."""
+
+    def pass_on(channel: Channel, text: str) -> None:
+        if on_text and channel == "text":
+            on_text(text)
+
+    retries = steps.retries(models)
+    deadline = asyncio.get_running_loop().time() + seconds
+    while True:
+        attempt, limit = Attempt("", retries.model), asyncio.timeout_at(deadline)
+        try:
+            await steps.make(attempt, prompt, retries.wait, pass_on, limit)
+        except TimeoutError:
+            reason = f"It did not finish in {seconds:g} seconds."
+            raise ProviderError("PROVIDER_TIMEOUT", reason, retryable=True) from None
+        finally:
+            await whole(ctx, _record(ctx, caller, session, attempt))
+        text = text_of(attempt.parts)
+        if attempt.error is None:
+            if attempt.finish == FinishReason.REFUSED or not text.strip():
+                raise ProviderError("PROVIDER_REFUSED", "It gave no answer.")
+            return attempt
+        if (on_text and text) or not retries.after(attempt.error):
+            raise attempt.error
 
 
 async def _model_of(ctx: Context, session: Session) -> str:
@@ -96,6 +116,6 @@ async def _record(ctx: Context, caller: Caller, session: Session, attempt: Attem
         await ctx.db.run(insert(usage).values(call.model_dump()))
 
 
-def _failed(error: ProviderError) -> Refusal:
-    message = f"The utility model failed: {error.message}"
+def unavailable(who: str, error: ProviderError) -> Refusal:
+    message = f"{who} failed: {error.message}"
     return Refusal(Code.UNAVAILABLE, message, reason=error.code, retryable=error.retryable)

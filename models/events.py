@@ -20,6 +20,7 @@ MAX_SIGNAL_BYTES = 256 * 1024
 
 class EventType(StrEnum):
     MESSAGE = "MESSAGE"
+    REMOVAL = "REMOVAL"  # of the messages in `detail["ids"]`, with spaces between them
     TURN_STARTED = "TURN_STARTED"
     TURN_ENDED = "TURN_ENDED"
     SESSION = "SESSION"
@@ -53,6 +54,7 @@ class Changes:
     turns: dict[str, Turn] = field(default_factory=dict)
     calls: dict[str, ToolCall] = field(default_factory=dict)  # those of the waits too
     waits: dict[str, Wait] = field(default_factory=dict)
+    removed_ids: set[str] = field(default_factory=set)  # of the calls' messages, in a replay
     size: int = 0  # roughly, in bytes
     signal: Literal["changes"] = "changes"
 

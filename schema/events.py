@@ -168,6 +168,10 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
             if message.removed_at:
                 return MessagesRemoved(**common, message_ids=[strawberry.ID(message.id)])
             return MessageStored(**common, message=Message.of(message))
+        case EventType.REMOVAL:
+            assert event.detail is not None
+            ids = event.detail["ids"].split()
+            return MessagesRemoved(**common, message_ids=[*map(strawberry.ID, ids)])
         case EventType.TURN_STARTED:
             return TurnStarted(**common, turn=Turn.of(changes.turns[subject]))
         case EventType.TURN_ENDED:
@@ -181,7 +185,10 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
             message_id = strawberry.ID(subject) if subject else None
             return Notice(**common, code=code, text=text, about_message_id=message_id)
         case EventType.TOOL_CALL:
-            return ToolCallChanged(**common, tool_call=ToolCall.of(changes.calls[subject]))
+            call = changes.calls[subject]
+            if call.message_id in changes.removed_ids:
+                return MessagesRemoved(**common, message_ids=[strawberry.ID(call.message_id)])
+            return ToolCallChanged(**common, tool_call=ToolCall.of(call))
         case EventType.PLAN:
             return PlanChanged(**common, plan=PlanItem.of(changes.session.plan))
         case EventType.WAIT:

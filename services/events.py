@@ -44,6 +44,10 @@ _EVENTS = Statement(
     lambda record: (Event(**record), record["size"]),
 )
 _MESSAGES = Statement(select(messages, CALLS).where(messages.c.id == ANY_ID), as_row(Message))
+_REMOVED = Statement(
+    select(messages.c.id).where(messages.c.id == ANY_ID, messages.c.removed_at.is_not(None)),
+    lambda record: str(record["id"]),
+)
 _TURNS = Statement(select(turns).where(turns.c.id == ANY_ID), as_row(Turn))
 _CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall))
 _WAITS = Statement(select(waits).where(waits.c.id == ANY_ID), as_row(Wait))
@@ -114,6 +118,9 @@ async def read_log(db: Queries, session: Session, after_seq: int) -> Changes:
     changes.waits = await _subjects(db, _WAITS, wanted[EventType.WAIT])
     call_ids = wanted[EventType.TOOL_CALL] | {wait.call_id for wait in changes.waits.values()}
     changes.calls = await _subjects(db, _CALLS, call_ids)
+    if session.rewrites and changes.calls:
+        steps = [call.message_id for call in changes.calls.values()]
+        changes.removed_ids = set(await db.all(_REMOVED, ids=steps))
     if len(found) < through - after_seq:
         await current_session(db, session.id)
         raise cursor_expired()
