@@ -1,14 +1,5 @@
-"""To be written."""
+"""Reading attached files: what each is, and its text or picture."""
 
-from pathlib import Path
+from infra.extraction.extractor import Extractor
 
-from infra.extraction.formats import Reading
-
-
-class Extractor:
-    async def read(self, path: Path, name: str) -> Reading:
-        """In a limited subprocess. A recording is only recognised. Raises Unreadable."""
-        raise NotImplementedError
-
-    async def close(self) -> None:
-        pass
+__all__ = ["Extractor"]
