@@ -99,6 +99,12 @@ class ModelSettings(BaseSettings):
     model_idle_seconds: float = Field(120, gt=0, allow_inf_nan=False)
     model_retry_seconds: float = Field(0.5, ge=0, allow_inf_nan=False)
 
+    transcription_model: str | None = None
+    transcription_base_url: _Url | None = None
+    transcription_api_key: _Key | None = None
+    transcription_usd_per_minute: _Dollars | None = None
+    transcription_seconds: float = Field(300, gt=0, le=86_400)
+
     openai_api_key: _Key | None = Field(None, validation_alias="OPENAI_API_KEY")
     openai_base_url: _Url | None = Field(None, validation_alias="OPENAI_BASE_URL")
     anthropic_api_key: _Key | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
@@ -131,3 +137,18 @@ class ModelSettings(BaseSettings):
             other = ", or OPENAI_BASE_URL for a compatible server" if vendor == "openai" else ""
             raise UnusableModel(f"{model} needs a key. Set {vendor.upper()}_API_KEY{other}.")
         return Endpoint(provider, name, url or _USUAL_URLS[provider], key, url is not None)
+
+    def transcription_endpoint(self, model: str) -> Endpoint:
+        """A server of its own gets its own key or none, and never the key of a provider."""
+        if model.startswith(("anthropic:", "offline:")):
+            raise UnusableModel(f"{model[:80]} cannot transcribe. Write openai:name or local:name.")
+        key, url = self.transcription_api_key, self.transcription_base_url
+        if url is None:
+            if key:
+                raise UnusableModel("Its own key needs ANTIPHON_TRANSCRIPTION_BASE_URL too.")
+            return self.endpoint(model)
+        if not model.startswith("openai:"):
+            raise UnusableModel("With ANTIPHON_TRANSCRIPTION_BASE_URL, write openai:name.")
+        return self.model_copy(update={"openai_api_key": key, "openai_base_url": url}).endpoint(
+            model
+        )

@@ -57,7 +57,7 @@ class Call(Row):
 
     id: str = column(ID, primary_key=True)
     workspace_id: str = column(ID)
-    session_id: str = column(ID)
+    session_id: str | None = column(ID, None)  # None for a transcription
     turn_id: str | None = column(ID, None)  # None for a side job, such as a recap
     member_id: str | None = column(ID, None)
     definition_id: str | None = column(ID, None)
