@@ -8,15 +8,13 @@ from infra.tasks import paced
 from schema.common import Connection, DeletePayload
 from schema.context import Info, acting
 from schema.fields import DEFAULT_PAGE_SIZE, After, First, Id, Input, about, or_none, page_size
-from schema.sessions import (
+from schema.session_inputs import (
     CreateSessionInput,
     ImportSessionInput,
-    Session,
     SessionFilter,
-    SessionIdInput,
-    SessionPayload,
     UpdateSessionInput,
 )
+from schema.sessions import Session, SessionIdInput, SessionPayload
 from services import session_lists, sessions
 from services.session_lists import SessionOrder
 
