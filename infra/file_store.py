@@ -1,10 +1,74 @@
-"""To be written."""
+"""Where the bytes of files are kept: a folder, or an S3 bucket."""
 
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from infra.settings import Settings
+
+if TYPE_CHECKING:
+    from obstore.store import LocalStore, S3Store
+
+PIECE_BYTES = 256 * 1024
+_LEAST_S3_PART = 5 * 2**20
+
+
+class StoreFailure(Exception):
+    """Its message is for the operator: it can name the bucket or the folder."""
+
+
+class MissingObject(StoreFailure):
+    pass
 
 
 class FileStore:
     def __init__(self, settings: Settings, data_dir: Path) -> None:
-        pass
+        self.place = settings.file_store or str(data_dir / "files")
+        self.folder = None if self.place.startswith("s3://") else Path(self.place).absolute()
+        self._store: LocalStore | S3Store | None = None
+
+    async def put(self, key: str, content: Path | Iterable[bytes]) -> None:
+        """The object appears whole or not at all. One part of it is in memory at a time."""
+        part = PIECE_BYTES if self.folder else _LEAST_S3_PART
+        async with self._opened() as store:
+            await store.put_async(key, content, chunk_size=part, max_concurrency=1)
+
+    async def read(self, key: str, start: int, end: int) -> bytes:
+        async with self._opened() as store:
+            return bytes(await store.get_range_async(key, start=start, end=end))
+
+    async def stream(self, key: str, start: int, end: int) -> AsyncIterator[bytes]:
+        """A request for each piece, so that a slow reader holds nothing open at the store."""
+        piece = PIECE_BYTES if self.folder else 8 * PIECE_BYTES
+        for offset in range(start, end, piece):
+            yield await self.read(key, offset, min(offset + piece, end))
+
+    async def delete(self, key: str) -> None:
+        with suppress(MissingObject):
+            async with self._opened() as store:
+                if self.folder:  # what a crash leaves of a `put`, which obstore cannot name
+                    await asyncio.to_thread((self.folder / f"{key}#1").unlink, missing_ok=True)
+                await store.delete_async(key)
+
+    @asynccontextmanager
+    async def _opened(self) -> AsyncIterator["LocalStore | S3Store"]:
+        try:
+            self._store = self._store or await asyncio.to_thread(self._open)
+            yield self._store
+        except Exception as error:  # obstore's own errors share no base with those of files
+            kind = MissingObject if isinstance(error, FileNotFoundError) else StoreFailure
+            raise kind(str(error).partition("\n")[0]) from None
+
+    def _open(self) -> "LocalStore | S3Store":
+        from obstore.store import LocalStore, S3Store
+
+        if self.folder is None:
+            patience = timedelta(seconds=10)
+            return S3Store.from_url(
+                self.place, retry_config={"max_retries": 3, "retry_timeout": patience}
+            )
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return LocalStore(self.folder)

@@ -109,6 +109,12 @@ def _fits_a_header(key: SecretStr) -> SecretStr:
     return key
 
 
+def _folder_or_bucket(place: str) -> str:
+    if "://" in place and not re.fullmatch(r"s3://[\w.-]+(/[^?#]*)?", place):
+        raise ValueError("write a folder's path, or s3://bucket/prefix")
+    return place
+
+
 _Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
 
 
@@ -128,6 +134,7 @@ class Settings(BaseSettings):
     outbound_allow: CommaList = []
     max_turns: int = Field(1000, ge=0)
     event_retention_seconds: float = Field(3600, gt=0)
+    file_store: Annotated[str, AfterValidator(_folder_or_bucket)] | None = None
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
     smtp_from: Annotated[str | None, AfterValidator(_sender)] = None
 

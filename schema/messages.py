@@ -11,6 +11,7 @@ from models.parts import text_of
 from schema.common import Connection, ContextPair, Node, Usage
 from schema.context import Info, acting
 from schema.fields import described
+from schema.files import FilePart
 from schema.members import Member
 from schema.participants import AgentPart, ModePart, ParticipantsPart, members_of, present_change
 from schema.tools import ToolCall
@@ -41,7 +42,7 @@ class ReasoningPart:
 
 
 MessagePart = Annotated[
-    TextPart | ReasoningPart | ToolCall | ParticipantsPart | ModePart | AgentPart,
+    TextPart | ReasoningPart | FilePart | ToolCall | ParticipantsPart | ModePart | AgentPart,
     strawberry.union("MessagePart", description="A piece of a message. More kinds will be added."),
 ]
 
@@ -77,6 +78,8 @@ class Message(Node):
                 parts.append(ToolCall.of(calls[part.call_id]))
             elif part.type == "change":
                 parts.append(present_change(part))
+            elif part.type == "file":
+                parts.append(FilePart.of(part))
             elif part.text:
                 parts.append((TextPart if part.type == "text" else ReasoningPart)(text=part.text))
         return parts

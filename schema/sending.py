@@ -28,7 +28,10 @@ strawberry.enum(
 class SendMessageInput:
     session_id: strawberry.ID | None = optional("Omit it to start a session.")
     agent_id: strawberry.ID | None = optional("The agent of a new session.")
-    text: str = described("Not blank, and up to a million characters.")
+    text: str = described("Up to a million characters. Blank only with a file.")
+    file_ids: list[strawberry.ID] | None = optional(
+        "Up to 10 files: your uploads to `POST /files`, or others that you can see."
+    )
     client_message_id: str | None = optional(
         "Your own unique id, up to 256 characters. Sending it again stores nothing new, "
         "so a retry is safe."

@@ -23,12 +23,13 @@ class Gate:
 
     async def admit(self, authorization: str | None) -> Caller:
         caller = await self.identify(authorization)
-        if self._limit:
-            self._count(caller)
+        self.count(caller)
         return caller
 
-    def _count(self, caller: Caller) -> None:
+    def count(self, caller: Caller) -> None:
         """All of one person's tokens from one key count together, so minting more gains nothing."""
+        if not self._limit:
+            return
         now = time.monotonic()
         if now >= self._window_ends:
             self._counts.clear()

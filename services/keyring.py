@@ -1,6 +1,7 @@
 """The installation's own keys, kept in Postgres and wrapped with the secret key."""
 
 import hashlib
+import hmac
 import secrets
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,6 +32,10 @@ class Keyring:
     def installation_id(self) -> str:
         """The same on every server of one database, and on no other."""
         return hashlib.sha256(b"installation" + self.access_tokens).hexdigest()[:12]
+
+    @property
+    def file_urls(self) -> bytes:
+        return hmac.digest(self.access_tokens, b"file urls", "sha256")
 
     def public_keys(self) -> dict[str, Any]:
         """As a JSON Web Key Set."""

@@ -10,15 +10,19 @@ from sqlalchemy import (
     cast,
     column,
     delete,
+    exists,
     func,
     literal,
     literal_column,
     select,
     table,
+    update,
 )
 from sqlalchemy.types import UserDefinedType
 
 from infra.database import Database, Queries
+from models.base import now
+from models.files import FileState, files
 from models.people import keyring, workspaces
 from models.turns import workers
 from services.administering import lock_workspace
@@ -68,9 +72,14 @@ def _through_parent(child: Table, parents: list[Table], workspace_id: str) -> Co
 
 async def purge(db: Database, workspace_id: str) -> None:
     """Goes round until nothing is found, since deleting runs writes to their totals."""
-    while sum([await _empty(db, workspace_id, *each) for each in rows_of(workspace_id)]):
+    tables = [each for each in rows_of(workspace_id) if each[0] is not files]
+    while sum([await _empty(db, workspace_id, *each) for each in tables]):
         pass
-    await db.run(delete(workspaces).where(workspaces.c.id == workspace_id))
+    # The sweep removes a file's objects before its row. Until then, the workspace is purged again.
+    theirs = files.c.workspace_id == workspace_id
+    ready = update(files).where(theirs, files.c.state == FileState.READY)
+    await db.run(ready.values(state=FileState.LEAVING, check_at=now()))
+    await db.run(delete(workspaces).where(workspaces.c.id == workspace_id, ~exists().where(theirs)))
 
 
 async def _empty(db: Database, workspace_id: str, rows: Table, theirs: ColumnElement[bool]) -> int:

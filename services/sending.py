@@ -1,6 +1,6 @@
 """Storing a message: for the agent to answer, or as a post between people."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -8,15 +8,17 @@ import asyncpg
 
 from models.base import new_id
 from models.events import Changes
+from models.files import File
 from models.inbox import NotificationType
 from models.messages import Message, MessageRole, Screening
-from models.parts import TextPart, text_of
+from models.parts import Part, TextPart, files_of, gist_of, text_of
 from models.sessions import ParticipantRole, Session, SessionMode
 from models.tools import BrowserTool
 from services.access import Caller
 from services.calendar import is_known_zone
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found, too_large
+from services.files.links import check_file_ids, link_files, lock_files
 from services.messages import own_message
 from services.model_choice import check_model
 from services.participants import taking_part
@@ -32,8 +34,8 @@ from services.sessions import (
 )
 from services.tools.schemas import check_declaration
 from services.turns.advance import accept, request_stop
-from services.turns.commit import commit
-from services.turns.edit import Edit, first_words
+from services.turns.commit import commit, committing, whole
+from services.turns.edit import Edit, State, first_words
 from services.turns.notices import BODY_CHARACTERS, send_notice
 from services.turns.people import owns, require_asker, require_may_stop, require_writable, set_mode
 from services.usage.budgets import require_conversations, require_room
@@ -63,6 +65,7 @@ class Outgoing:
     browser_tools: Sequence[BrowserTool] = ()
     ask: bool = False
     mentions: Sequence[str] = ()
+    file_ids: Sequence[str] = ()
     awaits_answer: bool = False
 
 
@@ -79,7 +82,8 @@ class Sent:
 
 async def send(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     sender = caller.person()
-    check_text("text", outgoing.text)
+    check_file_ids(outgoing.file_ids)
+    check_text("text", outgoing.text, may_be_blank=bool(outgoing.file_ids))
     check_length("clientMessageId", outgoing.client_message_id, 256)
     try:
         sent = await _store(ctx, caller, outgoing)
@@ -108,14 +112,16 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     except Refusal as refusal:  # people can still talk to each other
         no_room = refusal
 
-    def take(edit: Edit) -> None:
+    def take(edit: Edit, attached: Sequence[File] = ()) -> None:
         session, sender = edit.session, caller.chatting()
         is_post = _is_post(edit, caller, outgoing)
         if mentioned != set(outgoing.mentions):
             raise invalid("mentions", "must name only participants of this session")
-        session.has_others_words |= sender.id != session.owner_id
+        parts: list[Part] = [TextPart(outgoing.text), *(file.as_part() for file in attached)]
+        writers = {sender.id, *(file.uploader_id for file in attached)}
+        session.has_others_words |= writers != {session.owner_id}
         is_screened = ctx.catalog.screens and not owns(session, caller)
-        give_title(edit, outgoing.text)
+        give_title(edit, gist_of(parts))
         message = Message(
             id=message_id,
             workspace_id=session.workspace_id,
@@ -127,7 +133,7 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
             is_post=is_post,
             mention_ids=list(dict.fromkeys(outgoing.mentions)),
             screening=Screening.PENDING if is_screened else None,
-            parts=[TextPart(outgoing.text)],
+            parts=parts,
             created_at=edit.now,
         )
         if is_post:
@@ -143,14 +149,32 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
         for member_id in mentioned - {sender.id}:
             title, body = (
                 f"{sender.name} mentioned you",
-                first_words(outgoing.text, BODY_CHARACTERS),
+                first_words(gist_of(parts), BODY_CHARACTERS),
             )
             send_notice(edit, member_id, NotificationType.MENTION, message_id, body, title)
 
     target = outgoing.session_id
     state = await new_session(ctx, caller, outgoing.agent_id) if target is None else target
-    edit = await commit(ctx, caller, state, take)
+    if outgoing.file_ids:
+        edit = await whole(ctx, _commit_with_files(ctx, caller, state, outgoing.file_ids, take))
+    else:
+        edit = await commit(ctx, caller, state, take)
     return Sent(edit.changes.messages[message_id], edit.session, edit.changes)
+
+
+async def _commit_with_files(
+    ctx: Context,
+    caller: Caller,
+    session: str | State,
+    file_ids: Sequence[str],
+    take: Callable[[Edit, Sequence[File]], None],
+) -> Edit:
+    async with committing(ctx) as commits:
+        state = await commits.lock_visible(session, caller) if isinstance(session, str) else session
+        attached = await lock_files(commits.tx, caller, file_ids, "fileIds")
+        edit = await commits.apply(state, lambda edit: take(edit, attached))
+        await link_files(commits.tx, edit.session.id, file_ids)
+    return edit
 
 
 async def _mentioned(ctx: Context, outgoing: Outgoing) -> set[str]:
@@ -216,7 +240,8 @@ def _check_open(edit: Edit, outgoing: Outgoing) -> None:
 
 async def _repeat(ctx: Context, caller: Caller, outgoing: Outgoing, earlier: Message) -> Sent:
     same_session = outgoing.session_id in (None, earlier.session_id)
-    if not same_session or text_of(earlier.parts) != outgoing.text:
+    same_files = [part.file_id for part in files_of(earlier.parts)] == list(outgoing.file_ids)
+    if not (same_session and same_files) or text_of(earlier.parts) != outgoing.text:
         message = "This `clientMessageId` names another message. Use a new one for each."
         raise Refusal(Code.CONFLICT, message, field="clientMessageId")
     session = await find_session(ctx, caller, earlier.session_id)

@@ -161,10 +161,10 @@ def give_title(edit: Edit, text: str) -> None:
         _set_columns(edit, {"title": first_words(text, TITLE_CHARACTERS)})
 
 
-def check_text(field: str, text: str) -> None:
+def check_text(field: str, text: str, *, may_be_blank: bool = False) -> None:
     if len(text) > MAX_MESSAGE_CHARACTERS:
         raise too_large(field, f"{MAX_MESSAGE_CHARACTERS:,} characters")
-    if not text or text.isspace():
+    if not may_be_blank and (not text or text.isspace()):
         raise invalid(field, "must not be blank")
 
 

@@ -1,7 +1,87 @@
-"""To be written."""
+"""Ties files to the sessions that hold them.
 
-from infra.database import Queries
+A file is locked while it is linked, so the sweep either sees the link or has taken the file first.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Text, exists, func, select, true
+from sqlalchemy.dialects.postgresql import insert
+
+from infra.database import Queries, Statement, as_record, as_row
+from models.files import File, FileState, file_links, files
+from models.messages import messages
+from models.sessions import Session, sessions
+from services.access import ANY_ID, ONE_ID, Caller
+from services.errors import Code, Refusal, invalid, too_large
+from services.files.reading import visible_files
+
+MAX_FILES_A_MESSAGE = 10
+
+IS_HELD = exists().where(file_links.c.file_id == files.c.id)
+
+_TO_ATTACH = Statement(
+    visible_files().where(files.c.id == ANY_ID).with_for_update(read=True, of=files), as_row(File)
+)
+_its_workspace = select(sessions.c.workspace_id).where(sessions.c.id == ONE_ID).scalar_subquery()
+_linkable = (
+    select(ONE_ID.concat(files.c.id), files.c.workspace_id, files.c.id, ONE_ID)
+    .where(files.c.state == FileState.READY, files.c.workspace_id == _its_workspace)
+    .with_for_update(read=True, of=files)
+)
+_parts = func.json_array_elements(messages.c.parts).table_valued("value").lateral()
+_named = (
+    select(_parts.c.value.op("->>", return_type=Text)("file_id"))
+    .join_from(messages, _parts, true())
+    .where(messages.c.session_id == ONE_ID, messages.c.author_id.is_not(None))
+)
+_LINK, _LINK_NAMED = (
+    Statement(
+        insert(file_links)
+        .from_select(["id", "workspace_id", "file_id", "session_id"], _linkable.where(which))
+        .on_conflict_do_nothing(),
+        as_record,
+    )
+    for which in (files.c.id == ANY_ID, files.c.id.in_(_named))
+)
+_HELD_BY = Statement(
+    select(files)
+    .join(file_links)
+    .where(files.c.id == ONE_ID, file_links.c.session_id == ANY_ID)
+    .limit(1),
+    as_row(File),
+)
+
+
+def check_file_ids(ids: Sequence[str]) -> None:
+    if len(ids) > MAX_FILES_A_MESSAGE:
+        raise too_large("fileIds", f"{MAX_FILES_A_MESSAGE} files")
+    if len(set(ids)) < len(ids):
+        raise invalid("fileIds", "must not repeat a file")
+
+
+async def lock_files(tx: Queries, caller: Caller, ids: Sequence[str], field: str) -> list[File]:
+    """In the order of `ids`."""
+    found = {file.id: file for file in await tx.all(_TO_ATTACH, ids=ids, **caller.scope)}
+    if len(found) < len(ids):
+        message = f"There is no such file. Check `{field}`: an upload is kept unsent for a day."
+        raise Refusal(Code.NOT_FOUND, message, field=field)
+    return [found[file_id] for file_id in ids]
+
+
+async def link_files(tx: Queries, session_id: str, ids: Sequence[str]) -> None:
+    await tx.all(_LINK, wanted=session_id, ids=ids)
 
 
 async def link_copied_files(tx: Queries, session_id: str) -> None:
-    """For a new session whose messages have been copied from another: keep their files for it."""
+    """For a new session whose messages have been copied from another: keep their files for it.
+
+    It trusts the ids in those messages, so it is not for messages that a client wrote.
+    """
+    await tx.all(_LINK_NAMED, wanted=session_id)
+
+
+async def file_held_by(db: Queries, session: Session, file_id: str) -> File | None:
+    """A forked sub-agent has its parent's conversation, and so its files."""
+    inherited = [session.parent_id] if session.inherits_until is not None else []
+    return await db.first(_HELD_BY, wanted=file_id, ids=[session.id, *inherited])

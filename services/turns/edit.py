@@ -7,7 +7,7 @@ from infra.jobs import Job
 from models.base import now
 from models.events import Changes, Event, EventType
 from models.messages import Message
-from models.parts import text_of
+from models.parts import gist_of
 from models.runs import Run
 from models.sessions import ParticipantRole, Session
 from models.tools import Artifact, ToolCall
@@ -144,7 +144,7 @@ class Edit:
         self.session.last_activity_at = self.now
         if message.author_id:
             self.read_mark = (message.author_id, self.session.next_position)
-        if line := first_words(text_of(message.parts), PREVIEW_CHARACTERS):
+        if line := first_words(gist_of(message.parts), PREVIEW_CHARACTERS):
             self.session.preview = line
 
 

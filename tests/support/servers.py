@@ -7,6 +7,7 @@ import sys
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from app import App, open_app
 from infra.settings import Settings
@@ -44,8 +45,8 @@ class Server:
 async def serving(http, database_url, model_settings, **settings):
     usual = {"bootstrap_key": OWNER_KEY, "secret_key": SECRET_KEY, "outbound_allow": ["127.0.0.1"]}
     settings = Settings(**usual | settings)
-    with bind("127.0.0.1", 0) as listener:
-        async with open_app(settings, model_settings, database_url, Path(), listener) as app:
+    with bind("127.0.0.1", 0) as listener, TemporaryDirectory() as folder:
+        async with open_app(settings, model_settings, database_url, Path(folder), listener) as app:
             owner = Client(http, address_of(listener), OWNER_KEY)
             listening = asyncio.create_task(app.web.listen(listener))
             try:
