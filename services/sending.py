@@ -31,6 +31,7 @@ from services.sessions import (
     new_session,
     remember_model,
     require_agent,
+    require_purpose,
 )
 from services.tools.schemas import check_declaration
 from services.turns.advance import accept, request_stop
@@ -227,8 +228,7 @@ def _ask(edit: Edit, caller: Caller, outgoing: Outgoing, message: Message) -> No
 def _check_open(edit: Edit, outgoing: Outgoing) -> None:
     session = edit.session
     require_agent(edit.before)
-    if session.requires_purpose and session.purpose is None and session.last_turn_id is None:
-        raise invalid("purpose", "is required by this agent; set it on the session first")
+    require_purpose(session)
     if edit.turn and outgoing.when_busy == WhenBusy.REJECT:
         message = "A turn is running. Wait for it, or send with `whenBusy` QUEUE or INTERRUPT."
         raise Refusal(Code.TURN_IN_PROGRESS, message)

@@ -155,6 +155,11 @@ def require_agent(state: State) -> None:
         raise agent_not_active()
 
 
+def require_purpose(session: Session) -> None:
+    if session.requires_purpose and session.purpose is None and session.last_turn_id is None:
+        raise invalid("purpose", "is required by this agent; set it on the session first")
+
+
 def give_title(edit: Edit, text: str) -> None:
     """A space goes by who is in it, until it is named."""
     if edit.session.title is None and not edit.session.is_space:
