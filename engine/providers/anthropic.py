@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from engine.providers.base import CallBlock, Finish, Prompt, Reply
+from engine.providers.base import CallBlock, Finish, Picture, Prompt, Reply
 from engine.providers.failures import failure
 from engine.providers.history import Message, Said, conversation
 from engine.providers.past_calls import PastCall
@@ -183,8 +183,14 @@ def _messages(messages: list[Message]) -> list[Json]:
         if message.role == "tool":
             merged[-1]["content"] += map(_result, message.calls())
         else:
+            merged[-1]["content"] += map(_image, message.pictures)
             merged[-1]["content"] += filter(None, map(_block, message.parts))
     return merged
+
+
+def _image(picture: Picture) -> Json:
+    source = {"type": "base64", "media_type": picture.media_type, "data": picture.base64}
+    return {"type": "image", "source": source}
 
 
 def _result(call: PastCall) -> Json:

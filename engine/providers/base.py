@@ -33,11 +33,24 @@ class ToolResult:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    name: str
+    media_type: str
+    base64: str = field(repr=False)
+    tokens: int
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     role: Literal["user", "assistant", "system"]
     parts: Sequence[Part]
     model: str | None = None  # the `provider:name` that wrote an assistant entry
     results: Mapping[str, ToolResult] = field(default_factory=dict)  # of its calls, by `call_id`
+    pictures: Sequence[Picture] = ()  # a user's, in the order in which its text names them
 
 
 @dataclass(frozen=True, slots=True)
@@ -221,7 +234,8 @@ def estimate_input(prompt: Prompt) -> int:
         texts.append(text_of(entry.parts))
         texts += [part.name + part.arguments for part in entry.parts if part.type == "tool_call"]
         texts += [result.text for result in entry.results.values()]
-    return sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
+    pictures = sum([picture.tokens for entry in prompt.entries for picture in entry.pictures])
+    return pictures + sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
 
 
 def _join_pairs(text: str) -> str:

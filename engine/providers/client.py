@@ -17,9 +17,10 @@ from engine.providers import demo
 from engine.providers.anthropic import Anthropic
 from engine.providers.base import Prompt, ProviderError, Reply
 from engine.providers.failures import failure, fit_to_show, retry_after
+from engine.providers.history import without_pictures
 from engine.providers.openai_chat import Chat
 from engine.providers.openai_responses import Responses
-from engine.providers.profiles import corrected, profile_of
+from engine.providers.profiles import corrected, is_blind, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
 from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
@@ -79,6 +80,8 @@ class Providers:
         while True:
             if not target.profile.takes_tools:
                 prompt = replace(prompt, tools=())
+            if not target.profile.sees:
+                prompt = without_pictures(prompt, "this model cannot see pictures")
             body = msgspec.json.encode(route.wire.request(target, prompt))
             try:
                 await self._attempt(route, body, reply)
@@ -86,6 +89,13 @@ class Providers:
                 reply.end_part()
                 shown = fit_to_show(error, route.key)
                 better = corrected(target.profile, shown.message, bool(prompt.tools))
+                if not reply.size and any(entry.pictures for entry in prompt.entries):
+                    if is_blind(shown.message):
+                        better = replace(target.profile, sees=False)
+                    elif shown.code == "PROVIDER_REFUSED" and "image" in shown.message.lower():
+                        # It may take others, so nothing is learnt.
+                        prompt = without_pictures(prompt, "the provider refused one of them")
+                        continue
                 if better is None or reply.size:
                     raise shown from None
                 if route.target.profile.takes_tools and not better.takes_tools:

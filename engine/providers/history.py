@@ -5,13 +5,13 @@ that a provider has cached.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from engine.providers.base import Entry, Prompt
+from engine.providers.base import Entry, Picture, Prompt
 from engine.providers.past_calls import PastCall, PastCalls
 from engine.providers.wire import Target
-from infra.text import storable
+from infra.text import as_data, storable
 from models.parts import ReasoningPart, TextPart, text_of
 
 OPENING = "(The conversation begins.)"
@@ -30,6 +30,7 @@ class Message:
 
     role: Literal["user", "assistant", "tool"]
     parts: Sequence[Said]
+    pictures: Sequence[Picture] = ()  # sent before its text
 
     def texts(self) -> list[str]:
         return [part.text for part in self.parts if part.type == "text"]
@@ -56,7 +57,7 @@ def conversation(prompt: Prompt, target: Target) -> list[Message]:
                 # Many servers take one system message only, and an imported transcript should
                 # not speak with the authority of the agent's instructions.
                 text = f"(A system message in this conversation:)\n{text}"
-            messages.append(Message("user", [TextPart(text)]))
+            messages.append(Message("user", [TextPart(text)], entry.pictures))
     _prompt_assistant(messages)
     return messages
 
@@ -67,12 +68,22 @@ def alternating(messages: list[Message]) -> list[Message]:
     for message in messages:
         before = merged[-1].role if merged and message.role == "user" else None
         if before == "user":
-            merged[-1] = Message("user", [*merged[-1].parts, *message.parts])
+            pictures = [*merged[-1].pictures, *message.pictures]
+            merged[-1] = Message("user", [*merged[-1].parts, *message.parts], pictures)
             continue
         if before == "tool":
             merged.append(Message("assistant", [TextPart(NOTED)]))
         merged.append(message)
     return merged
+
+
+def without_pictures(prompt: Prompt, reason: str) -> Prompt:
+    def noted(entry: Entry) -> Entry:
+        names = as_data([picture.name for picture in entry.pictures])
+        note = TextPart(f"(You were not given the pictures {names}: {reason}. Tell the user.)")
+        return replace(entry, parts=[*entry.parts, note], pictures=())
+
+    return replace(prompt, entries=[noted(e) if e.pictures else e for e in prompt.entries])
 
 
 def _prompt_assistant(messages: list[Message]) -> None:

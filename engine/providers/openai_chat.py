@@ -94,7 +94,7 @@ class Chat(Wire):
         body["messages"] = [{"role": "system", "content": instructions}] if instructions else []
         for message in messages:
             if message.role == "user":
-                body["messages"].append({"role": "user", "content": "\n\n".join(message.texts())})
+                body["messages"].append({"role": "user", "content": _content(message)})
             elif message.role == "tool":
                 body["messages"] += map(_result, message.calls())
             else:
@@ -196,6 +196,13 @@ def _begins_another(fragment: _CallFragment, name: str, known_id: Any, call: Cal
     if fragment.index is None or (fragment.id and known_id and fragment.id != known_id):
         return True
     return bool(call.name and call.pieces) and name != call.name
+
+
+def _content(message: Message) -> str | list[Json]:
+    """A plain string where it can be, since some servers take nothing else."""
+    text = "\n\n".join(message.texts())
+    images = [{"type": "image_url", "image_url": {"url": each.url}} for each in message.pictures]
+    return [*images, {"type": "text", "text": text}] if images else text
 
 
 def _answer(message: Message) -> Json:

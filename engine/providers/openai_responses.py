@@ -153,6 +153,10 @@ def _items(message: Message) -> list[Json]:
             {"type": "function_call_output", "call_id": call.id, "output": call.result.text}
             for call in message.calls()
         ]
+    if message.pictures:
+        content = [{"type": "input_image", "image_url": each.url} for each in message.pictures]
+        content.append({"type": "input_text", "text": "".join(message.texts())})
+        return [{"type": "message", "role": "user", "content": content}]
     # A reasoning item and the item after it are refused without each other, so an answer that
     # lacks any of its items goes back as plain text and calls.
     if all(part.opaque and "id" in part.opaque for part in message.parts):

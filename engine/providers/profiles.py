@@ -17,6 +17,7 @@ class Profile:
     cache_key: bool = False  # takes `prompt_cache_key`
     cache_control: bool = False  # caches only when asked to
     takes_tools: bool = True
+    sees: bool = True  # takes pictures
     short_call_ids: bool = False  # exactly nine letters and digits
 
     # Chat Completions
@@ -67,6 +68,15 @@ _NO_TOOLS = (
     "|function calling is not enabled"  # Gemini
     "|must alternate"  # though they do: the template has no place for results
 )
+_NO_PICTURES = re.compile(
+    "(does not|doesn't|that) support (image|vision|multimodal)"  # OpenRouter, LM Studio, Ollama
+    "|image(s|_url| inputs?)? (is|are) (not|only) supported"  # llama.cpp, OpenAI
+    "|required for image input"  # Ollama
+    "|not a multimodal model"  # vLLM
+    "|unknown variant .image_url"  # DeepSeek
+    "|content must be a string",  # Groq
+    re.IGNORECASE,
+)
 _LESSONS: list[tuple[str, dict[str, Any]]] = [
     ("must alternate|role 'user' after role 'tool'", {"alternates": True}),
     ("tool call id.*length (of )?9", {"short_call_ids": True}),
@@ -82,6 +92,11 @@ def corrected(profile: Profile, refusal: str, sent_tools: bool) -> Profile | Non
         if applies and better != profile and re.search(pattern, refusal, re.IGNORECASE):
             return better
     return None
+
+
+def is_blind(refusal: str) -> bool:
+    """Whether a refusal says that the model takes no pictures at all."""
+    return _NO_PICTURES.search(refusal) is not None
 
 
 def profile_of(endpoint: Endpoint) -> Profile:

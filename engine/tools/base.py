@@ -8,8 +8,10 @@ from models.people import Member
 from models.runs import Run
 from models.sessions import Session
 from models.tools import ToolCall, ToolCallState
-from services.tools.descriptors import Tool
+from services.context import Context
+from services.tools.descriptors import READ_ATTACHMENT, Tool
 from services.turns.commit import Decision
+from services.turns.setup import Setup
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,8 @@ class Invocation:
     session: Session
     member: Member | None  # None in a run that acts for no person
     run: Run | None  # the one under way, here or in a sub-agent's parent
+    ctx: Context
+    model: str  # the turn's chosen one
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +40,8 @@ class NoAnswer(Exception):
 
 Handler = Callable[[Invocation], Awaitable[Outcome]]
 """Cancelled on a stop, and at the tool's time-out."""
+
+
+def tool_named(setup: Setup, name: str) -> Tool | None:
+    """The reader of attachments is offered by `Attachments`, which alone knows of a cut file."""
+    return setup.tools.get(name) or (READ_ATTACHMENT if name == READ_ATTACHMENT.name else None)

@@ -1,5 +1,6 @@
 """The built-in tools. What they change is stored with their result, so a repeat is harmless."""
 
+from engine.tools.attachments import read_attachment
 from engine.tools.base import Invocation, Outcome
 from infra.database import Queries
 from models.base import new_id
@@ -24,6 +25,8 @@ class CoreTools:
                 return _load_tools(invocation)
             case descriptors.READ_CONTEXT:
                 return Outcome(await latest_context(self._db, invocation.session))
+            case descriptors.READ_ATTACHMENT:
+                return await read_attachment(invocation)
             case descriptors.DEMO_DELETE_NOTE:
                 return Outcome({"pretendedToDelete": invocation.call.arguments["title"]})
         raise LookupError(invocation.tool.name)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from engine.tools.base import tool_named
 from infra.text import parse_storable_json
 from models.messages import FinishReason, Message
 from models.parts import Part, ToolCallPart
@@ -47,7 +48,7 @@ async def check_calls(parts: list[Part], finish: FinishReason, setup: Setup) -> 
 async def _problem(index: int, name: str, arguments: Any, setup: Setup) -> str | None:
     if index >= MAX_CALLS_A_STEP:
         return f"A step can make {MAX_CALLS_A_STEP} calls, so this one did not run."
-    if (tool := setup.tools.get(name)) is None:
+    if (tool := tool_named(setup, name)) is None:
         return NOT_AVAILABLE
     if not may_use(setup.session, tool):
         return "A sub-agent cannot use this tool. Say in your report what is needed."
@@ -75,7 +76,8 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
         if each.problem:
             finish_call(edit, call, ToolCallState.FAILED, each.problem)
         elif not (edit.turn.stop_requested_at or setup.denial):
-            tool = setup.tools[call.name]
+            tool = tool_named(setup, call.name)
+            assert tool is not None
             mode, among_others = edit.session.approval_mode, edit.session.has_others_words
             if setup.grants.asks(tool, mode, among_others=among_others):
                 open_wait(edit, call, tool, WaitKind.APPROVAL, setup.config.approval_timeout)
@@ -86,7 +88,7 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
 def start_approved(edit: Edit, setup: Setup) -> None:
     """An approval does not outlive the grant."""
     for call in calls_in_hand(edit):
-        tool = setup.tools.get(call.name)
+        tool = tool_named(setup, call.name)
         # Only a call that others answer has no risk, and a name may have changed hands since.
         if tool is None or (tool.waits_for is None) == (call.risk is None):
             drop_call(edit, call, ToolCallState.FAILED, NOT_AVAILABLE)

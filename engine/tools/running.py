@@ -7,7 +7,7 @@ from contextlib import suppress
 import structlog
 
 from engine.claim import Claim, Interrupted
-from engine.tools.base import Handler, Invocation, NoAnswer, Outcome
+from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, tool_named
 from models.tools import ToolCall, ToolCallState, ToolRisk
 from services.tools.descriptors import Group
 from services.turns.calls import UNKNOWN_OUTCOME, finish_call
@@ -34,9 +34,10 @@ class ToolRunner:
                 async with claim.interruptible(finish_first=_has_writes(calls)):
                     await claim.confirmed()
                 for call in calls:
-                    tool = setup.tools[call.name]
+                    tool, run = tool_named(setup, call.name), claim.state.run or setup.parents_run
+                    assert tool is not None
                     invocation = Invocation(
-                        tool, call, session, setup.member, claim.state.run or setup.parents_run
+                        tool, call, session, setup.member, run, claim.ctx, setup.models[0]
                     )
                     running[asyncio.create_task(self._invoke(invocation))] = call
                 while running:
@@ -74,7 +75,8 @@ def _has_writes(calls: list[ToolCall]) -> bool:
 
 async def _await_run_ids(running: _Running, setup: Setup) -> None:
     """A run outlives the stop, and queueing it takes a moment, so its id is worth waiting for."""
-    starting = [task for task, call in running.items() if setup.tools[call.name].routine_id]
+    routines = {tool.name for tool in setup.tools.values() if tool.routine_id}
+    starting = [task for task, call in running.items() if call.name in routines]
     for task in running.keys() - starting:
         task.cancel()
     if starting:

@@ -185,10 +185,10 @@ async def _transcribed(ctx: Context, caller: Caller, path: Path, reading: Readin
     try:
         text = await ctx.transcriber.transcribe(ctx, caller, path, kind.media_type)
     except Unreadable as cause:
-        return Reading(kind, note=str(cause))
+        return Reading(kind, note=f"It {str(cause).rstrip('.')}.")
     except Refusal as refusal:
-        return Reading(kind, note=f"was not transcribed: {refusal.message}")
-    return Reading(kind, text) if text.strip() else Reading(kind, note="holds no speech")
+        return Reading(kind, note=f"It was not transcribed: {refusal.message}")
+    return Reading(kind, text) if text.strip() else Reading(kind, note="It holds no speech.")
 
 
 def _measured(file: File, text: str) -> Iterator[bytes]:
