@@ -103,7 +103,7 @@ class ModelSettings(BaseSettings):
     transcription_base_url: _Url | None = None
     transcription_api_key: _Key | None = None
     transcription_usd_per_minute: _Dollars | None = None
-    transcription_seconds: float = Field(300, gt=0, le=86_400)
+    transcription_seconds: float = Field(300, gt=0, le=3000)  # an upload has an hour in all
 
     openai_api_key: _Key | None = Field(None, validation_alias="OPENAI_API_KEY")
     openai_base_url: _Url | None = Field(None, validation_alias="OPENAI_BASE_URL")

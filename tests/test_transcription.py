@@ -16,7 +16,16 @@ from infra.model_settings import ModelSettings
 from services import keys
 from services.access import Caller
 from tests.support.client import eventually
-from tests.support.speech_server import MARKS, MAX_BYTES, WORDS, SpeechServer, refusal, silent_wav
+from tests.support.speech_server import (
+    MARKS,
+    MAX_BYTES,
+    WORDS,
+    SpeechServer,
+    refusal,
+    silent_wav,
+    spent,
+    upload,
+)
 from tests.support.usage import delete_budget, member_id, set_budget
 
 KEY = "the-key-for-chat"
@@ -209,3 +218,16 @@ def test_settings_that_cannot_work_stop_the_start(monkeypatch, tmp_path):
     assert "has no model.bin" in problem(f"local:{tmp_path}")
     (tmp_path / "model.bin").touch()
     assert "has no tokenizer.json" in problem(str(tmp_path))
+
+
+async def test_an_upload_is_transcribed_and_shows_in_the_usage_report(start, speech):
+    own = {"transcription_model": "openai:whisper-1", "transcription_base_url": speech.url}
+    owner = (await start(models=own | {"transcription_usd_per_minute": 0.5})).owner
+    file = await upload(owner, "a private name.wav", silent_wav())
+    assert (file["textPreview"], file["note"]) == (WORDS, None)
+    assert [each.file_name for each in speech.received] == ["recording.wav"]
+    speech.script.append(refusal(400, "Audio file is too short."))
+    file = await upload(owner, "short.wav", silent_wav())
+    assert file["textPreview"] is None
+    assert file["note"] == "was not transcribed: Audio file is too short"
+    assert await spent(owner) == 0.75

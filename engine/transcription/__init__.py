@@ -19,8 +19,10 @@ from models.base import new_id, now
 from models.turns import Call, usage
 from services.access import Caller
 from services.context import Context
+from services.errors import Refusal
 from services.turns.commit import whole
-from services.usage.allowances import allowances_of, exhaustion, limits_cost
+from services.usage.allowances import allowances_of, limits_cost
+from services.usage.budgets import require_room
 
 log = structlog.get_logger()
 
@@ -66,14 +68,14 @@ def _chosen(settings: ModelSettings) -> SpeechModel | None:
 
 
 async def _require_room(ctx: Context, caller: Caller, model: SpeechModel) -> None:
-    if not ctx.settings.conversations:
-        raise not_transcribed("conversations are switched off on this server")
-    if caller.workspace_id not in ctx.budgeted:
+    try:
+        await require_room(ctx, caller)
+    except Refusal as refusal:
+        raise not_transcribed(refusal.message) from None
+    if caller.workspace_id not in ctx.budgeted or await model.has_price():
         return
     (found,) = (await allowances_of(ctx.db, caller.workspace_id, [caller.member_id])).values()
-    if refusal := exhaustion(found):
-        raise not_transcribed(refusal.message)
-    if limits_cost(found) and not await model.has_price():
+    if limits_cost(found):
         raise not_transcribed(
             f"A cost budget applies, and the price of {model.name} is unknown. "
             "Set it in ANTIPHON_TRANSCRIPTION_USD_PER_MINUTE."

@@ -4,9 +4,12 @@ import io
 import wave
 from collections import deque
 from dataclasses import dataclass
+from datetime import timedelta
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+
+from models.base import now
 
 MAX_BYTES = 25 * 2**20
 WORDS = "Please move the meeting to Friday."
@@ -79,3 +82,20 @@ class SpeechServer:
         if model != "whisper-1":
             usage = {"type": "tokens", "input_tokens": 140, "output_tokens": 8, "total_tokens": 148}
         return web.json_response({"text": WORDS, "usage": usage})
+
+
+async def upload(client, name, audio):
+    request = {"params": {"name": name}, "data": io.BytesIO(audio), "headers": client.headers}
+    async with client.http.post(f"{client.url}/files", **request) as response:
+        assert response.status == 201, await response.text()
+        return await response.json()
+
+
+async def spent(client):
+    """The dollars of the workspace's only call, as the usage report gives them."""
+    query = """query($since: Date!, $until: Date!) {
+      usageReport(since: $since, until: $until) { nodes { calls usage { costUsd } } } }"""
+    today = now().date()
+    (row,) = (await client.query(query, since=str(today - timedelta(1)), until=str(today)))["nodes"]
+    assert row["calls"] == 1
+    return row["usage"]["costUsd"]
