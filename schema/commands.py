@@ -16,8 +16,8 @@ class Command:
     name: str = described("What follows the slash, such as `recap`. More will be added.")
     description: str = described("What it does, for a menu.")
     argument_hint: str | None = described("What to type after it: `<required>` or `[optional]`.")
-    operation: str = described("The mutation to call.")
-    input: JSON = described("That mutation's `input`, without the argument.")
+    operation: str = described("The mutation to call. For `aside` it is a subscription.")
+    input: JSON = described("That operation's `input`, without the argument.")
     argument_field: str | None = described("The field of `input` that takes the argument.")
 
 

@@ -53,6 +53,10 @@ class Circumstances:
         return self.is_asker and self.agent_answers and not self.session.archived_at
 
     @property
+    def branches(self) -> bool:
+        return self.owns and self.agent_answers and self.session.kind != SessionKind.CHILD
+
+    @property
     def had_last_turn(self) -> bool:
         return self.last_turn is not None and self.last_turn.acts_for_id == self.caller.member_id
 
@@ -110,6 +114,20 @@ COMMANDS = (
             and now.session.last_outcome == TurnOutcome.FAILED
         ),
         target=lambda session: {"turnId": session.last_turn_id},
+    ),
+    Command(
+        "aside",
+        "Ask about the conversation without adding to it",
+        "aside",
+        lambda now: now.branches,
+        argument="question",
+        hint="<question>",
+    ),
+    Command(
+        "fork",
+        "Continue in a copy of the session",
+        "forkSession",
+        lambda now: now.branches and now.session.kind == SessionKind.CHAT,
     ),
     Command(
         "invite",

@@ -5,7 +5,7 @@ A send only marks its message PENDING, so it waits for nothing and cannot fail b
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 import structlog
@@ -59,13 +59,18 @@ _DUE = Statement(
     lambda record: str(record["session_id"]),
 )
 _PENDING = Statement(
-    select(*messages.c["id", "speaker"], start_of_text(bindparam("most", type_=Integer)))
+    select(*messages.c["id", "speaker", "amended_at"])
+    .add_columns(start_of_text(bindparam("most", type_=Integer)))
     .where(messages.c.session_id == ONE_ID, TO_SCREEN)
     .order_by(messages.c.created_at)
     .limit(MESSAGES_AT_ONCE),
     as_record,
 )
 _OWNER = Statement(select(members).where(members.c.id == ONE_ID), lambda record: Member(**record))
+_AMENDED = Statement(
+    select(*messages.c["id", "amended_at"]).where(messages.c.id == ANY_ID),
+    lambda record: (record["id"], record["amended_at"]),
+)
 _SETTLE = Statement(
     update(messages)
     .where(messages.c.id == ANY_ID, TO_SCREEN)
@@ -80,6 +85,7 @@ class _Shown:
     message_id: str
     line: str
     is_whole: bool
+    amended_at: datetime | None
 
 
 def start(ctx: Context) -> list[Handler]:
@@ -103,14 +109,14 @@ async def screen(ctx: Context, job: ScreenMessages) -> None:
         return  # its messages are about to be purged
     if batch := await _next_batch(ctx, session):
         named = await _ask(ctx, session, batch)
-        verdicts: dict[Screening, list[str]] = {}
+        verdicts: dict[Screening, list[_Shown]] = {}
         for number, shown in enumerate(batch, 1):
             verdict = Screening.CLEAR if shown.is_whole else Screening.UNCHECKED
             if named is None:
                 verdict = Screening.UNCHECKED
             elif number in named:
                 verdict = Screening.SUSPICIOUS
-            verdicts.setdefault(verdict, []).append(shown.message_id)
+            verdicts.setdefault(verdict, []).append(shown)
         await _settle(ctx, session.id, verdicts)
 
 
@@ -134,7 +140,7 @@ async def _next_batch(ctx: Context, session: Session) -> list[_Shown]:
             if batch:
                 return batch
             text = text[: len(text) * 3 // 4]
-        batch.append(_Shown(row["id"], line, is_whole=text == row["text"]))
+        batch.append(_Shown(row["id"], line, text == row["text"], row["amended_at"]))
         room -= size
     return batch
 
@@ -154,7 +160,7 @@ async def _ask(ctx: Context, session: Session, batch: list[_Shown]) -> set[int] 
     return numbers_in(answer.text, len(batch))
 
 
-async def _settle(ctx: Context, session_id: str, verdicts: dict[Screening, list[str]]) -> None:
+async def _settle(ctx: Context, session_id: str, verdicts: dict[Screening, list[_Shown]]) -> None:
     """Only a message that is still PENDING changes, so a job that runs twice says nothing twice."""
     settled: set[str] = set()
     suspicious: list[str] = []
@@ -167,7 +173,10 @@ async def _settle(ctx: Context, session_id: str, verdicts: dict[Screening, list[
 
     async with committing(ctx) as commits:
         if state := await commits.lock(session_id):
-            for verdict, ids in verdicts.items():
+            for verdict, batch in verdicts.items():
+                # One that was amended while the model read its old text stays PENDING.
+                amended = dict(await commits.tx.all(_AMENDED, ids=[s.message_id for s in batch]))
+                ids = [s.message_id for s in batch if amended.get(s.message_id) == s.amended_at]
                 for row in await commits.tx.all(_SETTLE, ids=ids, verdict=verdict):
                     settled.add(row["id"])
                     if verdict == Screening.SUSPICIOUS and row["removed_at"] is None:

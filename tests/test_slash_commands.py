@@ -4,11 +4,13 @@ from app import build_schema
 from models.people import Role
 from services.commands import COMMANDS
 from tests.support.model_server import Gate, Refuse
+from tests.support.rewriting import answer
 from tests.support.team import add, colleague, gather_team, id_of
 
 FIELDS = "commands { name description argumentHint operation input argumentField }"
 MUTATIONS = build_schema()._schema.mutation_type.fields
-OWNERS = {"recap", "invite", "remove", "mode", "rename", "agent", "model", "archive"}
+ARCHIVED = {"recap", "remove", "fork", "aside"}
+OWNERS = ARCHIVED | {"invite", "mode", "rename", "agent", "model", "archive"}
 
 
 async def commands(client, session_id):
@@ -27,8 +29,11 @@ async def test_every_command_is_offered_when_it_applies_and_can_be_run(start, mo
     async def run(client, name, argument=None):
         command = (await commands(client, session_id))[name]
         input = command["input"] | ({command["argumentField"]: argument} if argument else {})
-        kind = MUTATIONS[command["operation"]].args["input"].type.of_type.name
-        await client.mutate(command["operation"], kind, "__typename", **input)
+        if command["operation"] == "aside":
+            assert await answer(client, **input)
+        else:
+            kind = MUTATIONS[command["operation"]].args["input"].type.of_type.name
+            await client.mutate(command["operation"], kind, "__typename", **input)
         used.add(name)
 
     assert (await names(owner), await names(asker)) == (OWNERS, {"recap"})
@@ -45,6 +50,8 @@ async def test_every_command_is_offered_when_it_applies_and_can_be_run(start, mo
     assert await names(team.poster) == {"recap"}
     await run(asker, "stop")
     await run(team.viewer, "recap", "EVERYTHING")
+    await run(owner, "aside", "Who asked?")
+    await run(owner, "fork")
 
     await owner.update_agent(agent_id, status="INACTIVE")
     assert await names(asker) == {"recap"}
@@ -56,7 +63,7 @@ async def test_every_command_is_offered_when_it_applies_and_can_be_run(start, mo
     await add(owner, session_id, reader, "VIEW")
     assert await names(reader) == set()
     await run(owner, "archive")
-    assert await names(owner) == {"recap", "remove", "restore"}
+    assert await names(owner) == ARCHIVED | {"restore"}
     await run(owner, "remove", await id_of(team.poster))
     await run(owner, "restore")
     assert used == {command.name for command in COMMANDS}
