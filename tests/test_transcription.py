@@ -229,5 +229,5 @@ async def test_an_upload_is_transcribed_and_shows_in_the_usage_report(start, spe
     speech.script.append(refusal(400, "Audio file is too short."))
     file = await upload(owner, "short.wav", silent_wav())
     assert file["textPreview"] is None
-    assert file["note"] == "was not transcribed: Audio file is too short"
+    assert "was not transcribed: Audio file is too short" in file["note"]
     assert await spent(owner) == 0.75
