@@ -108,6 +108,9 @@ class Anthropic:
             only(block, "type text cache_control")
             require_text(block["text"])
             return
+        if block["type"] == "image":
+            require(position % 2 == 0, "Only the user can send an image.")
+            return
         if block["type"] == "tool_use":
             only(block, "type id name input")
             require(self.tools(), "A request with tool_use blocks must define tools.")

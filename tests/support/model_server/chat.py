@@ -33,7 +33,7 @@ class Chat:
 
     def messages(self):
         said = [message for message in self.body["messages"] if message["role"] != "tool"]
-        return [(message["role"], message["content"]) for message in said if message["content"]]
+        return [(message["role"], _text(message)) for message in said if message["content"]]
 
     def tools(self):
         return [tool["function"] for tool in self.body.get("tools", ())]
@@ -74,7 +74,7 @@ class Chat:
         calls = message.get("tool_calls")
         require(calls != [], "tool_calls must not be empty.")
         if not calls or message["content"] is not None:
-            require_text(message["content"])
+            require_text(_text(message))
         if (thought := message.get("reasoning_content", "")).strip():
             own = self.thoughts is None or sign(self.model, thought) in self.thoughts
             require(own, "The reasoning is altered, or another model's.")
@@ -142,3 +142,10 @@ class Chat:
 
 def _data(value):
     return f"data: {json.dumps(value)}\n\n"
+
+
+def _text(message):
+    content = message["content"]
+    if message["role"] == "user" and isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] != "image_url")
+    return content

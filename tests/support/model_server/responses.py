@@ -174,4 +174,6 @@ def _is_input(item):
 
 def _text(item):
     content = item["content"]
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] != "input_image")

@@ -1,9 +1,13 @@
 """What the three wire formats share: refusing, signing and framing."""
 
+import base64
 import hashlib
+import io
 import json
 import re
 import uuid
+
+from PIL import Image
 
 
 class Invalid(Exception):
@@ -40,6 +44,31 @@ def require_tools(tools, schema_field):
         require(is_object, f"The schema of {tool['name']} must be of type object.")
         combined = schema.keys() & {"oneOf", "anyOf", "allOf"}
         require(not combined, f"The schema of {tool['name']} has {combined} at the top level.")
+
+
+def pictures_in(model, blocks):
+    """The bytes of each, by the strictest provider's limits. A `*blind*` model takes none."""
+    pictures = []
+    for block in blocks:
+        if block["type"] == "image":
+            only(block, "type source")
+            media_type, data = block["source"]["media_type"], block["source"]["data"]
+        elif block["type"] in ("image_url", "input_image"):
+            only(block, "type image_url")
+            url = block["image_url"]["url"] if block["type"] == "image_url" else block["image_url"]
+            media_type, _, data = url.removeprefix("data:").partition(";base64,")
+        else:
+            continue
+        require("blind" not in model, f"{model} does not support image input.")
+        require(len(data) <= 5 * 2**20, "The image exceeds 5 MB.")
+        require(re.fullmatch("image/(png|jpeg|gif|webp)", media_type), "Unsupported image type.")
+        pictures.append(base64.b64decode(data, validate=True))
+        with Image.open(io.BytesIO(pictures[-1])) as image:
+            require(image.get_format_mimetype() == media_type, "The image is of another type.")
+            require(max(image.size) <= (8000 if len(pictures) <= 20 else 2000), "Image too wide.")
+    require(len(pictures) <= 100, "Too many images.")
+    require(sum(map(len, pictures)) * 4 / 3 <= 20 * 10**6, "The request is too large.", 413)
+    return pictures
 
 
 def parsed(arguments):

@@ -18,7 +18,7 @@ from tests.support.model_server import steps
 from tests.support.model_server.anthropic import Anthropic
 from tests.support.model_server.chat import Chat
 from tests.support.model_server.responses import Responses
-from tests.support.model_server.rules import Invalid, require
+from tests.support.model_server.rules import Invalid, pictures_in, require
 
 API_KEY = "test-provider-key"
 DEFAULT_MODEL = "openai:test-model"
@@ -36,6 +36,7 @@ class Request:
     messages: list[tuple[str, str]] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)  # the names on offer
     results: list[tuple[str, str]] = field(default_factory=list)  # (tool name, text)
+    pictures: list[bytes] = field(default_factory=list)
 
 
 def check(model, prompt):
@@ -64,6 +65,9 @@ def _read(wire, record):
     record.results = wire.ledger.results  # filled by the check
     require(record.body.get("stream") is True, "Only streaming is served.")
     wire.check()
+    said = [m for m in record.body.get("messages") or record.body["input"] if "role" in m]
+    lists = [m["content"] for m in said if m["role"] == "user" and isinstance(m["content"], list)]
+    record.pictures = pictures_in(wire.model, [block for blocks in lists for block in blocks])
 
 
 class ModelServer:
