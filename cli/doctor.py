@@ -23,8 +23,10 @@ from infra.embedded_postgres import has_database
 from infra.embedded_postgres.programs import OLDEST_MAJOR
 from infra.encryption import key_wrapper, secret_file
 from infra.errors import StartupError
+from infra.file_store import FileStore, StoreFailure
 from infra.model_settings import DEMO_MODEL, ModelSettings
 from infra.settings import Settings, load, variables
+from models.base import new_id
 from models.migrations import current_revision, revisions
 from models.parts import TextPart
 from server.listening import bind
@@ -45,6 +47,7 @@ def examine(host: str, port: int, data_dir: Path, call_model: bool) -> bool:
         "Settings": doctor.check_settings,
         "Variables": _check_variables,
         "Data folder": doctor.check_data_folder,
+        "File store": doctor.check_file_store,
         "Postgres": doctor.check_postgres,
         "Secret key": doctor.check_secret_key,
         "Redis": doctor.check_redis,
@@ -84,8 +87,8 @@ class _Doctor:
         return "Valid."
 
     def check_data_folder(self) -> str:
-        if self.settings.database_url and self.settings.secret_key:
-            raise _Skipped("Not used, as the database and the secret key are set.")
+        if self.settings.database_url and self.settings.secret_key and self.settings.file_store:
+            raise _Skipped("Not used, as the database, the secret key and the file store are set.")
         folder = self.data_dir.absolute()
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -94,6 +97,23 @@ class _Doctor:
                 "Run as its owner, or choose another with --data-dir."
             )
         return f"{folder} " + ("is writable." if nearest == folder else "is made at first start.")
+
+    def check_file_store(self) -> str:
+        if self.settings.file_store is None:
+            shared = " Every server must share it." if self.settings.redis_url else ""
+            raise _Skipped(f"Not set, so files are kept in the data folder.{shared}")
+        store, key = FileStore(self.settings, self.data_dir), new_id("doctor")
+
+        async def probe() -> None:
+            await store.put(key, iter([b"?"]))
+            await store.read(key, 0, 1)
+            await store.delete(key)
+
+        try:
+            asyncio.run(probe())
+        except StoreFailure as failure:
+            raise StartupError(f"It fails ({failure}). Check ANTIPHON_FILE_STORE.") from None
+        return f"{store.place} can be written, read and deleted from."
 
     def check_postgres(self) -> str:
         if not self.settings.database_url and not has_database(self.data_dir):

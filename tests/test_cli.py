@@ -105,7 +105,7 @@ async def test_the_doctor_passes_a_running_server(doctor, owner, database_url, r
     }
     lines = await doctor(port=URL(owner.url).port, **environment)
     assert [name for name, line in lines.items() if not line.startswith("ok")] == [
-        "Data folder",
+        "File store",
         "Model call",
     ]
     assert f"revision {revisions()[-1]}" in lines["Postgres"]
