@@ -1,12 +1,14 @@
 """Gathers a document's text, up to the limit, and the notes about what it leaves out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from infra.extraction.formats import MAX_TEXT_CHARACTERS, Format, Reading
 from infra.text import storable
 
 
-def gathered(format: Format, lines: Iterable[str], notes: list[str]) -> Reading:
+def gathered(
+    format: Format, lines: Iterable[str], notes: list[str], where_cut: Callable[[], str] = str
+) -> Reading:
     """`lines` is read no further than the limit, and may add to `notes` as it goes."""
     kept, size = [], -1
     for line in lines:
@@ -21,6 +23,6 @@ def gathered(format: Format, lines: Iterable[str], notes: list[str]) -> Reading:
         text = text[: end if end > 0 else MAX_TEXT_CHARACTERS]
         notes.append(
             f"The text is cut at the limit of {MAX_TEXT_CHARACTERS:,} characters; "
-            "the rest of the file is left out."
+            f"the rest of the file is left out. {where_cut()}".rstrip()
         )
     return Reading(format, storable(text), storable(" ".join(notes)) or None)
