@@ -105,7 +105,8 @@ def test_a_docx_reads_in_order_with_all_that_surrounds_its_body():
         '<lvlOverride w:ilvl="0"><startOverride w:val="4"/></lvlOverride></num>',
         header=paragraph("Draft"),
         footer=paragraph("Internal"),
-        footnotes=f'<footnote w:id="0"><p/></footnote><footnote w:id="2">{paragraph("Net")}</footnote>',
+        footnotes='<footnote w:id="0"><p/></footnote>'
+        f'<footnote w:id="2">{paragraph("Net")}</footnote>',
         comments=f'<comment w:id="1" w:author="Legal">{paragraph("Agreed")}</comment>',
     )
     reading = read(data)

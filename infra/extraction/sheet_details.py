@@ -75,7 +75,7 @@ class Details:
                         if (result or "") in self._no_result and not is_blank_text:
                             details[column] = Detail(formula=f"={formula or '(as its neighbour)'}")
                             continue
-                    if number_format := self._formats.get(cell.get("s")):
+                    if number_format := self._formats.get(cell.get("s", "")):
                         details[column] = Detail(number_format)
                 row.clear()
                 yield index, details

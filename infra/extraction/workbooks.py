@@ -75,7 +75,8 @@ def _values(sheet: calamine.CalamineSheet) -> Iterator[tuple[int, Any]]:
         return
     # Its rows start at the top of the sheet, but at the first column that is used.
     margin = [""] * sheet.start[1]
-    for index, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+    for index, row in enumerate(rows):
         if row.count("") < len(row):
             yield index, margin + row
 
