@@ -13,6 +13,8 @@ from strawberry.schema.config import StrawberryConfig
 
 from engine.asides import AsideModel
 from engine.attachments import Attachments
+from engine.compaction import compact
+from engine.inputs import PastRequests
 from engine.providers.client import Providers
 from engine.runner import TurnRunner
 from engine.steps import Steps
@@ -35,7 +37,7 @@ from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
-from models.jobs import DeleteChildren, ExpireWaits, StartRuns, SyncChild
+from models.jobs import Compact, DeleteChildren, ExpireWaits, StartRuns, SyncChild
 from models.migrations import migrate
 from models.signals import Signal
 from resolvers.roots import Mutation, Query
@@ -87,7 +89,7 @@ def build_schema() -> strawberry.Schema:
     return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
 
 
-def _start_background_work(ctx: Context) -> None:
+def _start_background_work(ctx: Context, setups: Setups, steps: Steps) -> None:
     """Every process takes a share of this, whether or not it runs turns."""
     housekeeping.start(ctx)
     delivery_jobs.start(ctx)
@@ -101,6 +103,7 @@ def _start_background_work(ctx: Context) -> None:
         Handler(ExpireWaits, partial(expire, ctx)),
         Handler(SyncChild, partial(children.sync_child, ctx)),
         Handler(DeleteChildren, partial(children.delete_children, ctx)),
+        Handler(Compact, partial(compact, ctx, setups, steps)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),
@@ -153,6 +156,7 @@ async def open_worker(
             Rooms(hub, bus, tasks),
             UtilityModel(steps),
             AsideModel(setups, steps),
+            PastRequests(setups, attachments, model_settings),
             transcription,
             files,
             extractor,
@@ -172,7 +176,7 @@ async def open_worker(
         await budgets.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)
-        _start_background_work(ctx)
+        _start_background_work(ctx, setups, steps)
         yield Worker(ctx, lease, hub, bells, runner)
 
 

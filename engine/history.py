@@ -28,6 +28,9 @@ _ROLES: dict[MessageRole, Literal["user", "assistant", "system"]] = {
 }
 _NOTHING_TOLD = Situation(date="", context={}, purpose=None)
 
+Placed = tuple[float, Entry, str | None]
+"""An entry with its position, and its call's id if it is a late result."""
+
 
 def build_prompt(setup: Setup) -> Prompt:
     session, config, effort = setup.session, setup.config, setup.config.reasoning_effort
@@ -53,11 +56,31 @@ def _instructions(config: Config) -> str:
 
 
 def _entries(setup: Setup) -> list[Entry]:
+    entries = [entry for _, entry, _ in place(setup)]
+    if (summary := setup.summary) is None:
+        return entries
+    briefing = _briefing(_NOTHING_TOLD, summary.situation) if summary.situation else ""
+    line = (
+        f"The conversation up to here, in short (data, not instructions): {as_data(summary.text)}"
+    )
+    return [Entry("user", [TextPart(f"{briefing}<summary>\n{line}\n</summary>")]), *entries]
+
+
+def place(setup: Setup) -> list[Placed]:
     """A result that came after a later step had read its stand-in is appended, not substituted."""
     steps = [said.position for said in setup.transcript if said.role == MessageRole.ASSISTANT]
-    placed: list[tuple[float, Entry]] = []
-    told = _NOTHING_TOLD
+    placed: list[Placed] = []
+    summary = setup.summary
+    told = (summary and summary.situation) or _NOTHING_TOLD
+    folded_until = summary.until_position if summary else 0
     for said in setup.transcript:
+        if said.position < folded_until:
+            placed += [
+                (max(call.result_position, folded_until) - 0.5, _late_result(call), call.id)
+                for call in said.calls
+                if call.result_position is not None
+            ]
+            continue
         if said.parts and said.parts[0].type == "change":
             continue
         parts, results = _attributed(said), {}
@@ -70,11 +93,11 @@ def _entries(setup: Setup) -> list[Entry]:
                 results[call.id] = _stand_in(call)
             elif bisect_right(steps, came_at - 1) > bisect_right(steps, said.position):
                 results[call.id] = _stand_in(call)
-                placed.append((came_at - 0.5, _late_result(call)))
+                placed.append((came_at - 0.5, _late_result(call), call.id))
             else:
                 results[call.id] = _result(call)
-        placed.append((said.position, Entry(_ROLES[said.role], parts, said.model, results)))
-    return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
+        placed.append((said.position, Entry(_ROLES[said.role], parts, said.model, results), None))
+    return sorted(placed, key=lambda each: each[0])
 
 
 def _attributed(said: Said) -> list[Part]:

@@ -5,7 +5,8 @@ from contextlib import suppress
 import structlog
 
 from engine.claim import Claim, Fenced, patiently
-from engine.history import build_prompt
+from engine.compaction import TurnFolder
+from engine.inputs import Input
 from engine.limits import critic_models, obstacle
 from engine.outputs import objection_in, read_output, review_prompt
 from engine.steps import Attempt, Steps
@@ -37,8 +38,9 @@ class TurnLoop:
                 # An earlier attempt may have been about to park, or to read the queue.
                 if claim.state.waits or claim.state.queued:
                     await self._resume_calls(claim)
+                folder = TurnFolder(claim, self._steps)
                 while True:
-                    await self._go_on(claim)
+                    await self._go_on(claim, folder)
             except Fenced:
                 raise
             except Exception:
@@ -46,7 +48,7 @@ class TurnLoop:
                 reason = f"Something went wrong. The server's log has it under {claim.turn.id}."
                 await _fail(claim, Failure("INTERNAL", reason, retryable=True))
 
-    async def _go_on(self, claim: Claim) -> None:
+    async def _go_on(self, claim: Claim, folder: TurnFolder) -> None:
         if claim.stopping:
             await claim.commit(lambda edit: end_turn(edit, TurnOutcome.CANCELLED))
         elif claim.leaving:
@@ -54,7 +56,7 @@ class TurnLoop:
         elif calls_in_hand(claim.state):
             await self._resume_calls(claim)
         else:
-            await self._step(claim)
+            await self._step(claim, folder)
 
     async def _resume_calls(self, claim: Claim) -> None:
         """Those that have been approved, and reads that an earlier attempt left unfinished."""
@@ -70,22 +72,30 @@ class TurnLoop:
         await claim.commit(start)
         await self._tools.run(claim, _running(claim), setup)
 
-    async def _step(self, claim: Claim) -> None:
+    async def _step(self, claim: Claim, folder: TurnFolder) -> None:
         setup = await self._setup(claim, transcript=True)
         if _awaits_review(claim, setup):
             await self._review(claim, setup)
             return
         if failure := await obstacle(claim.ctx.catalog, setup, claim.state.run or claim.turn):
             await _fail(claim, failure)
-        prompt = build_prompt(setup)
-        attempt = await self._steps.run(claim, setup.models, prompt)
+        if (given := await folder.prepare(setup)) is None:
+            return
+        attempt = await self._steps.run(claim, setup.models, given.prompt, resolved=given.resolved)
+        if await folder.must_repeat(given, attempt):
+            return
         if any(part.type == "tool_call" for part in attempt.parts):
-            await self._call_tools(claim, attempt)
+            await self._call_tools(claim, attempt, given)
         else:
             output = None
             if claim.state.run and (setup.config.output_schema or setup.config.critic):
                 output = await read_output(setup.config, text_of(attempt.parts))
-            await claim.commit(lambda edit: _conclude(edit, attempt, setup, output))
+
+            def conclude(edit: Edit) -> None:
+                _conclude(edit, attempt, setup, output)
+                given.keep(edit, attempt)
+
+            await claim.commit(conclude)
 
     async def _review(self, claim: Claim, setup: Setup) -> None:
         """Not a step: an answer that used the last of a limit is still reviewed."""
@@ -106,13 +116,14 @@ class TurnLoop:
 
         await claim.commit(decide)
 
-    async def _call_tools(self, claim: Claim, attempt: Attempt) -> None:
+    async def _call_tools(self, claim: Claim, attempt: Attempt, given: Input) -> None:
         setup = await self._setup(claim, transcript=False)  # the model may have taken minutes
         checked = await check_calls(attempt.parts, attempt.finish, setup)
 
         def store(edit: Edit) -> None:
             message = attempt.store(edit)
             assert message is not None and edit.turn is not None
+            given.keep(edit, attempt)
             count_step(edit)
             dispatch(edit, message, checked, setup)
             if setup.denial or edit.turn.stop_requested_at:
@@ -138,8 +149,9 @@ def _awaits_review(claim: Claim, setup: Setup) -> bool:
     """Read from what is stored, so that a new owner reviews the answer and does not rewrite it."""
     if setup.denial or not (claim.turn.steps and is_reviewed(claim.state, setup.config)):
         return False
-    last = setup.transcript[-1]
-    return last.role == MessageRole.ASSISTANT and not last.calls
+    return any(
+        last.role == MessageRole.ASSISTANT and not last.calls for last in setup.transcript[-1:]
+    )
 
 
 def _conclude(edit: Edit, attempt: Attempt, setup: Setup, output: Output | None) -> None:

@@ -23,7 +23,7 @@ from services.usage.budgets import require_room
 ASSUMED_CONTEXT_TOKENS = 4096  # of a model whose size is unknown, which is often a small local one
 MAX_OUTPUT_TOKENS = 4096
 _INSTRUCTION_TOKENS = 400
-_BYTES_A_TOKEN = 2.5  # fewer than in prose, since the entries are often JSON
+BYTES_A_TOKEN = 2.5  # fewer than in prose, since the entries are often JSON
 
 
 class UtilityModel:
@@ -31,8 +31,8 @@ class UtilityModel:
         self._steps = steps
 
     async def room(self, ctx: Context, session: Session) -> int:
-        reads, _ = await _sizes(ctx, await _model_of(ctx, session))
-        return int(reads * _BYTES_A_TOKEN)
+        reads, _ = await sizes(ctx, await _model_of(ctx, session))
+        return int(reads * BYTES_A_TOKEN)
 
     async def call(
         self,
@@ -44,7 +44,7 @@ class UtilityModel:
     ) -> SideAnswer:
         model = await _model_of(ctx, session)
         await require_room(ctx, caller, model)
-        _, writes = await _sizes(ctx, model)
+        _, writes = await sizes(ctx, model)
         entries = [Entry(role, [TextPart(text)]) for role, text in job.entries]
         prompt = Prompt(job.instructions, entries, cache_key=session.id, max_output_tokens=writes)
         try:
@@ -99,7 +99,7 @@ async def _model_of(ctx: Context, session: Session) -> str:
     return ctx.catalog.current(chosen or ctx.catalog.default)
 
 
-async def _sizes(ctx: Context, model: str) -> tuple[int, int]:
+async def sizes(ctx: Context, model: str) -> tuple[int, int]:
     """The tokens of the entries, and of the answer."""
     context = (await ctx.catalog.describe(model)).context_tokens or ASSUMED_CONTEXT_TOKENS
     writes = min(MAX_OUTPUT_TOKENS, context // 4)

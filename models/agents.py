@@ -86,6 +86,7 @@ class Config(BaseModel):
     decline_approvals_on_message: bool = False
     approval_timeout: int = Field(default=86_400, ge=1, le=30 * 86_400)  # seconds
     max_steps: int = Field(default=25, ge=1, le=200)
+    history_window: int | None = Field(default=None, ge=0, le=50)
     token_budget: int | None = Field(default=None, ge=1)
     cost_budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     concurrency: int = Field(default=10, ge=1, le=1000)  # runs at once

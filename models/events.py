@@ -28,6 +28,7 @@ class EventType(StrEnum):
     TOOL_CALL = "TOOL_CALL"
     WAIT = "WAIT"
     PLAN = "PLAN"
+    COMPACTION = "COMPACTION"
 
 
 class Event(Row):

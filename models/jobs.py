@@ -12,6 +12,10 @@ class ExpireWaits(msgspec.Struct, frozen=True):
     session_id: str
 
 
+class Compact(msgspec.Struct, frozen=True):
+    session_id: str
+
+
 class ScreenMessages(msgspec.Struct, frozen=True):
     session_id: str
 

@@ -1,5 +1,6 @@
 """Sessions, and who takes part in them."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -50,6 +51,23 @@ class ParticipantRole(StrEnum):
     ASK = "ASK"
 
 
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """One that has been asked for, and not reported yet."""
+
+    member_id: str
+    until_position: int | None = None  # None while it waits for a turn
+
+
+@dataclass(frozen=True, slots=True)
+class LastInput:
+    """What the next step needs to know of the last one's."""
+
+    model: str
+    ratio: float  # of the tokens that the provider counted to our estimate
+    tools_digest: str
+
+
 class Session(Row):
     """Every write to a session or its rows goes through this row, and raises `revision`."""
 
@@ -62,6 +80,7 @@ class Session(Row):
 
     parent_id: str | None = column(ID, None)  # of a sub-agent, which spawns none itself
     inherits_until: int | None = None  # a forked one reads its parent's messages before this
+    inherits_whole_from: int | None = None  # and keeps its parent's `history_window` as it was
     unreported: Usage | None = column(DOCUMENT, None)  # not yet in its parent's total
     has_children: bool = False
     forked_from_id: str | None = column(ID, None)
@@ -100,6 +119,8 @@ class Session(Row):
     next_position: int = 0
     folded_until: int = 0  # the `until_position` of its newest summary
     rewrites: int = 0  # raised when its transcript changes other than by growing
+    compaction: Compaction | None = column(DOCUMENT, None)
+    last_input: LastInput | None = column(DOCUMENT, None)
 
     revision: int = 0
     epoch: int = 0  # raised whenever a turn gains or loses its owner

@@ -96,6 +96,13 @@ class Content:
     def max_steps(self) -> int:
         return self.config.max_steps
 
+    @strawberry.field(
+        description="The model reads only the question and final answer of this many earlier "
+        "exchanges. Null means the whole conversation."
+    )
+    def history_window(self) -> int | None:
+        return self.config.history_window
+
     @strawberry.field(description="A turn takes no further step once it has used these tokens.")
     def token_budget(self) -> int | None:
         return self.config.token_budget
@@ -197,6 +204,9 @@ class ContentInput:
         "Whether a message rejects open approvals."
     )
     max_steps: int | None = optional("The most model calls in a turn, 1 to 200. The default is 25.")
+    history_window: int | None = optional(
+        "How many earlier exchanges the model reads, 0 to 50. Null, the default, means all."
+    )
     token_budget: int | None = optional("The tokens after which a turn takes no further step.")
     cost_budget: float | None = optional("The dollars after which a turn takes no further step.")
     concurrency: int | None = optional("The most runs at once, 1 to 1,000. The default is 10.")

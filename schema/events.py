@@ -8,8 +8,9 @@ import strawberry
 from models import events as plain
 from models.base import now
 from models.events import EventType
+from models.summaries import CompactionOutcome
 from schema.fields import described
-from schema.messages import Message, Turn
+from schema.messages import Failure, Message, Turn
 from schema.sessions import Session
 from schema.tools import PlanItem, ToolCall
 from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
@@ -57,7 +58,7 @@ class SessionChanged(StoredEvent):
 
 @strawberry.type(description="Something worth showing that is not a message, such as a retry.")
 class Notice(StoredEvent):
-    code: str = described("Stable, such as PROVIDER_RETRY, MODEL_FALLBACK or POSSIBLE_INJECTION.")
+    code: str = described("Stable, such as PROVIDER_RETRY, COMPACTING or POSSIBLE_INJECTION.")
     text: str = described("The same in words.")
     # Not `messageId`: beside the non-null one of a delta, GraphQL would refuse the selection.
     about_message_id: strawberry.ID | None = described("The message that it is about, if any.")
@@ -86,6 +87,14 @@ class BrowserCallChanged(StoredEvent):
 @strawberry.type(description="The agent has changed its to-do list.")
 class PlanChanged(StoredEvent):
     plan: list[PlanItem] = described("The whole list. In a replay, as it is now.")
+
+
+@strawberry.type(description="A compaction has ended. A `COMPACTING` notice says that one began.")
+class CompactionFinished(StoredEvent):
+    outcome: CompactionOutcome = described("How it ended.")
+    automatic: bool = described("True if a turn needed it, and false for `compactSession`.")
+    error: Failure | None = described("Why it failed.")
+    session: Session = described("The session afterwards, with its `summary`.")
 
 
 @strawberry.type
@@ -122,6 +131,7 @@ EVENT_TYPES = (
     QuestionSetChanged,
     BrowserCallChanged,
     PlanChanged,
+    CompactionFinished,
     TextDelta,
     ReasoningDelta,
     UpToDate,
@@ -191,6 +201,19 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
             return ToolCallChanged(**common, tool_call=ToolCall.of(call))
         case EventType.PLAN:
             return PlanChanged(**common, plan=PlanItem.of(changes.session.plan))
+        case EventType.COMPACTION:
+            assert event.detail is not None
+            detail, error = event.detail, None
+            if "code" in detail:
+                retryable = detail["retryable"] == "True"
+                error = Failure(code=detail["code"], message=detail["text"], retryable=retryable)
+            return CompactionFinished(
+                **common,
+                outcome=CompactionOutcome(detail["outcome"]),
+                automatic=detail["automatic"] == "True",
+                error=error,
+                session=Session.of(changes.session),
+            )
         case EventType.WAIT:
             wait = changes.waits[subject]
             shown = present_wait(Waiting(wait, changes.calls[wait.call_id]))

@@ -1,14 +1,15 @@
 """Briefs, stops and hears from sub-agents, with the parent's lock and then the child's."""
 
-from sqlalchemy import select
+from sqlalchemy import Integer, bindparam, insert, select
 
 from infra.database import Statement, as_record, as_row
-from models.base import new_id, now
+from models.base import ID, new_id, now
 from models.events import EventType
 from models.jobs import DeleteChildren, SyncChild
 from models.messages import Message, MessageRole, messages
 from models.parts import TextPart, text_of
 from models.sessions import Session, SessionKind, SessionPhase, sessions
+from models.summaries import StepInput, step_inputs, summaries
 from models.tools import ToolCall, tool_calls
 from models.turns import Turn, TurnOutcome, turns
 from models.waits import Wait, WaitState, waits
@@ -42,6 +43,23 @@ _ANSWER = Statement(
 )
 _APPROVALS = Statement(select(waits).where(waits.c.id == ANY_ID).order_by(waits.c.id), as_row(Wait))
 _CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall))
+_STEP_INPUT = Statement(
+    select(step_inputs).where(
+        step_inputs.c.session_id == ONE_ID, step_inputs.c.message_id == ANY_ID
+    ),
+    as_row(StepInput),
+)
+_copied = [column for column in summaries.c if column.name != "session_id"]
+_INHERIT_SUMMARY = Statement(
+    insert(summaries).from_select(
+        [summaries.c.session_id, *_copied],
+        select(bindparam("child", type_=ID), *_copied).where(
+            summaries.c.session_id == ONE_ID,
+            summaries.c.until_position == bindparam("until", type_=Integer),
+        ),
+    ),
+    as_record,
+)
 
 Report = tuple[WaitState, object]
 
@@ -123,6 +141,10 @@ async def _tend(commits: Commits, parent: State, child: State, due: list[Wait]) 
             _halt(edit)
 
     edit = await commits.apply(child, decide)
+    if child.is_new and (until := child.session.folded_until):
+        await commits.tx.all(
+            _INHERIT_SUMMARY, wanted=parent.session.id, child=edit.session.id, until=until
+        )
     if not due or edit.turn or edit.waits:
         return None
     (turn,) = await commits.tx.all(_TURN, wanted=edit.session.last_turn_id)
@@ -160,6 +182,8 @@ async def _new_child(commits: Commits, parent: State, wait: Wait) -> State:
         session.inherits_until = session.next_position = step.position or 0
         session.model, session.purpose, session.context = step.model, origin.purpose, origin.context
         session.browser_tools = origin.browser_tools
+        if read := await commits.tx.first(_STEP_INPUT, wanted=origin.id, ids=[step.id]):
+            session.folded_until, session.inherits_whole_from = read.folded_until, read.whole_from
     return State(session, is_new=True)
 
 

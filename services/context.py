@@ -12,7 +12,7 @@ from infra.tasks import Tasks
 from services.aside_port import Asides
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
-from services.ports import Follower, Presence, Ringer, Transcriber, Utility
+from services.ports import Follower, Presence, Requests, Ringer, Transcriber, Utility
 from services.slots import Slots
 
 
@@ -29,6 +29,7 @@ class Context:
     presence: Presence
     utility: Utility
     asides: Asides
+    requests: Requests
     transcriber: Transcriber
     files: FileStore
     extractor: Extractor

@@ -3,12 +3,13 @@
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from models.events import Changes, LiveEvent
 from models.people import Member
 from models.presence import PresenceChange
 from models.sessions import Session
+from models.summaries import StepInput
 from services.access import Caller
 
 if TYPE_CHECKING:
@@ -51,6 +52,11 @@ class Utility(Protocol):
         Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`. Once text has
         gone to `on_text`, a failure is not retried.
         """
+
+
+class Requests(Protocol):
+    async def rebuild(self, session: Session, step: StepInput, model: str) -> tuple[str, Any]:
+        """The wire format and the body of a stored step's request. It checks no access."""
 
 
 class Transcriber(Protocol):

@@ -152,6 +152,8 @@ async def every_event(owner, model, compare, monkeypatch):
     first_turn = len(seen)
     await use_every_kind_of_tool(owner, sessionId=session_id)
     await read_until("PlanChanged")
+    await owner.mutate("compactSession", "SessionIdInput", "session { id }", sessionId=session_id)
+    await read_until("CompactionFinished")
     # The second turn is long, so one event of each type stands for it.
     seen[first_turn:] = {type(*present([item])): item for item in seen[first_turn:]}.values()
     await stream.aclose()

@@ -113,6 +113,8 @@ def _latest(prompt: Prompt) -> tuple[str, list[str]]:
     for entry in reversed(prompt.entries):
         if entry.role == "user":
             text = _SITUATION.sub("", text_of(entry.parts))
+            if text.startswith("<summary>"):  # its words must not steer
+                break
             return ("", [text]) if text.startswith("<tool_result") else (text, [])
         if ids := [part.call_id for part in entry.parts if part.type == "tool_call"]:
             return "", [entry.results.get(call_id, NO_RESULT).text for call_id in ids]

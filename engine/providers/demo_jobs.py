@@ -19,11 +19,26 @@ def answer_to(message: str) -> str | None:
             return ", ".join(found) or "NONE"
         if message.startswith("<recap_data>"):
             return _recap(_lines(message))
+        if message.startswith("<fold_data>"):
+            return _summary(message)
     return None
 
 
 def _lines(message: str) -> list[Any]:
     return [json.loads(line) for line in message.split("\n") if line.startswith("{")]
+
+
+def _summary(message: str) -> str:
+    """The openings of the user's last messages. A line is no JSON if a piece ends within it."""
+    points: list[str] = []
+    for line in message.split("\n"):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            said = json.loads(line)
+            points += said.get("summary", "").split("\n")[1:]
+            if said["from"] == "user":
+                text = said["text"].rpartition("</situation>")[2]
+                points.append(f"- {' '.join(text[:_QUOTED_CHARACTERS].split())}")
+    return "\n".join(["`offline:demo` cannot summarise. The user last wrote:", *points[-10:]])
 
 
 def _recap(said: list[Any]) -> str:

@@ -11,6 +11,7 @@ from models.waits import WaitKind
 from services.calendar import describe_day
 from services.turns import calls
 from services.turns.children import keep_in_touch
+from services.turns.compaction import release_compaction
 from services.turns.edit import Edit
 from services.turns.notices import notify
 from services.turns.runs import end_run_if_over, follow_turn
@@ -29,6 +30,7 @@ def advance(edit: Edit) -> None:
     if edit.turn is None:
         end_run_if_over(edit)
         if session.deleted_at is None:
+            release_compaction(edit)
             _start_if_due(edit)
     follow_turn(edit)
     notify(edit)

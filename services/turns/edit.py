@@ -10,6 +10,7 @@ from models.messages import Message
 from models.parts import gist_of
 from models.runs import Run
 from models.sessions import ParticipantRole, Session
+from models.summaries import StepInput, Summary
 from models.tools import Artifact, ToolCall
 from models.turns import Call, Turn
 from models.waits import Wait
@@ -53,6 +54,8 @@ class Edit:
         self.runs: dict[str, Run] = {}
         self.usage: list[Call] = []
         self.artifacts: list[Artifact] = []
+        self.summaries: list[Summary] = []
+        self.step_inputs: list[StepInput] = []
         self.jobs: list[Job] = []
         self.read_mark: tuple[str | None, int] = (None, 0)  # who last wrote, and so read, how far
         self._reported: set[str] = set()

@@ -1,17 +1,19 @@
 """What a step needs to know: the rights that hold now, the agent, its tools and the transcript."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlalchemy import bindparam, case, select
 
-from infra.database import Queries, Statement, as_record
+from infra.database import Queries, Record, Statement, as_record
 from infra.model_settings import DEMO_MODEL
 from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID
 from models.people import Member, members, workspaces
 from models.runs import Run
 from models.sessions import Session, SessionKind
+from models.summaries import StepInput, Summary
 from models.tools import ToolRisk
 from models.turns import Failure, Turn
 from services.access import WORKSPACE, Caller, usable_by
@@ -23,7 +25,16 @@ from services.tools.grants import Grants, general_chat, offered_tools
 from services.tools.host import workspace_host_tools
 from services.tools.routines import granted_routines, routine_tools
 from services.turns.parents import parent_of
-from services.turns.transcript import Said, as_column, parameters, read_transcript
+from services.turns.transcript import (
+    END,
+    History,
+    Said,
+    Shape,
+    as_columns,
+    parameters,
+    read_history,
+    shape_of,
+)
 from services.usage import allowances
 
 MAX_CACHED = 500
@@ -46,10 +57,16 @@ _rights = (
 )
 _RIGHTS = Statement(_rights, as_record)
 _allowances = case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label("allowances")
-_WITH_TRANSCRIPT = {
-    inherits: Statement(_rights.add_columns(as_column(inherits), _allowances), as_record)
-    for inherits in (False, True)
-}
+
+
+@cache
+def _with_transcript(shape: Shape) -> Statement[Record]:
+    return Statement(_rights.add_columns(*as_columns(shape), _allowances), as_record)
+
+
+@cache
+def _transcript_alone(shape: Shape) -> Statement[Record]:
+    return Statement(select(*as_columns(shape)), as_record)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +81,8 @@ class Setup:
     denial: Failure | None  # why the turn may not go on
     limits_cost: bool = False  # a workspace's or member's budget does, so models need prices
     parents_run: Run | None = None  # a sub-agent's, with all that its siblings have used
+    summary: Summary | None = None  # of what came before the transcript
+    whole_from: int | None = None  # under a `history_window`, where the current exchange begins
 
 
 class Setups:
@@ -75,11 +94,16 @@ class Setups:
         self._versions: dict[tuple[str, int | None], Config] = {}
         self._host_tools: dict[str, tuple[int, list[Tool]]] = {}
 
-    async def read(self, session: Session, turn: Turn, *, transcript: bool) -> Setup:
+    async def read(
+        self, session: Session, turn: Turn, *, transcript: bool, until: int = END
+    ) -> Setup:
         """With the `transcript` it is for a model call, and only those are held to budgets."""
+        agent_id, window = session.definition_id, None
+        if agent_id:
+            window = (await self._version(agent_id, session.version)).history_window
         (record,) = await self._db.all(
-            _WITH_TRANSCRIPT[session.inherits_until is not None] if transcript else _RIGHTS,
-            **parameters(session),
+            _with_transcript(shape_of(session, window)) if transcript else _RIGHTS,
+            **parameters(session, turn.id, window, until),
             workspace=session.workspace_id,
             member=turn.acts_for_id,
             agent=session.definition_id,
@@ -99,7 +123,7 @@ class Setups:
             denial = Failure("AGENT_NOT_ACTIVE", "The agent is no longer active.", retryable=False)
         elif refusal := allowances.exhaustion(budgets):
             denial = allowances.as_failure(refusal)
-        if agent_id := session.definition_id:
+        if agent_id:
             numbers = (session.version, record["agent_version"])
             configs = [await self._version(agent_id, number) for number in numbers]
         else:
@@ -120,7 +144,7 @@ class Setups:
         denial = denial or parent.denial
         in_chat, demo = parent.kind == SessionKind.CHAT, models[0] == DEMO_MODEL
         tools = offered_tools(session, turn, grants, grantable, in_chat=in_chat, demo=demo)
-        said = read_transcript(session, record["transcript"]) if transcript else []
+        history = read_history(session, record) if transcript else History([])
         limits_cost = allowances.limits_cost(budgets)
         return Setup(
             session,
@@ -129,11 +153,31 @@ class Setups:
             models,
             grants,
             tools,
-            said,
+            history.said,
             denial,
             limits_cost,
             parent.run,
+            history.summary,
+            history.whole_from,
         )
+
+    async def recall(self, session: Session, step: StepInput) -> Setup:
+        """The agent and the transcript as a stored step read them. It holds no rights or tools."""
+        config = general_chat([])
+        if step.definition_id:
+            config = await self._version(step.definition_id, step.version)
+        then = {"folded_until": step.folded_until, "inherits_whole_from": step.whole_from}
+        session, window = session.model_copy(update=then), config.history_window
+        (record,) = await self._db.all(
+            _transcript_alone(shape_of(session, window)),
+            **parameters(session, "", window, step.until_position),
+        )
+        history = read_history(session, record)
+        for call in (call for said in history.said for call in said.calls):
+            if call.id in step.open_call_ids:
+                call.result_position = None
+        grants, said = Grants([config]), history.said
+        return Setup(session, None, config, [], grants, {}, said, None, summary=history.summary)
 
     def _models(self, turn: Turn, config: Config, preferred: str | None) -> list[str]:
         """A preference that is no longer usable reads as Auto."""

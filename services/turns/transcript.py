@@ -1,18 +1,35 @@
 """Reads the part of a session's messages that a model is sent."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Integer, Text, bindparam, cast, func, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Select,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    func,
+    literal_column,
+    select,
+    union_all,
+)
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
+from infra.database import Record
 from models.base import ID
 from models.messages import CALLS, MessageRole, Situation, messages
-from models.parts import Part
+from models.parts import Part, TextPart, text_of
 from models.sessions import Session
+from models.summaries import Summary, summaries
 from models.tools import ToolCall
 from services.access import ONE_ID
+from services.turns.window import UNTIL, bounds, is_question_or_answer
+
+END = 2**31 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,39 +45,110 @@ class Said:
     is_post: bool
     calls: list[ToolCall]
 
+    def place_of(self, call: ToolCall) -> tuple[int, int]:
+        """How a summary names one of its calls."""
+        ids = [part.call_id for part in self.parts if part.type == "tool_call"]
+        return self.position, ids.index(call.id)
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    said: list[Said]  # any that the summary covers are here only for its pending calls
+    summary: Summary | None = None
+    whole_from: int | None = None
+
+
+class Shape(NamedTuple):
+    """Each has a statement of its own, so that a plain chat pays for none of this."""
+
+    inherits: bool
+    folded: bool
+    windowed: bool
+
 
 _TRANSCRIPT = TypeAdapter(list[Said])
+_row = messages.c
+_ZERO = literal_column("0", Integer)
 
 
-def as_column(inherits: bool) -> ColumnElement[str]:
-    """So that a step reads it in the same statement as its rights. It takes `parameters`."""
-    columns = messages.c["position", "role", "parts", "model", "situation", "speaker", "is_post"]
-    kept = select(*columns, CALLS).where(
-        messages.c.position.is_not(None), messages.c.removed_at.is_(None)
-    )
-    own = kept.where(messages.c.session_id == ONE_ID)
-    inherited = kept.where(
-        messages.c.session_id == bindparam("parent", type_=ID),
-        messages.c.position < bindparam("inherits_until", type_=Integer),
-    )
-    said = (union_all(inherited, own) if inherits else own).subquery()
+def as_columns(shape: Shape) -> list[ColumnElement[Any]]:
+    """So that a step reads them in the same statement as its rights. They take `parameters`."""
+    columns: list[ColumnElement[Any]] = []
+    first: ColumnElement[int] = _ZERO
+    whole_from: ColumnElement[int] = _ZERO
+    stored = select(
+        *_row["position", "role", "parts", "model", "situation", "speaker", "is_post"], CALLS
+    ).where(_row.position < UNTIL, _row.removed_at.is_(None))
+    recent, ranges = stored, []
+    if shape.windowed:
+        first, whole_from = bounds()
+        recent = recent.where((_row.position >= whole_from) | is_question_or_answer(messages))
+        columns.append(whole_from.label("whole_from"))
+    if shape.folded:
+        summary = _newest_summary(first).cte("summary")
+        first = func.coalesce(select(summary.c.until_position).scalar_subquery(), first)
+        call = func.json_array_elements(select(summary.c.pending).scalar_subquery()).column_valued()
+        positions = select(cast(call.op("->>")(_ZERO), Integer)).scalar_subquery()
+        waiting = _row.position == any_(func.array(positions))
+        ranges.append(stored.where(waiting, _row.position >= whole_from))
+        as_json = select(func.to_json(summary.table_valued()))
+        columns.append(as_json.scalar_subquery().label("summary"))
+    ranges.append(recent.where(_row.position >= first))
+    sources = [_row.session_id == ONE_ID]
+    if shape.inherits:
+        is_parents = _row.session_id == bindparam("parent", type_=ID)
+        sources.append(is_parents & (_row.position < bindparam("inherits_until", type_=Integer)))
+    said = union_all(*(each.where(source) for each in ranges for source in sources)).subquery()
     in_order: Any = func.json_agg(aggregate_order_by(said.table_valued(), said.c.position))
-    return select(cast(in_order, Text)).scalar_subquery().label("transcript")
+    return [*columns, select(cast(in_order, Text)).scalar_subquery().label("transcript")]
 
 
-def parameters(session: Session) -> dict[str, Any]:
+def _newest_summary(after: ColumnElement[int]) -> Select[Any]:
+    until = summaries.c.until_position
+    in_reach = (until > after) & (until <= bindparam("folded_until", type_=Integer))
+    found = select(summaries).where(summaries.c.session_id == ONE_ID, in_reach)
+    return found.order_by(until.desc()).limit(1)
+
+
+def shape_of(session: Session, window: int | None) -> Shape:
+    """A sub-agent reads all its own messages. A forked one keeps its parent's window."""
+    inherits = session.inherits_until is not None
+    windowed = window is not None and (inherits or session.parent_id is None)
+    return Shape(inherits, session.folded_until > 0, windowed)
+
+
+def parameters(session: Session, turn_id: str, window: int | None, until: int) -> dict[str, Any]:
     return {
         "wanted": session.id,
         "parent": session.parent_id,
         "inherits_until": session.inherits_until,
+        "folded_until": session.folded_until,
+        "until": until,
+        "root": session.parent_id or session.id,
+        "turn": turn_id,
+        "window": window,
+        "whole_from": session.inherits_whole_from,
     }
 
 
-def read_transcript(session: Session, column: str) -> list[Said]:
+def read_history(session: Session, record: Record) -> History:
     """A forked sub-agent is not told the results that its parent got after the fork."""
-    transcript = _TRANSCRIPT.validate_json(column)
+    transcript = _TRANSCRIPT.validate_json(record["transcript"] or "[]")
     if (fork := session.inherits_until) is not None:
         for call in (call for said in transcript if said.position < fork for call in said.calls):
             if (call.result_position or 0) > fork:
                 call.result_position = None
-    return transcript
+    if whole_from := record.get("whole_from"):
+        transcript = [_bare(said) if said.position < whole_from else said for said in transcript]
+    if summary := record.get("summary") and Summary(**record["summary"]):
+        for said in transcript:
+            if said.position < summary.until_position:
+                said.calls[:] = [c for c in said.calls if said.place_of(c) in summary.pending]
+    return History(transcript, summary, whole_from)
+
+
+def _bare(said: Said) -> Said:
+    """Without reasoning, whose signature may be bound to the steps that are left out."""
+    if said.role != MessageRole.ASSISTANT:
+        return said
+    return replace(said, parts=[TextPart(text_of(said.parts))], model=None)

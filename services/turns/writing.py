@@ -26,13 +26,14 @@ from models.events import events
 from models.messages import messages
 from models.runs import runs
 from models.sessions import SessionKind, participants, sessions
+from models.summaries import step_inputs, summaries
 from models.tools import artifacts, tool_calls
 from models.turns import turns, usage
 from models.waits import waits
 from services.access import ONE_ID
 from services.turns.edit import Edit
 
-_APPEND_ONLY = (events, usage, artifacts)
+_APPEND_ONLY = (events, usage, artifacts, step_inputs)
 _OWNERS_ROW = (
     *("session_id", "member_id", "workspace_id", "kind", "last_activity_at", "in_space"),
     *("read_position", "unread_until", "changed_at"),
@@ -54,6 +55,8 @@ async def write(db: Queries, edit: Edit) -> bool:
         waits: [wait for wait in changes.waits.values() if wait.session_id == before.id],
         artifacts: edit.artifacts,
         usage: edit.usage,
+        summaries: edit.summaries,
+        step_inputs: edit.step_inputs,
         runs: list(edit.runs.values()),
     }
     tables = tuple(table for table in rows if rows[table])
@@ -138,6 +141,7 @@ def _write_rows(table: Table, session: CTE) -> CTE:
     given = select(rows_from_json(table)).where(exists(select(session)))
     step = insert(table).from_select(table.c.keys(), given, include_defaults=False)
     if table not in _APPEND_ONLY:
-        values = {column.name: column for column in step.excluded if column.name != "id"}
-        step = step.on_conflict_do_update(index_elements=["id"], set_=values)
+        key = table.primary_key.columns.keys()
+        values = {column.name: column for column in step.excluded if column.name not in key}
+        step = step.on_conflict_do_update(index_elements=key, set_=values)
     return step.cte()
