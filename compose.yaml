@@ -24,12 +24,13 @@ x-server: &server
     ANTIPHON_ALLOWED_ORIGINS:
     ANTIPHON_OUTBOUND_ALLOW:
     ANTIPHON_PREVIOUS_SECRET_KEY:
+    ANTIPHON_TRANSCRIPTION_MODEL:
     OPENAI_API_KEY:
     OPENAI_BASE_URL:
     ANTHROPIC_API_KEY:
     ANTHROPIC_BASE_URL:
     GEMINI_API_KEY:
-  volumes: [postgres-socket:/run/postgresql]
+  volumes: [postgres-socket:/run/postgresql, files:/data]  # both servers must reach every file
   networks: [default, bus]
 
 services:
@@ -74,5 +75,6 @@ networks:
   bus: { internal: true }
 
 volumes:
+  files:
   postgres-data:
   postgres-socket:

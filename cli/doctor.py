@@ -105,7 +105,7 @@ class _Doctor:
         store, key = FileStore(self.settings, self.data_dir), new_id("doctor")
 
         async def probe() -> None:
-            await store.put(key, iter([b"?"]))
+            await store.put(key, Path(__file__))
             await store.read(key, 0, 1)
             await store.delete(key)
 

@@ -1,11 +1,14 @@
 """Where the bytes of files are kept: a folder, or an S3 bucket."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+
+import aiohttp
+from yarl import URL
 
 from infra.settings import Settings
 
@@ -13,7 +16,6 @@ if TYPE_CHECKING:
     from obstore.store import LocalStore, S3Store
 
 PIECE_BYTES = 256 * 1024
-_LEAST_S3_PART = 5 * 2**20
 
 
 class StoreFailure(Exception):
@@ -30,11 +32,13 @@ class FileStore:
         self.folder = None if self.place.startswith("s3://") else Path(self.place).absolute()
         self._store: LocalStore | S3Store | None = None
 
-    async def put(self, key: str, content: Path | Iterable[bytes]) -> None:
-        """The object appears whole or not at all. One part of it is in memory at a time."""
-        part = PIECE_BYTES if self.folder else _LEAST_S3_PART
+    async def put(self, key: str, path: Path) -> None:
+        """Streamed. The object appears whole or not at all."""
         async with self._opened() as store:
-            await store.put_async(key, content, chunk_size=part, max_concurrency=1)
+            if self.folder:
+                await store.put_async(key, path, chunk_size=PIECE_BYTES, max_concurrency=1)
+            else:
+                await _put_in_one_request(cast("S3Store", store), key, path)
 
     async def read(self, key: str, start: int, end: int) -> bytes:
         async with self._opened() as store:
@@ -72,3 +76,20 @@ class FileStore:
             )
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return LocalStore(self.folder)
+
+
+async def _put_in_one_request(store: "S3Store", key: str, path: Path) -> None:
+    """obstore's own upload holds 5 MB parts in memory, and a crash leaves them in the bucket."""
+    from obstore import sign_async
+
+    url = URL(await sign_async(store, "PUT", key, timedelta(minutes=5)), encoded=True)
+    try:
+        with await asyncio.to_thread(path.open, "rb") as content:
+            async with (
+                aiohttp.ClientSession(trust_env=True) as http,
+                http.put(url, data=content, allow_redirects=False) as response,
+            ):
+                if response.status != 200:
+                    raise StoreFailure(f"The bucket answered an upload with {response.status}")
+    except aiohttp.ClientError as error:  # its text can quote the signed address
+        raise StoreFailure(f"The bucket is out of reach ({type(error).__name__})") from None

@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 import unicodedata
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -154,15 +154,14 @@ async def _take(
         await ctx.files.put(file.id, path)
         if reading.format.kind == FileKind.RECORDING:
             reading = await _transcribed(ctx, caller, path, reading)
+        if size := await asyncio.to_thread(_replace_with, spool, reading):
+            await ctx.files.put(file.reading_key, path)
     file.media_type, file.kind = reading.format.media_type, reading.format.kind
-    file.note = reading.note
+    file.note, file.reading_size = reading.note, size
     if picture := reading.picture:
         file.picture_type, file.picture_pixels = picture.media_type, picture.width * picture.height
-        file.reading_size = len(picture.data)
-        await ctx.files.put(file.reading_key, iter([picture.data]))
     elif reading.text:
         file.text_preview = storable(reading.text[:PREVIEW_CHARACTERS])
-        await ctx.files.put(file.reading_key, _measured(file, reading.text))
     file.state, file.check_at = FileState.READY, now() + KEEP_UNSENT
     await ctx.db.run(update(files).where(files.c.id == file.id).values(file.model_dump()))
 
@@ -191,9 +190,13 @@ async def _transcribed(ctx: Context, caller: Caller, path: Path, reading: Readin
     return Reading(kind, text) if text.strip() else Reading(kind, note="It holds no speech.")
 
 
-def _measured(file: File, text: str) -> Iterator[bytes]:
-    """In pieces, since encoding a long text at once would hold up the loop."""
+def _replace_with(spool: IO[bytes], reading: Reading) -> int:
+    """Text goes in pieces, so that it is never in memory twice. Returns the size."""
+    spool.seek(0)
+    text = reading.text or ""
+    if reading.picture:
+        spool.write(reading.picture.data)
     for start in range(0, len(text), PIECE_BYTES):
-        piece = storable(text[start : start + PIECE_BYTES]).encode()
-        file.reading_size += len(piece)
-        yield piece
+        spool.write(storable(text[start : start + PIECE_BYTES]).encode())
+    spool.flush()
+    return spool.truncate()
