@@ -14,7 +14,6 @@ _SLOW_WORD_SECONDS = 0.2
 _STEERING = re.compile(r"\b(long|slow|reasoning|markdown|fail|midway)(?:ly|ure)?\b", re.IGNORECASE)
 _SITUATION = re.compile(r"\A\s*<situation>.*?</situation>\s*", re.DOTALL)
 _ATTACHMENT = re.compile(r"<attachment>\n[^\n]*?: (\{[^\n]*)\n(.*?)</attachment>", re.DOTALL)
-_ATTACHMENT = re.compile(r"<attachment>\n[^\n]*?: (\{[^\n]*)\n(.*?)</attachment>", re.DOTALL)
 
 _INTRODUCTION = """\
 I am `offline:demo`, a scripted stand-in that runs inside Antiphon. I cannot understand you.
@@ -81,16 +80,12 @@ async def answer(prompt: Prompt, reply: Reply) -> None:
         reply.finish = "stop"
         return
     attached, message = _ATTACHMENT.findall(message), _ATTACHMENT.sub("", message)
-    attached, message = _ATTACHMENT.findall(message), _ATTACHMENT.sub("", message)
     message, calls = demo_tools.calls_in(message, {tool.name for tool in prompt.tools})
     words = {word.lower() for word in _STEERING.findall(message)}
     if "fail" in words and "midway" not in words:
         raise ProviderError("PROVIDER_UNAVAILABLE", "The demo model failed, as you asked.")
     reply.accepted = True
     text = _MARKDOWN if "markdown" in words else _INTRODUCTION
-    if attached:
-        text = "I cannot understand files, but here is what I was given.\n"
-        text += "".join([_receipt(json.loads(facts), content) for facts, content in attached])
     if attached:
         text = "I cannot understand files, but here is what I was given.\n"
         text += "".join([_receipt(json.loads(facts), content) for facts, content in attached])
@@ -130,14 +125,6 @@ def _latest(prompt: Prompt) -> tuple[str, list[str]]:
         if ids := [part.call_id for part in entry.parts if part.type == "tool_call"]:
             return "", [entry.results.get(call_id, NO_RESULT).text for call_id in ids]
     return "", []
-
-
-def _receipt(facts: dict[str, str], content: str) -> str:
-    start = " ".join(content[:80].split())
-    got = f": {len(content) - 1:,} characters, starting “{start}”" if content else ""
-    cut = "It was cut to fit." if "cut" in facts else None
-    remarks = "".join([f" {each}" for each in (facts.get("note"), cut) if each])
-    return f"\n- **{facts['name']}** ({facts['type']}){got}.{remarks}"
 
 
 def _receipt(facts: dict[str, str], content: str) -> str:
