@@ -1,0 +1,41 @@
+"""The words of messages, and the messages whose words are still to be read."""
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Index, Text, func, text
+
+from models.base import ID, INSTANT, Row, column, table_of
+from models.sessions import sessions
+
+ANY_WORD = "_any"
+"""The only term of a message with more words than a tsvector holds."""
+
+
+class Words(Row):
+    message_id: str = column(ID, primary_key=True)
+    workspace_id: str = column(ID)
+    session_id: str = column(ID, foreign_key="sessions.id", ondelete="CASCADE")
+    created_at: datetime = column(INSTANT)
+    words: str = column(Text)  # as `infra.words.words_of` gives them
+
+
+class Unindexed(Row):
+    """Written by triggers on `messages`. A row soon goes, whether or not its message is left."""
+
+    number: int = column(BigInteger, primary_key=True)
+    workspace_id: str = column(ID)
+    message_id: str = column(ID)
+
+
+message_words = table_of(
+    Words,
+    "message_words",
+    Index("words_by_session", "session_id", "created_at", "message_id"),
+    Index("words_by_time", "workspace_id", "created_at", "message_id"),
+    Index("words_by_term", text("search_terms(workspace_id, words)"), postgresql_using="gin"),
+)
+unindexed = table_of(Unindexed, "unindexed_messages")
+Index("sessions_without_owner", sessions.c.workspace_id, postgresql_where=text("owner_id IS NULL"))
+
+TERMS = func.search_terms(message_words.c.workspace_id, message_words.c.words)
+"""A tsvector of the workspace's id and the words."""
