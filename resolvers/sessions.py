@@ -17,6 +17,7 @@ from schema.session_inputs import (
 from schema.sessions import Session, SessionIdInput, SessionPayload
 from services import session_lists, sessions
 from services.session_lists import SessionOrder
+from services.transcripts.importing import import_texts
 
 
 @strawberry.type
@@ -52,12 +53,10 @@ class SessionMutations:
     @strawberry.mutation(description="Stores a whole transcript as a new session, or none of it.")
     async def import_session(self, info: Info, input: Input[ImportSessionInput]) -> SessionPayload:
         transcript = [
-            sessions.ImportedMessage(message.role, message.text, or_none(message.created_at))
+            (message.role, message.text, or_none(message.created_at))
             async for message in paced(input.messages)
         ]
-        row = await sessions.create_session(
-            *acting(info), input.details(), input.invited(), transcript
-        )
+        row = await import_texts(*acting(info), input.details(), input.invited(), transcript)
         return SessionPayload(session=Session.of(row))
 
     @strawberry.mutation(description="Renames, archives, restores or otherwise changes a session.")

@@ -1,10 +1,87 @@
-"""To be written."""
+"""What a session holds and waits for, without its transcript."""
+
+from functools import partial
+from typing import Annotated
 
 import strawberry
 
+from models import files as file_rows
 from models import sessions as rows
+from schema.common import Connection
+from schema.context import Info, acting
+from schema.fields import DEFAULT_PAGE_SIZE, After, First, or_none, page_size
+from schema.files import File
+from schema.tools import Artifact
+from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
+from services import overviews, waits
+from services.paging import Page
+from services.tools.artifacts import Revision, artifact_pages
+
+OpenRequest = Annotated[
+    Approval | QuestionSet | BrowserCall,
+    strawberry.union("OpenRequest", description="What waits for a person, or for their browser."),
+]
+
+
+async def open_waits(info: Info, row: rows.Session) -> list[waits.Waiting]:
+    if not row.open_call_count:
+        return []
+    return await info.context.many(waits.open_waits_of, "listed_in", row.id)
+
+
+async def artifacts_of(
+    info: Info, session_id: str, first: int | None, after: str | None
+) -> Connection[Artifact]:
+    async def fetch(ids: list[str]) -> dict[str, Page[Revision]]:
+        return await artifact_pages(*acting(info), ids, page_size(first), or_none(after))
+
+    page = await info.context.load(("artifacts", first, or_none(after)), fetch, session_id)
+    assert page is not None
+    return Connection(page=page, present=Artifact.of)
+
+
+@strawberry.type(description="A session at a glance. Each field is one query for a whole list.")
+class SessionOverview:
+    row: strawberry.Private[rows.Session]
+
+    @strawberry.field(
+        description="The first 200 characters of the first message from a person or the agent, on "
+        "one line, or else the names of its files."
+    )
+    async def first_message_preview(self, info: Info) -> str | None:
+        fetch = partial(overviews.openings, *acting(info))
+        return await info.context.load("openings", fetch, self.row.id) or None
+
+    @strawberry.field(description="Every revision of the documents published here, newest first.")
+    async def artifacts(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[Artifact]:
+        return await artifacts_of(info, self.row.id, first, after)
+
+    @strawberry.field(description="The files that were sent here, newest upload first.")
+    async def files(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[File]:
+        async def fetch(ids: list[str]) -> dict[str, Page[file_rows.File]]:
+            return await overviews.file_pages(*acting(info), ids, page_size(first), or_none(after))
+
+        page = await info.context.load(
+            ("overview files", first, or_none(after)), fetch, self.row.id
+        )
+        assert page is not None
+        return Connection(page=page, present=File.of)
+
+    @strawberry.field(
+        description="`openApprovals`, `openQuestions` and `openBrowserCalls`, oldest first."
+    )
+    async def open_requests(self, info: Info) -> list[OpenRequest]:
+        return [present_wait(each) for each in await open_waits(info, self.row)]
 
 
 @strawberry.type
 class HasOverview:
     row: strawberry.Private[rows.Session]
+
+    @strawberry.field(description="What it holds and waits for, without reading its transcript.")
+    def overview(self) -> SessionOverview:
+        return SessionOverview(row=self.row)

@@ -25,7 +25,7 @@ from schema.fields import (
 )
 from schema.members import Member
 from schema.messages import Message, MessageConnection, Turn
-from schema.overviews import HasOverview
+from schema.overviews import HasOverview, artifacts_of, open_waits
 from schema.participants import Invitation, Participant
 from schema.summaries import HasSummary
 from schema.tools import Artifact, PlanItem
@@ -34,7 +34,6 @@ from services import agents, messages, participants, waits
 from services.errors import not_found
 from services.paging import Page
 from services.session_lists import SessionOrder, SessionScope, sessions_by_id
-from services.tools.artifacts import Revision, artifact_pages
 
 strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
 strawberry.enum(rows.ParkedOn, description="What a parked session waits for.")
@@ -191,10 +190,7 @@ class Session(HasSummary, HasOverview, Node):
         return [BrowserCall.of(each) for each in await self._open(info, WaitKind.BROWSER)]
 
     async def _open(self, info: Info, kind: WaitKind) -> list[waits.Waiting]:
-        if not self.row.open_call_count:
-            return []
-        found = await info.context.many(waits.open_waits_of, "listed_in", self.id)
-        return [each for each in found if each.wait.kind == kind]
+        return [each for each in await open_waits(info, self.row) if each.wait.kind == kind]
 
     @strawberry.field(description="The slash commands that the caller can use now. At most 50.")
     async def commands(self, info: Info) -> list[Command]:
@@ -209,12 +205,7 @@ class Session(HasSummary, HasOverview, Node):
     async def artifacts(
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Artifact]:
-        async def fetch(ids: list[str]) -> dict[str, Page[Revision]]:
-            return await artifact_pages(*acting(info), ids, page_size(first), or_none(after))
-
-        page = await info.context.load(("artifacts", first, or_none(after)), fetch, self.id)
-        assert page is not None
-        return Connection(page=page, present=Artifact.of)
+        return await artifacts_of(info, self.id, first, after)
 
     @strawberry.field(description="The transcript, paged backwards from its end.")
     async def messages(

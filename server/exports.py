@@ -17,9 +17,24 @@ from server.gate import Gate
 from server.http import GRAPHQL_JSON, error_response
 from services.activity.exporting import runs_as_csv
 from services.context import Context
-from services.errors import Refusal, invalid
+from services.errors import Code, Refusal, invalid
 
+_STATUSES = {
+    Code.FORBIDDEN: 403,
+    Code.PERSON_REQUIRED: 403,
+    Code.NOT_FOUND: 404,
+    Code.LIMIT_EXCEEDED: 413,
+    Code.VALIDATION_FAILED: 422,
+}
 _HEADERS = {"content-disposition": 'attachment; filename="runs.csv"', "cache-control": "no-store"}
+
+
+def failure_response(error: Exception) -> Response:
+    """For a route that is not GraphQL: the usual body, with a status that fits its code."""
+    response = error_response(error, GRAPHQL_JSON)
+    if isinstance(error, Refusal):
+        response.status_code = _STATUSES.get(error.code, response.status_code)
+    return response
 
 
 def _id(text: str) -> str:

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
-from infra.tasks import paced
+from infra.database import Queries
 from models.agents import Definition
 from models.base import new_id, now
-from models.messages import Message, MessageRole
-from models.parts import ChangeKind, ChangePart, TextPart, text_of
+from models.parts import ChangeKind, ChangePart
 from models.sessions import Session, SessionKind, SessionMode
 from models.tools import ApprovalMode
 from models.waits import WaitKind
@@ -30,7 +27,6 @@ from services.turns.people import add_change, require_owner, require_writable, s
 from services.usage.budgets import require_conversations
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
-MAX_IMPORTED_MESSAGES = 10_000
 MAX_METADATA_BYTES = 16_384
 MAX_CONTEXT_PAIRS = 20
 TITLE_CHARACTERS = 80
@@ -42,11 +38,13 @@ Details = Mapping[str, Any]
 `is_space` and `agent_id`, where None is the general chat."""
 
 
-@dataclass(frozen=True, slots=True)
-class ImportedMessage:
-    role: MessageRole
-    text: str
-    created_at: datetime | None
+class Transcript(Protocol):
+    """The messages that a new session starts with."""
+
+    def describe(self, edit: Edit) -> None:
+        """Set what the session's row says of them."""
+
+    async def store(self, tx: Queries, session: Session) -> None: ...
 
 
 async def new_session(ctx: Context, caller: Caller, agent_id: str | None) -> State:
@@ -70,37 +68,29 @@ async def create_session(
     caller: Caller,
     details: Details,
     invitations: Sequence[Invitation],
-    transcript: Sequence[ImportedMessage] = (),
+    transcript: Transcript | None = None,
 ) -> Session:
     """An imported transcript makes no events: nobody can be following yet."""
     state = await new_session(ctx, caller, details.get("agent_id"))
     columns = _checked_columns(ctx, caller, details)
-    if len(transcript) > MAX_IMPORTED_MESSAGES:
-        raise too_large("messages", f"{MAX_IMPORTED_MESSAGES:,} messages")
-    rows = [
-        _imported_row(state.session, index, imported)
-        async for index, imported in paced(enumerate(transcript))
-    ]
 
     def fill(edit: Edit) -> None:
         _set_details(edit, caller, columns, shared=bool(invitations))
-        for message in rows:
-            edit.changes.messages[message.id] = message
-        if rows:
-            edit.session.next_position = len(rows) - 1
-            edit.append(rows[-1])
-            edit.session.last_activity_at = min(edit.now, rows[-1].created_at)
-            opening = next((row for row in rows if row.role == MessageRole.USER), rows[0])
-            give_title(edit, text_of(opening.parts))
+        if transcript:
+            transcript.describe(edit)
         edit.session_changed = False
 
-    async def share() -> Session:
+    async def together() -> Session:
         async with committing(ctx) as commits:
             filled = await commits.apply(state, fill)
-            return await invite(commits, caller, filled.after, invitations)
+            if transcript:
+                await transcript.store(commits.tx, filled.session)
+            if invitations:
+                return await invite(commits, caller, filled.after, invitations)
+            return filled.session
 
-    if invitations:
-        session = await whole(ctx, share())
+    if invitations or transcript:
+        session = await whole(ctx, together())
     else:
         session = (await commit(ctx, caller, state, fill)).session
     await remember_model(ctx, caller, session, columns.get("model"))
@@ -173,16 +163,16 @@ def check_text(field: str, text: str, *, may_be_blank: bool = False) -> None:
         raise invalid(field, "must not be blank")
 
 
-def checked_context(pairs: Pairs) -> dict[str, str]:
+def checked_context(pairs: Pairs, field: str = "context") -> dict[str, str]:
     if len(pairs) > MAX_CONTEXT_PAIRS:
-        raise invalid("context", f"can hold at most {MAX_CONTEXT_PAIRS} pairs")
+        raise invalid(field, f"can hold at most {MAX_CONTEXT_PAIRS} pairs")
     for key, value in pairs:
         if not _CONTEXT_KEY.fullmatch(key):
-            raise invalid("context", "keys must be 1 to 64 letters, digits, `_`, `.` or `-`")
+            raise invalid(field, "keys must be 1 to 64 letters, digits, `_`, `.` or `-`")
         if len(value) > 2000:
-            raise invalid("context", f"values can hold 2,000 characters, and `{key}` has more")
+            raise invalid(field, f"values can hold 2,000 characters, and `{key}` has more")
     if len(context := dict(pairs)) < len(pairs):
-        raise invalid("context", "must not repeat a key")
+        raise invalid(field, "must not repeat a key")
     return context
 
 
@@ -243,17 +233,3 @@ def _set_columns(edit: Edit, columns: Mapping[str, Any]) -> None:
         if repr(getattr(edit.session, name)) != repr(value):
             setattr(edit.session, name, value)
             edit.session_changed = True
-
-
-def _imported_row(session: Session, index: int, imported: ImportedMessage) -> Message:
-    check_text(f"messages.{index}.text", imported.text)
-    return Message(
-        id=new_id("msg"),
-        workspace_id=session.workspace_id,
-        session_id=session.id,
-        position=index,
-        role=imported.role,
-        author_id=session.owner_id if imported.role == MessageRole.USER else None,
-        parts=[TextPart(imported.text)],
-        created_at=imported.created_at or session.created_at,
-    )
