@@ -61,6 +61,7 @@ _DUE = Statement(
 _PENDING = Statement(
     select(*messages.c["id", "speaker", "amended_at"])
     .add_columns(start_of_text(bindparam("most", type_=Integer)))
+    .add_columns((func.json_array_length(messages.c.parts) > 1).label("has_files"))
     .where(messages.c.session_id == ONE_ID, TO_SCREEN)
     .order_by(messages.c.created_at)
     .limit(MESSAGES_AT_ONCE),
@@ -140,7 +141,8 @@ async def _next_batch(ctx: Context, session: Session) -> list[_Shown]:
             if batch:
                 return batch
             text = text[: len(text) * 3 // 4]
-        batch.append(_Shown(row["id"], line, text == row["text"], row["amended_at"]))
+        is_whole = text == row["text"] and not row["has_files"]
+        batch.append(_Shown(row["id"], line, is_whole, row["amended_at"]))
         room -= size
     return batch
 
