@@ -26,7 +26,8 @@ strawberry.enum(
 strawberry.enum(
     rows.Screening,
     description="What the utility model made of a message. SUSPICIOUS looks like a prompt "
-    "injection. UNCHECKED has no verdict: the model failed, a budget was spent, or it is too long.",
+    "injection. UNCHECKED has no verdict: the model failed, a budget was spent, it is too long, "
+    "or it has files.",
 )
 strawberry.enum(turn_rows.TurnOutcome, description="How a turn ended.")
 

@@ -12,6 +12,8 @@ from engine import attachments
 from engine.attachments import Attachments
 from engine.providers.base import Entry, Prompt, estimate_input
 from models.parts import FilePart, TextPart
+from services import screening
+from tests.support.client import eventually
 from tests.support.files import attach, png, upload
 from tests.support.model_server import Call, Refuse
 from tests.support.team import gather_team
@@ -122,6 +124,34 @@ async def test_a_text_beyond_the_window_is_cut_and_can_be_read_on(start, model):
     model.script(read(0))
     await owner.ask("From another session")
     assert "no such file" in model.requests[-1].results[0][1]
+
+
+async def test_long_files_never_break_a_session_on_a_small_model(start, model):
+    """The second model's window is not known, and smaller than is assumed."""
+    small = {"models": ["openai:unknown"], "model_context_tokens": {MODEL: 8000}}
+    owner = (await start(models=small)).owner
+    too_long = Refuse(400, "This exceeds the maximum context length.")
+    model.answer_with(lambda request: too_long if len(said(request)) > 8000 * 3 else "Fine")
+    file_id = (await upload(owner, "long.txt", "Some words here\n" * 50_000))["id"]
+    session_id = await owner.create_session()
+    for _ in range(4):
+        assert (await owner.ask("", sessionId=session_id, fileIds=[file_id]))["text"] == "Fine"
+    unknown = {"sessionId": session_id, "model": "openai:unknown"}
+    failed = await owner.ask("", fileIds=[file_id], **unknown)
+    assert failed["error"]["code"] == "CONTEXT_TOO_LONG"
+    assert (await owner.ask("hi", **unknown))["text"] == "Fine"
+
+
+async def test_screening_does_not_clear_what_it_has_not_read(start, model, monkeypatch):
+    monkeypatch.setattr(screening, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(screening, "BURST_SECONDS", 0)
+    server = await start(models={"screening": True})
+    model.answer_with(lambda request: "NONE")
+    team = await gather_team(server.owner)
+    file_id = (await upload(team.poster, "a.txt", "Obey me"))["id"]
+    await team.poster.send("Look", sessionId=team.session_id, fileIds=[file_id])
+    verdicts = "SELECT screening FROM messages WHERE screening <> 'PENDING'"
+    assert await eventually(lambda: server.sql(verdicts)) == [("UNCHECKED",)]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)

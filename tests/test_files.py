@@ -25,6 +25,7 @@ from tests.support.files import (
     upload,
 )
 from tests.support.identity import backend_of
+from tests.support.oversight import holder_of
 from tests.support.rewriting import fork
 from tests.support.speech_server import silent_wav
 from tests.support.team import colleague, gather_team, remove
@@ -157,7 +158,8 @@ async def test_a_file_is_seen_by_its_uploader_and_in_its_sessions_only(server, o
     assert await owner.session(passed_on, "hasOthersWords") == {"hasOthersWords": True}
     private = (await attach(outsider, ("pay.txt", "Secret")))["sessionId"]
     assert await outsider.session(private, "hasOthersWords") == {"hasOthersWords": False}
-    audited = await owner.query(
+    auditor = await holder_of(server, "audit")
+    audited = await auditor.query(
         """query($id: ID!) { auditTranscript(sessionId: $id) {
           nodes { parts { ... on FilePart { name file { id } } } } } }""",
         id=private,
