@@ -137,8 +137,10 @@ async def test_long_files_never_break_a_session_on_a_small_model(start, model):
     for _ in range(4):
         assert (await owner.ask("", sessionId=session_id, fileIds=[file_id]))["text"] == "Fine"
     unknown = {"sessionId": session_id, "model": "openai:unknown"}
-    failed = await owner.ask("", fileIds=[file_id], **unknown)
-    assert failed["error"]["code"] == "CONTEXT_TOO_LONG"
+    assert max(len(said(request)) for request in model.requests) <= 8000 * 3
+    assert (await owner.ask("", fileIds=[file_id], **unknown))["text"] == "Fine"
+    assert max(len(said(request)) for request in model.requests) > 8000 * 3
+    assert "<summary>" in said(model.requests[-1])
     assert (await owner.ask("hi", **unknown))["text"] == "Fine"
 
 
