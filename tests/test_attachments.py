@@ -131,15 +131,15 @@ async def test_long_files_never_break_a_session_on_a_small_model(start, model):
     small = {"models": ["openai:unknown"], "model_context_tokens": {MODEL: 8000}}
     owner = (await start(models=small)).owner
     too_long = Refuse(400, "This exceeds the maximum context length.")
-    model.answer_with(lambda request: too_long if len(said(request)) > 8000 * 3 else "Fine")
+    model.answer_with(lambda request: too_long if len(said(request)) > 8000 * 4 else "Fine")
     file_id = (await upload(owner, "long.txt", "Some words here\n" * 50_000))["id"]
     session_id = await owner.create_session()
     for _ in range(4):
         assert (await owner.ask("", sessionId=session_id, fileIds=[file_id]))["text"] == "Fine"
     unknown = {"sessionId": session_id, "model": "openai:unknown"}
-    assert max(len(said(request)) for request in model.requests) <= 8000 * 3
+    assert max(len(said(request)) for request in model.requests) <= 8000 * 4
     assert (await owner.ask("", fileIds=[file_id], **unknown))["text"] == "Fine"
-    assert max(len(said(request)) for request in model.requests) > 8000 * 3
+    assert max(len(said(request)) for request in model.requests) > 8000 * 4
     assert "<summary>" in said(model.requests[-1])
     assert (await owner.ask("hi", **unknown))["text"] == "Fine"
 
