@@ -99,7 +99,7 @@ def _step(entry: Entry, own: bool, past: PastCalls, has_tools: bool) -> list[Mes
     said = [
         past.add(part, entry.results.get(part.call_id), own) if part.type == "tool_call" else part
         for part in entry.parts
-        if part.type != "change"
+        if part.type != "change" and part.type != "file"
     ]
     calls = [part for part in said if part.type == "tool_call"]
     results = [Message("tool", calls)] if calls else []
