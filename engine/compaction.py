@@ -58,7 +58,7 @@ class TurnFolder:
         """None if it has folded instead, so that the step must be read again."""
         prompt = build_prompt(setup)
         resolved = await patiently(lambda: self._steps.attachments.resolve(prompt, setup.models[0]))
-        given = Input(setup, prompt, resolved, estimate_input(resolved))
+        given = Input(setup, prompt, estimate_input(resolved))
         if given.estimate * given.ratio < _FITS_ANY_MODEL and not self._overflow:
             return given
         limit = await input_limit(self._claim.ctx.catalog, setup)

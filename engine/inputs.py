@@ -28,8 +28,7 @@ _PICTURE = "(A picture, left out here.)"
 class Input:
     setup: Setup
     prompt: Prompt
-    resolved: Prompt  # with its files, as the chosen model takes them
-    estimate: int
+    estimate: int  # of its tokens, with its files as the chosen model takes them
 
     @property
     def ratio(self) -> float:

@@ -85,22 +85,15 @@ class Steps:
         self._first_retry_seconds = first_retry_seconds
 
     async def run(
-        self,
-        claim: Claim,
-        models: list[str],
-        prompt: Prompt,
-        *,
-        aside: bool = False,
-        resolved: Prompt | None = None,
+        self, claim: Claim, models: list[str], prompt: Prompt, *, aside: bool = False
     ) -> Attempt:
-        """The last attempt, which is not stored yet. `resolved` is for the first model."""
+        """The last attempt, which is not stored yet."""
         message_id, retries = new_id("msg"), self.retries(models)
         on_text = (lambda *_: None) if aside else claim.writer.add
         claim.writer.begin_step(claim.state.session, message_id)
         while True:
             attempt = Attempt(message_id, retries.model, aside)
-            sent = resolved if resolved and attempt.model == models[0] else prompt
-            await self.make(attempt, sent, retries.wait, on_text, claim.interruptible())
+            await self.make(attempt, prompt, retries.wait, on_text, claim.interruptible())
             if not (notice := attempt.error and retries.after(attempt.error)):
                 return attempt
             await self._start_again(claim, attempt, *notice)

@@ -81,7 +81,7 @@ class TurnLoop:
             await _fail(claim, failure)
         if (given := await folder.prepare(setup)) is None:
             return
-        attempt = await self._steps.run(claim, setup.models, given.prompt, resolved=given.resolved)
+        attempt = await self._steps.run(claim, setup.models, given.prompt)
         if await folder.must_repeat(given, attempt):
             return
         if any(part.type == "tool_call" for part in attempt.parts):

@@ -1,10 +1,13 @@
 """`historyWindow`, and each step's request built again."""
 
+import re
+
 import pytest
 
 from tests.support.children import GROUPS, delegate, idle
 from tests.support.client import refused
 from tests.support.compaction import Narrow, compact, model_input, sent, step_ids
+from tests.support.files import attach, png
 from tests.support.model_server import API_KEY, Call, Think
 from tests.support.team import add
 
@@ -44,6 +47,17 @@ async def test_the_rebuilt_body_is_what_was_sent(server, owner, model, host, nam
     assert {(each["model"], each["format"]) for each in inputs} == {(name, wire)}
     assert API_KEY not in str(inputs)
     assert await server.sql("SELECT count(*), count(tools) FROM step_inputs") == [(7, 2)]
+
+
+async def test_a_document_is_in_the_input_and_the_fold_and_a_picture_is_left_out(owner, model):
+    narrow, files = Narrow(model), [("notes.txt", "The code is 4711."), ("dot.png", png())]
+    for name in ("openai:m", "openai-responses:m", "anthropic:m"):
+        session_id = (await attach(owner, *files, model=name))["sessionId"]
+        shown = str(await model_input(owner, *await step_ids(owner, session_id)))
+        encoded = re.search(r"[\w+/]{200,}", sent(narrow.asked[-1]))[0]
+        assert "4711" in shown and "left out here" in shown and encoded[:50] not in shown
+    await compact(owner, session_id)
+    assert "The code is 4711." in narrow.folded and "dot.png" in narrow.folded
 
 
 async def test_who_may_read_an_input(server, owner):

@@ -9,12 +9,12 @@ from sqlalchemy import (
     Integer,
     Select,
     Text,
-    any_,
     bindparam,
     cast,
     func,
     literal_column,
     select,
+    true,
     union_all,
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
@@ -79,7 +79,11 @@ def as_columns(shape: Shape) -> list[ColumnElement[Any]]:
     stored = select(
         *_row["position", "role", "parts", "model", "situation", "speaker", "is_post"], CALLS
     ).where(_row.position < UNTIL, _row.removed_at.is_(None))
-    recent, ranges = stored, []
+    sources = [_row.session_id == ONE_ID]
+    if shape.inherits:
+        is_parents = _row.session_id == bindparam("parent", type_=ID)
+        sources.append(is_parents & (_row.position < bindparam("inherits_until", type_=Integer)))
+    recent, waiting = stored, []
     if shape.windowed:
         first, whole_from = bounds()
         recent = recent.where((_row.position >= whole_from) | is_question_or_answer(messages))
@@ -87,20 +91,23 @@ def as_columns(shape: Shape) -> list[ColumnElement[Any]]:
     if shape.folded:
         summary = _newest_summary(first).cte("summary")
         first = func.coalesce(select(summary.c.until_position).scalar_subquery(), first)
-        call = func.json_array_elements(select(summary.c.pending).scalar_subquery()).column_valued()
-        positions = select(cast(call.op("->>")(_ZERO), Integer)).scalar_subquery()
-        waiting = _row.position == any_(func.array(positions))
-        ranges.append(stored.where(waiting, _row.position >= whole_from))
+        pending = select(summary.c.pending).scalar_subquery()
+        waiting = [_each_of(pending, stored.where(s, _row.position >= whole_from)) for s in sources]
         as_json = select(func.to_json(summary.table_valued()))
         columns.append(as_json.scalar_subquery().label("summary"))
-    ranges.append(recent.where(_row.position >= first))
-    sources = [_row.session_id == ONE_ID]
-    if shape.inherits:
-        is_parents = _row.session_id == bindparam("parent", type_=ID)
-        sources.append(is_parents & (_row.position < bindparam("inherits_until", type_=Integer)))
-    said = union_all(*(each.where(source) for each in ranges for source in sources)).subquery()
+    said = union_all(
+        *waiting, *(recent.where(s, _row.position >= first) for s in sources)
+    ).subquery()
     in_order: Any = func.json_agg(aggregate_order_by(said.table_valued(), said.c.position))
     return [*columns, select(cast(in_order, Text)).scalar_subquery().label("transcript")]
+
+
+def _each_of(pending: ColumnElement[Any], among: Select[Any]) -> Select[Any]:
+    """One look-up for each message. Given a list, Postgres would filter the whole session."""
+    call = func.json_array_elements(pending).column_valued()
+    wanted = select(cast(call.op("->>")(_ZERO), Integer).label("position")).distinct().subquery()
+    found = among.where(_row.position == wanted.c.position).limit(1).correlate(wanted).lateral()
+    return select(found).join_from(wanted, found, true())
 
 
 def _newest_summary(after: ColumnElement[int]) -> Select[Any]:
