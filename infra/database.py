@@ -24,11 +24,10 @@ _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'"
 # Our statements follow indexes to a few rows. Planning each anew costs more than running it, and
 # until a young table has statistics, the planner would rather sort it all than walk an index.
 _PLANNER = "SET plan_cache_mode = force_generic_plan; SET enable_bitmapscan = off; SET jit = off"
-# A bitmap that outgrows `work_mem` keeps only pages, and every row on them is checked again.
-_BITMAPS = (
-    "; SET LOCAL enable_bitmapscan = on; SET LOCAL enable_seqscan = off"
-    "; SET LOCAL work_mem = '64MB'"
-)
+# For a transaction. A plan that was made while a table was small would go on reading all of it.
+INDEX_SCANS = "SET LOCAL enable_seqscan = off"
+# A GIN index needs a bitmap. One that outgrows `work_mem` has every row of its pages checked again.
+BITMAP_SCANS = f"{INDEX_SCANS}; SET LOCAL enable_bitmapscan = on; SET LOCAL work_mem = '64MB'"
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
 _CONNECTION_ERRORS = (
     OSError,
@@ -105,11 +104,10 @@ class Database(Queries):
         self._pool = pool
 
     @asynccontextmanager
-    async def transaction(self, *, bitmap_scans: bool = False) -> AsyncIterator[Queries]:
-        """A GIN index can be read only with `bitmap_scans`."""
+    async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
         try:
             async with self._pool.acquire() as connection:
-                await connection.execute(_BEGIN + _BITMAPS if bitmap_scans else _BEGIN)
+                await connection.execute(f"{_BEGIN}; {planner}" if planner else _BEGIN)
                 try:
                     yield Queries(connection)
                 except BaseException:

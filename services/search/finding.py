@@ -33,7 +33,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from infra.database import Record, Statement, as_record
+from infra.database import BITMAP_SCANS, INDEX_SCANS, Queries, Record, Statement, as_record
 from infra.words import Phrase, Search, Snippet, parse_search, snippet_of
 from models.base import ID, INSTANT
 from models.messages import Message, messages
@@ -180,13 +180,14 @@ async def search_messages(
     return Page(hits, after is not None, len(found) > first, lambda hit: _place(hit.message))
 
 
-async def _find(ctx: Context, search: Search, given: dict[str, Any]) -> list[Record]:
+async def _read_in_order(tx: Queries, search: Search, given: dict[str, Any]) -> list[Record] | None:
+    """None if the index of terms would be quicker."""
     if given["wanted"] is not None:
-        return await ctx.db.all(_IN_ONE, **given)
-    (reach,) = await ctx.db.all(_REACH, **given)
+        return await tx.all(_IN_ONE, **given)
+    (reach,) = await tx.all(_REACH, **given)
     if reach <= FEW_MESSAGES:
-        return await ctx.db.all(_IN_EACH, **given)
-    if len(found := await ctx.db.all(_IN_NEWEST, **given)) == given["page_limit"]:
+        return await tx.all(_IN_EACH, **given)
+    if len(found := await tx.all(_IN_NEWEST, **given)) == given["page_limit"]:
         return found
     sample = given | {"depth": SAMPLE}
     if reach <= SOME_MESSAGES:  # quicker to read than the index is for a phrase of common words
@@ -194,9 +195,16 @@ async def _find(ctx: Context, search: Search, given: dict[str, Any]) -> list[Rec
             "with": [f"% {word}{'' if is_start else ' '}%" for word, is_start in search.terms],
             "without": [],
         }
-    if len(await ctx.db.all(_SAMPLED, **sample)) == COMMON:
-        return await ctx.db.all(_IN_EACH, **given)
-    async with ctx.db.transaction(bitmap_scans=True) as tx:
+    if len(await tx.all(_SAMPLED, **sample)) == COMMON:
+        return await tx.all(_IN_EACH, **given)
+    return None
+
+
+async def _find(ctx: Context, search: Search, given: dict[str, Any]) -> list[Record]:
+    async with ctx.db.transaction(INDEX_SCANS) as tx:
+        if (found := await _read_in_order(tx, search, given)) is not None:
+            return found
+    async with ctx.db.transaction(BITMAP_SCANS) as tx:
         return await tx.all(_BY_TERMS, terms=_terms(given["workspace"], search), **given)
 
 

@@ -17,7 +17,7 @@ from sqlalchemy import (
     select,
 )
 
-from infra.database import Database, Queries, Statement, as_record
+from infra.database import INDEX_SCANS, Database, Queries, Statement, as_record
 from infra.words import words_of
 from models.messages import messages, start_of_text
 from models.search import message_words, unindexed
@@ -81,7 +81,7 @@ async def catch_up(db: Database) -> None:
     """Processes take turns, so that older words never overwrite newer ones."""
     more = await db.first(_ANY) is not None
     while more:
-        async with db.transaction() as tx:
+        async with db.transaction(INDEX_SCANS) as tx:
             await tx.all(_TAKE_TURNS)
             more = await _index_some(tx)
 
