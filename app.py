@@ -37,7 +37,7 @@ from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
-from models.jobs import Compact, DeleteChildren, ExpireWaits, StartRuns, SyncChild
+from models.jobs import Compact, DeleteChildren, ExpireWaits, LeaveSessions, StartRuns, SyncChild
 from models.migrations import migrate
 from models.signals import Signal
 from resolvers.roots import Mutation, Query
@@ -49,6 +49,7 @@ from server.routes import build_routes
 from services import children, housekeeping, keys, schedules, screening, workspaces
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
+from services.departures import leave_sessions
 from services.drafts import Drafts
 from services.files import jobs as file_jobs
 from services.inbox import jobs as inbox_jobs
@@ -56,7 +57,9 @@ from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
+from services.search import indexing
 from services.slots import Slots
+from services.tools import hiding
 from services.tools.descriptors import Group
 from services.turns.setup import Setups
 from services.usage import budgets
@@ -95,6 +98,7 @@ def _start_background_work(ctx: Context, setups: Setups, steps: Steps) -> None:
     delivery_jobs.start(ctx)
     usage_jobs.start(ctx)
     file_jobs.start(ctx)
+    indexing.start(ctx)
     workspaces.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
     ctx.tasks.every(RECHECK_SECONDS, partial(recheck_queues, ctx))
@@ -104,6 +108,7 @@ def _start_background_work(ctx: Context, setups: Setups, steps: Steps) -> None:
         Handler(SyncChild, partial(children.sync_child, ctx)),
         Handler(DeleteChildren, partial(children.delete_children, ctx)),
         Handler(Compact, partial(compact, ctx, setups, steps)),
+        Handler(LeaveSessions, partial(leave_sessions, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),
@@ -120,7 +125,7 @@ async def open_worker(
     address: str = "",
 ) -> AsyncIterator[Worker]:
     """All but the API. Leaving hands its turns over."""
-    catalog = ModelCatalog(model_settings)
+    catalog, transcription = ModelCatalog(model_settings), Transcription(model_settings)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         db = await enter(open_database(database_url, settings.database_pool_size))
@@ -133,8 +138,7 @@ async def open_worker(
             await enter(bus.connected(url, f"antiphon:{namespace}", TypeAdapter(list[Signal])))
         providers, outbound = Providers(model_settings), Outbound(settings.outbound_allow)
         files, extractor = FileStore(settings, data_dir), Extractor()
-        transcription = Transcription(model_settings)
-        for each in (providers, outbound, extractor, transcription):
+        for each in (providers, outbound, extractor):
             stack.push_async_callback(each.close)
         tasks = await enter(Tasks())
 
@@ -174,6 +178,7 @@ async def open_worker(
         )
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(setups, steps, tools))
         await budgets.watch(ctx)
+        await hiding.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)
         _start_background_work(ctx, setups, steps)

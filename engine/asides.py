@@ -13,9 +13,9 @@ from models.parts import TextPart
 from models.sessions import Session
 from models.turns import Turn
 from services.access import Caller
-from services.aside_port import Exchange
 from services.context import Context
 from services.errors import Code, Refusal
+from services.ports import Exchange
 from services.turns.setup import Setups
 from services.usage.budgets import require_room
 

@@ -32,6 +32,12 @@ class DeleteChildren(msgspec.Struct, frozen=True):
     parent_id: str
 
 
+class LeaveSessions(msgspec.Struct, frozen=True):
+    """For a member who has been removed from the workspace."""
+
+    member_id: str
+
+
 class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 

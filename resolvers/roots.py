@@ -25,7 +25,6 @@ from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
-from resolvers.transcripts import TranscriptMutations, TranscriptQueries
 from resolvers.triggers import TriggerMutations
 from resolvers.usage import UsageMutations, UsageQueries
 from resolvers.waits import WaitMutations
@@ -50,7 +49,6 @@ class Query(
     SummaryQueries,
     FileQueries,
     SearchQueries,
-    TranscriptQueries,
     NodeQueries,
 ):
     pass
@@ -63,7 +61,6 @@ class Mutation(
     SummaryMutations,
     RewritingMutations,
     FileMutations,
-    TranscriptMutations,
     WaitMutations,
     InboxMutations,
     AgentMutations,

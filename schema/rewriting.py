@@ -6,7 +6,7 @@ from models.messages import FinishReason
 from schema.fields import described, optional
 from schema.messages import Message
 from schema.sessions import Session
-from services.aside_port import Exchange
+from services.ports import Exchange
 
 _TEXT = "Up to a million characters, and not blank unless the message has files, which stay."
 _QUESTION = "Not blank, and up to 100,000 characters."

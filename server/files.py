@@ -10,20 +10,13 @@ from starlette.routing import Route
 
 from infra.extraction.formats import FileKind
 from models.files import File
+from server.exports import failure_response
 from server.gate import Gate
-from server.http import GRAPHQL_JSON, error_response
 from services.context import Context
 from services.errors import Code, Refusal, invalid
 from services.files.reading import bearer_of, content_of, find_file, signed_url
 from services.files.uploading import upload
 
-_STATUSES = {
-    Code.FORBIDDEN: 403,
-    Code.PERSON_REQUIRED: 403,
-    Code.NOT_FOUND: 404,
-    Code.LIMIT_EXCEEDED: 413,
-    Code.VALIDATION_FAILED: 422,
-}
 _INERT = {
     "x-content-type-options": "nosniff",
     "content-security-policy": "default-src 'none'; sandbox",
@@ -44,7 +37,7 @@ def routes(ctx: Context, gate: Gate) -> list[Route]:
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception as error:
-            return _failure(error)
+            return failure_response(error)
         described = {
             "id": file.id,
             "name": file.name,
@@ -66,7 +59,7 @@ def routes(ctx: Context, gate: Gate) -> list[Route]:
                 gate.count(caller := await bearer_of(ctx, file_id, token))
             return await _download(ctx, await find_file(ctx, caller, file_id), request)
         except Exception as error:
-            return _failure(error)
+            return failure_response(error)
 
     return [Route("/files", post, methods=["POST"]), Route("/files/{id}", get)]
 
@@ -77,13 +70,6 @@ def _name(request: Request) -> str:
     if "name" not in request.query_params:
         raise invalid("name", "is needed, as in /files?name=report.pdf")
     return request.query_params["name"]
-
-
-def _failure(error: Exception) -> Response:
-    response = error_response(error, GRAPHQL_JSON)
-    if isinstance(error, Refusal):
-        response.status_code = _STATUSES.get(error.code, response.status_code)
-    return response
 
 
 async def _download(ctx: Context, file: File, request: Request) -> Response:

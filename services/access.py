@@ -12,16 +12,17 @@ from sqlalchemy import (
     FromClause,
     Select,
     Table,
-    Text,
     any_,
     bindparam,
     func,
+    literal_column,
     or_,
     select,
     true,
 )
 
 from models.agents import (
+    HIDES_TOOL_DETAILS,
     AccessLevel,
     AgentStatus,
     DefinitionKind,
@@ -106,10 +107,7 @@ _MANAGES_AGENTS = bindparam("manages_agents", type_=Boolean)
 _READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
 _CREATES_DEFINITIONS = bindparam("creates_definitions", type_=Boolean)
 _EDITS_DEFINITIONS = bindparam("edits_definitions", type_=Boolean)
-HIDES_TOOL_DETAILS = (
-    func.coalesce(definitions.c.config.op("->>", return_type=Text)("hide_tool_details"), "")
-    == "true"
-)
+_HIDES = literal_column(f"({HIDES_TOOL_DETAILS})", Boolean).is_(true())
 _IN_THE_OPEN = definitions.c.visibility == Visibility.WORKSPACE
 
 
@@ -128,7 +126,7 @@ def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
         members.c.id == member,
         members.c.workspace_id == sessions.c.workspace_id,
         definitions.c.id == sessions.c.definition_id,
-        editable_by_member() | ~(has_no_owner | HIDES_TOOL_DETAILS),
+        editable_by_member() | ~(has_no_owner | _HIDES),
     )
     is_plain = sessions.c.parent_id.is_(None) & ~has_no_owner
     return select(sessions).where(

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from models.messages import FinishReason
 from models.sessions import Session
 from services.access import Caller
-from services.aside_port import Exchange
 from services.context import Context
 from services.errors import invalid, too_large
+from services.ports import Exchange
 from services.sessions import require_agent
 from services.turns.commit import commit
 from services.turns.edit import Edit

@@ -129,14 +129,19 @@ async def delete_children(ctx: Context, job: DeleteChildren) -> None:
 
 async def _tend(commits: Commits, parent: State, child: State, due: list[Wait]) -> Report | None:
     """Pass on new words, or stop what nobody waits for. Returns the report, if one is due."""
-    unsent = [wait for wait in due if not wait.briefed]
+    unsent = [
+        _words(child.session, parent.calls[wait.call_id], turn)
+        for wait in due
+        if not wait.briefed
+        for turn in await commits.tx.all(_TURN, wanted=wait.turn_id)
+    ]
 
     def decide(edit: Edit) -> None:
         edit.session.unreported = None
-        for wait in unsent:
+        for message in unsent:
             edit.session.has_others_words = parent.session.has_others_words
             edit.session.approval_mode = parent.session.approval_mode
-            accept(edit, _words(edit, parent.calls[wait.call_id]))
+            accept(edit, message)
         if not due:
             _halt(edit)
 
@@ -187,8 +192,7 @@ async def _new_child(commits: Commits, parent: State, wait: Wait) -> State:
     return State(session, is_new=True)
 
 
-def _words(edit: Edit, call: ToolCall) -> Message:
-    session = edit.session
+def _words(session: Session, call: ToolCall, sent_by: Turn) -> Message:
     if call.name == SPAWN_AGENT.name:
         opening = _BRIEF.format("" if session.inherits_until is None else _FORKED)
         text = opening + call.arguments["mission"]
@@ -200,7 +204,8 @@ def _words(edit: Edit, call: ToolCall) -> Message:
         session_id=session.id,
         role=MessageRole.USER,
         author_id=session.owner_id,
+        credential_id=sent_by.credential_id,
         parts=[TextPart(text)],
         browser_tools=session.browser_tools,  # never run here, but part of the cached prefix
-        created_at=edit.now,
+        created_at=now(),
     )

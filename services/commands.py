@@ -38,7 +38,7 @@ class Circumstances:
 
     @property
     def edits(self) -> bool:
-        return self.owns and not self.session.archived_at
+        return self.owns and not (self.session.archived_at or self.session.parent_id)
 
     @property
     def edits_chat(self) -> bool:
@@ -50,7 +50,11 @@ class Circumstances:
 
     @property
     def starts_turns(self) -> bool:
-        return self.is_asker and self.agent_answers and not self.session.archived_at
+        return (
+            self.is_asker
+            and self.agent_answers
+            and not (self.session.archived_at or self.session.parent_id)
+        )
 
     @property
     def branches(self) -> bool:
@@ -130,6 +134,12 @@ COMMANDS = (
         lambda now: now.branches and now.session.kind == SessionKind.CHAT,
     ),
     Command(
+        "compact",
+        "Summarise the earlier history for the agent",
+        "compactSession",
+        lambda now: now.edits and now.session.next_position > now.session.folded_until,
+    ),
+    Command(
         "invite",
         "Invite someone to post here",
         "addParticipant",
@@ -189,7 +199,7 @@ COMMANDS = (
         "restore",
         "Restore the session",
         "updateSession",
-        lambda now: now.owns and not now.edits,
+        lambda now: now.owns and now.session.archived_at is not None,
         fixed={"archived": False},
     ),
 )

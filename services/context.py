@@ -9,10 +9,9 @@ from infra.file_store import FileStore
 from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
-from services.aside_port import Asides
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
-from services.ports import Follower, Presence, Requests, Ringer, Transcriber, Utility
+from services.ports import Asides, Follower, Presence, Requests, Ringer, Transcriber, Utility
 from services.slots import Slots
 
 
@@ -36,4 +35,6 @@ class Context:
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses
-    budgeted: set[str] = field(default_factory=set)  # other workspaces' sends ask Postgres nothing
+    # Kept by `services/flags.py`.
+    budgeted: set[str] = field(default_factory=set)  # workspaces that may have a budget
+    hiding: set[str] = field(default_factory=set)  # definitions that may hide tool details

@@ -134,6 +134,7 @@ async def _replace(
             role=MessageRole.USER,
             author_id=old.author_id,
             client_message_id=client_id,
+            credential_id=caller.credential_id,
             speaker=old.speaker,
             parts=parts,
             model=old.model if old.model and not ctx.catalog.problem(old.model) else None,

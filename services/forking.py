@@ -15,7 +15,6 @@ from models.parts import TextPart
 from models.sessions import Session, SessionKind
 from models.summaries import summaries
 from services.access import CALLER, ONE_ID, Caller
-from services.aside_port import Exchange
 from services.asides import check_exchange, session_to_branch
 from services.context import Context
 from services.copying import copy_transcript
@@ -23,6 +22,7 @@ from services.cuts import KEPT, UNTIL, plan_before, preview_before
 from services.errors import Code, Refusal, check_length, invalid, not_found
 from services.events import current_session
 from services.files.links import link_copied_files
+from services.ports import Exchange
 from services.sessions import give_title
 from services.turns.commit import committing, whole
 from services.turns.edit import Edit, State

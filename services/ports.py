@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from models.events import Changes, LiveEvent
+from models.messages import FinishReason
 from models.people import Member
 from models.presence import PresenceChange
 from models.sessions import Session
@@ -57,6 +58,28 @@ class Utility(Protocol):
 class Requests(Protocol):
     async def rebuild(self, session: Session, step: StepInput, model: str) -> tuple[str, Any]:
         """The wire format and the body of a stored step's request. It checks no access."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    question: str
+    answer: str
+
+
+class Asides(Protocol):
+    async def answer(
+        self,
+        ctx: "Context",
+        caller: Caller,
+        session: Session,
+        earlier: Sequence[Exchange],
+        question: str,
+        on_text: Callable[[str], None],
+    ) -> FinishReason:
+        """Counts towards the session and the caller, however it ends. It checks no access.
+
+        Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`.
+        """
 
 
 class Transcriber(Protocol):

@@ -201,3 +201,29 @@ async def test_someone_without_use_of_a_private_agent_reads_and_posts_but_cannot
     assert (await refused(dee.send("Hi", sessionId=session_id))).code == "FORBIDDEN"
     await add(owner, session_id, dee, "POST")
     assert (await dee.send("Hi", sessionId=session_id))["message"]["position"] is not None
+
+
+async def test_a_turn_reads_its_own_persons_context(team, model):
+    ada, session_id, gate = team.asker, team.session_id, Gate()
+    model.script([Call("pick", {})], "Fine.", [gate, Call("read_context", {})])
+    await ada.ask("Pick", sessionId=session_id, context=[{"key": "at", "value": "a"}], **FROM_A_TAB)
+    await team.owner.ask("Mine", sessionId=session_id, context=[{"key": "at", "value": "b"}])
+    await ada.decide(*await ada.approvals(session_id), approve=False)
+    await gate.reached()
+    await team.poster.send("Meanwhile", sessionId=session_id)
+    await ada.send("And this", sessionId=session_id)
+    gate.open()
+    await ada.at_rest(session_id)
+    assert (await ada.calls(session_id))[-1]["result"] == {"at": "a"}
+
+
+async def test_the_owner_does_not_pay_for_a_model_that_an_asker_chose(server, owner, model):
+    dee = await colleague(server)
+    session_id = await owner.create_session(invitations=await invitations(dee))
+    model.script([QUESTION])
+    await dee.ask("Ask", sessionId=session_id, model="openai:dear")
+    (asked,) = (await owner.session(session_id, "openQuestions { id }"))["openQuestions"]
+    answer = {"questionSetId": asked["id"], "answers": {}}
+    await owner.mutate("answerQuestions", "AnswerQuestionsInput", "__typename", **answer)
+    await owner.at_rest(session_id)
+    assert [request.model == "dear" for request in model.requests] == [True, False]

@@ -110,7 +110,6 @@ async def test_only_the_text_of_sessions_that_one_can_see_is_searched(server, ow
 
 async def test_the_index_follows_changes_and_goes_with_its_session(server, owner):
     session_id = await owner.import_session("first draft", "second draft")
-    indexing.start(server.app.ctx)
 
     async def found_unaided():
         return (await owner.query(SEARCH, query="draft"))["nodes"]

@@ -136,7 +136,7 @@ class Providers:
         ) as response:
             kind = response.headers.get("Content-Type", "")
             if response.status != 200 or kind.startswith(("application/json", "text/html")):
-                raise await _refusal(response)
+                raise await refusal_in(response)
             if response.headers.get("Server") == "llama.cpp":
                 _do_not_reuse(response)
             wire = route.wire(reply)
@@ -176,11 +176,11 @@ class Providers:
         if len(self._routes) >= _MAX_ROUTES:
             self._routes.clear()
         target = Target(model, endpoint.name, profile)
-        self._routes[model] = _Route(target, wire, url, _proxy_for(url), key, headers)
+        self._routes[model] = _Route(target, wire, url, proxy_for(url), key, headers)
         return self._routes[model]
 
 
-def _proxy_for(url: URL) -> URL | None:
+def proxy_for(url: URL) -> URL | None:
     """Looked up once: aiohttp's `trust_env` does this in a thread for every request."""
     proxy = getproxies().get(url.scheme)
     if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
@@ -194,7 +194,7 @@ def _do_not_reuse(response: aiohttp.ClientResponse) -> None:
         response.connection.protocol.force_close()
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> ProviderError:
+async def refusal_in(response: aiohttp.ClientResponse) -> ProviderError:
     raw = b""
     with suppress(aiohttp.ClientError):  # the status is enough to go on
         while len(raw) < _MAX_ERROR_BYTES and (chunk := await response.content.readany()):

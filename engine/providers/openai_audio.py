@@ -11,7 +11,7 @@ import msgspec
 from yarl import URL
 
 from engine.providers.base import ProviderError
-from engine.providers.client import _proxy_for, _refusal
+from engine.providers.client import proxy_for, refusal_in
 from engine.providers.failures import fit_to_show
 from engine.providers.wire import MAX_EVENT_BYTES, decode
 from infra.model_settings import Endpoint
@@ -64,7 +64,7 @@ class Transcriptions:
     def __init__(self, endpoint: Endpoint) -> None:
         base = URL(endpoint.base_url)
         self._url = (base / "audio/transcriptions").with_query(base.query)
-        self._proxy = _proxy_for(self._url)
+        self._proxy = proxy_for(self._url)
         self._key = endpoint.key.get_secret_value() if endpoint.key else ""
         # Only verbose_json has Whisper say how long the audio is, and other models refuse it.
         shape = "verbose_json" if "whisper" in endpoint.name.lower() else "json"
@@ -101,7 +101,7 @@ class Transcriptions:
                     message = "It is larger than the provider takes (25 MB at OpenAI)."
                     raise ProviderError("PROVIDER_REFUSED", message)
                 if response.status >= 400:
-                    raise await _refusal(response)
+                    raise await refusal_in(response)
                 body = bytearray()
                 while len(body) <= MAX_EVENT_BYTES and (chunk := await response.content.readany()):
                     body += chunk

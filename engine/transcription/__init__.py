@@ -51,9 +51,6 @@ class Transcription:
             raise Unreadable("has no speech that could be recognised")
         return text
 
-    async def close(self) -> None:
-        """Connections and processes end with the call that made them."""
-
 
 def _chosen(settings: ModelSettings) -> SpeechModel | None:
     """There is no default: a key that was set for chat is no consent to send voices out."""

@@ -66,8 +66,8 @@ def open_wait(edit: Edit, call: ToolCall, tool: Tool, kind: WaitKind, timeout_se
     wait.client_id = tool.client_id
     if kind == WaitKind.APPROVAL:
         wait.input_schema = tool.input_schema
-    if kind == WaitKind.QUESTIONS:
-        wait.decider_id = edit.session.owner_id or wait.decider_id
+    if kind == WaitKind.QUESTIONS and edit.session.owner_id not in (None, wait.decider_id):
+        wait.decider_id, wait.model = edit.session.owner_id, None  # who pays for their own choice
     if kind != WaitKind.QUESTIONS or edit.run:
         wait.expires_at = edit.now + timedelta(seconds=timeout_seconds)
     edit.report_wait(wait)
