@@ -130,6 +130,12 @@ COMMANDS = (
         lambda now: now.branches and now.session.kind == SessionKind.CHAT,
     ),
     Command(
+        "compact",
+        "Summarise the conversation so far for the model",
+        "compactSession",
+        lambda now: now.branches and now.edits and now.session.next_position > 0,
+    ),
+    Command(
         "invite",
         "Invite someone to post here",
         "addParticipant",

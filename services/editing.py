@@ -216,11 +216,8 @@ def _require_editable(state: State, caller: Caller) -> None:
 
 
 def _with_text(message: Message, text: str) -> list[Part]:
-    """Beside a file, the text may be blank."""
-    if text.strip() or not files_of(message.parts):
-        check_text("text", text)
-    words = [TextPart(text)] if text.strip() else []
-    return [*words, *(part for part in message.parts if part.type != "text")]
+    check_text("text", text, may_be_blank=bool(files_of(message.parts)))
+    return [TextPart(text), *(part for part in message.parts if part.type != "text")]
 
 
 async def _unfold(tx: Queries, message: Message) -> int:
@@ -257,7 +254,7 @@ def _drop(edit: Edit, message_ids: Sequence[str]) -> None:
 async def _repeat(ctx: Context, earlier: Message, message_id: str, text: str) -> Edited | None:
     """If `earlier` is what this very edit stored, the answer to its first try."""
     removed_by = await ctx.db.first(_REMOVED_BY, wanted=message_id, within=earlier.session_id)
-    if removed_by is None or text_of(earlier.parts) != (text if text.strip() else ""):
+    if removed_by is None or text_of(earlier.parts) != text:
         return None
     session = await current_session(ctx.db, earlier.session_id)
     return Edited(earlier, session, max(removed_by - 1, session.pruned_seq))

@@ -6,8 +6,18 @@ from models.jobs import ScreenMessages
 from services import screening
 from tests.support.children import GROUPS, Cast, children, delegate, idle
 from tests.support.client import refused
+from tests.support.files import upload
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate
-from tests.support.rewriting import add_summaries, amend, edit, folding, message_ids, messages
+from tests.support.rewriting import (
+    add_summaries,
+    amend,
+    answer,
+    edit,
+    folding,
+    fork,
+    message_ids,
+    messages,
+)
 from tests.support.sharing import person, set_visibility
 from tests.support.team import add, changes, gather_team
 from tests.support.usage import set_budget
@@ -104,7 +114,7 @@ async def test_who_may_edit_and_when(server, owner, model):
     for client in (owner, team.asker, owner):
         await client.ask("Hello", sessionId=session_id)
     await add(owner, session_id, await owner.guest("late"))
-    first, answer, theirs, _, last, *_ = (
+    first, reply, theirs, _, last, *_ = (
         each["id"] for each in await messages(owner, session_id) if each["role"] != "SYSTEM"
     )
     made = await owner.mutate(
@@ -116,7 +126,7 @@ async def test_who_may_edit_and_when(server, owner, model):
         (owner.using(key=made["secret"]), last, "x", "PERSON_REQUIRED"),
         (team.asker, theirs, "x", "FORBIDDEN"),
         (owner, theirs, "x", "FORBIDDEN"),
-        (owner, answer, "x", "FORBIDDEN"),
+        (owner, reply, "x", "FORBIDDEN"),
         (owner, first, "x", "INVALID_STATE"),
         (owner, last, " ", "VALIDATION_FAILED"),
     ):
@@ -200,3 +210,16 @@ async def test_an_amendment_changes_the_text_in_place_and_is_screened_again(
     assert (await refused(amend(poster, post["id"], "x"))).code == "FORBIDDEN"
     asked = await owner.ask("Well?", "messages { id }", sessionId=session_id, ask=True)
     assert (await refused(amend(owner, asked["messages"][0]["id"], "x"))).code == "INVALID_STATE"
+
+
+async def test_files_stay_with_an_edited_or_amended_message(owner, model):
+    file_id = (await upload(owner, "notes.txt", "Figs are ripe"))["id"]
+    session_id = (await owner.ask("Read", fileIds=[file_id]))["sessionId"]
+    edited = await edit(owner, (await message_ids(owner, session_id))[0], "")
+    assert edited["session"]["preview"] == "notes.txt"
+    await owner.at_rest(session_id)
+    copy = await fork(owner, session_id, atMessageId=edited["message"]["id"])
+    assert (await owner.session(copy))["preview"] == "notes.txt"
+    await amend(owner, *await message_ids(owner, copy), "Read again")
+    await answer(owner, copy)
+    assert ["Figs are ripe" in str(each.messages) for each in model.requests] == [True] * 3

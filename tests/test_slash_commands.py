@@ -10,7 +10,7 @@ from tests.support.team import add, colleague, gather_team, id_of
 FIELDS = "commands { name description argumentHint operation input argumentField }"
 MUTATIONS = build_schema()._schema.mutation_type.fields
 ARCHIVED = {"recap", "remove", "fork", "aside"}
-OWNERS = ARCHIVED | {"invite", "mode", "rename", "agent", "model", "archive"}
+OWNERS = ARCHIVED | {"compact", "invite", "mode", "rename", "agent", "model", "archive"}
 
 
 async def commands(client, session_id):
@@ -52,6 +52,7 @@ async def test_every_command_is_offered_when_it_applies_and_can_be_run(start, mo
     await run(team.viewer, "recap", "EVERYTHING")
     await run(owner, "aside", "Who asked?")
     await run(owner, "fork")
+    await run(owner, "compact")
 
     await owner.update_agent(agent_id, status="INACTIVE")
     assert await names(asker) == {"recap"}

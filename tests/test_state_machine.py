@@ -1,4 +1,4 @@
-"""Any mix of inputs, model answers and crashes leaves a session whole.
+"""Any mix of inputs, edits, forks, summaries, sub-agents and crashes leaves a session whole.
 
 The model and the host hold every request until a rule answers it, so the other rules happen in
 the middle of steps and calls. ANTIPHON_TEST_EXAMPLES asks for a longer run, which also shrinks.
@@ -21,16 +21,17 @@ from hypothesis.stateful import (
 )
 
 from tests.support import session_checks as checks
+from tests.support.children import GROUPS
 from tests.support.model_server import Think
 from tests.support.session_user import User
-from tests.support.turn_rig import CALLS, ENDINGS, Rig
+from tests.support.turn_rig import CALLS, ENDINGS, IN_A_FORK, Rig
 
 EXAMPLES = int(os.environ.get("ANTIPHON_TEST_EXAMPLES", 0))
 SCENES = ["as it is", "in a write", "after calls", "queued", "talked on", "as it is"]
 
 picks = st.integers(0, 3)
 rarely = st.sampled_from([False, False, False, True])
-kinds = st.sampled_from(["destructive", "write", "read", "question", "browser"])
+kinds = st.sampled_from(["destructive", "write", "read", "question", "browser", "spawn"])
 steps_with_calls = st.lists(kinds | st.sampled_from([*CALLS]), min_size=1, max_size=4)
 scenes = st.tuples(st.sampled_from(SCENES), steps_with_calls)
 
@@ -67,7 +68,7 @@ class Sessions(RuleBasedStateMachine):
         self.rig, self.owner, self.agents = rig, rig.owner, agents
         self.run = lambda work: asyncio.run_coroutine_threadsafe(work, loop).result()
         self.stack, self.racing = AsyncExitStack(), []
-        self.is_sound = False
+        self.is_sound, self.forks = False, []
 
     @initialize(
         model=st.sampled_from(checks.MODELS),
@@ -114,7 +115,9 @@ class Sessions(RuleBasedStateMachine):
 
     async def reach_model(self):
         """Do whatever it takes for a step to be in flight."""
+        tries = 0
         while not self.rig.held_answers:
+            assert (tries := tries + 1) < 100, "no turn gets as far as the model"
             await self.rig.recover()
             if not await self.rig.settle():
                 await self.user.say()
@@ -135,8 +138,13 @@ class Sessions(RuleBasedStateMachine):
 
     async def pick_wait(self, pick, late):
         which = "true" if late else "state = 'OPEN'"
-        query = f"SELECT id, kind, call_id FROM waits WHERE session_id = $1 AND {which} ORDER BY id"
-        return pick_from(await self.rig.sql(query), pick)
+        query = "SELECT id, kind, call_id FROM waits WHERE session_id = $1 AND child_id IS NULL"
+        return pick_from(await self.rig.sql(f"{query} AND {which} ORDER BY id"), pick)
+
+    async def pick_message(self, pick, which="true"):
+        query = "SELECT id, position FROM messages WHERE session_id = $1 AND position IS NOT NULL"
+        rows = await self.rig.sql(f"{query} AND removed_at IS NULL AND {which} ORDER BY position")
+        return pick_from(rows, pick) or (None, None)
 
     @action(
         when_busy=st.sampled_from(["QUEUE", "QUEUE", "REJECT", "INTERRUPT"]),
@@ -183,8 +191,66 @@ class Sessions(RuleBasedStateMachine):
     async def retry(self, older):
         if turn_id := pick_from(await self.turn_ids(), older):
             await self.user.call(
-                "retryTurn", "TurnIdInput", "turn { id }", "INVALID_STATE", turnId=turn_id
+                "retryTurn", "TurnIdInput", "turn { id }", ["INVALID_STATE"], turnId=turn_id
             )
+
+    @action(pick=picks, insists=st.booleans())
+    async def edit(self, pick, insists):
+        message_id, start = await self.pick_message(pick, "role = 'USER'")
+        end = message_id and await self.user.edit(message_id)
+        if message_id and insists and not end:
+            await self.user.stop()
+            end = await self.user.edit(message_id)
+        if end:
+            between = await self.rig.sql(
+                "SELECT client_message_id FROM messages WHERE session_id = $1 "
+                f"AND position >= {start} AND position < {end}"
+            )
+            self.user.withdrawn |= {text for (text,) in between}
+
+    @action(pick=picks, whole=st.booleans())
+    async def fork(self, pick, whole):
+        await self.rig.recover()
+        at, position = (None, None) if whole else await self.pick_message(pick)
+        made = await self.user.call(
+            "forkSession",
+            "ForkSessionInput",
+            "session { id }",
+            ["VALIDATION_FAILED"] if at else (),  # an edit has just dropped it
+            sessionId=self.id,
+            atMessageId=at,
+        )
+        if made:
+            self.forks.append((made["session"]["id"], position))
+
+    async def check_fork(self, fork_id, position):
+        """It is as it was made, whatever its original has done since, and it answers."""
+        copy = await checks.snapshot(self.rig, fork_id)
+        assert (copy["phase"], copy["seq"]) == ("IDLE", 0)
+        assert position is None or copy["messages"][-1]["position"] == position
+        assert not {call["state"] for call in checks.calls_of(copy)} & {"PENDING", "RUNNING"}
+        assert (await self.owner.ask(IN_A_FORK, sessionId=fork_id))["text"] == "It is."
+        checks.check_view(self.rig.steps[-1], copy)
+        await self.owner.delete_session(fork_id)
+
+    @action()
+    async def compact(self):
+        await self.user.call(
+            "compactSession", "SessionIdInput", "session { id }", sessionId=self.id
+        )
+
+    @action(spawns=st.lists(st.sampled_from(["spawn", "spawn later"]), min_size=1, max_size=3))
+    async def spawn(self, spawns):
+        await self.make_calls(spawns)
+
+    @action(pick=picks, every=st.booleans(), fails=rarely, lost=rarely)
+    async def sub_agents_report(self, pick, every, fails, lost):
+        await self.rig.settle()
+        if lost:
+            self.rig.lose_answer()
+        held = list(self.rig.held_reports)
+        for each in held if every or not held else [pick_from(held, pick)]:
+            self.rig.report(each, fails=fails)
 
     @action()
     async def model_streams(self):
@@ -239,6 +305,7 @@ class Sessions(RuleBasedStateMachine):
         if session["phase"] != "RUNNING":
             await checks.check_rest(self.rig, session)
         checks.check_host(self.rig, session, self.user.approved, writes_ask=self.mode == "ASK")
+        await checks.check_reports(self.rig, session)
         held = session["messages"] + session["queuedMessages"]
         texts = [message["text"] for message in held if message["role"] == "USER"]
         assert len(set(texts)) == len(texts), "a message is there twice"
@@ -248,8 +315,10 @@ class Sessions(RuleBasedStateMachine):
     async def come_to_rest(self):
         while True:
             await self.rig.recover()
-            if not await self.rig.settle():
+            if not (await self.rig.settle() or self.rig.held_reports):
                 return await self.check()
+            for held in list(self.rig.held_reports):
+                self.rig.report(held)
             self.rig.answer("The end.")
             for held in self.rig.held_calls:
                 held.open()
@@ -274,11 +343,14 @@ class Sessions(RuleBasedStateMachine):
         await self.user.say()
         session = await self.come_to_rest()
         assert session["messages"][-1]["text"] == "The end.", "it took no more messages"
+        checks.check_view(self.rig.steps[-1], session)
         await self.respond_to_all()
         session = await self.come_to_rest()
         assert session["phase"] == "IDLE"
         async with self.follow() as replay:
             await checks.check_stream(replay, session)
+        for fork in self.forks:
+            await self.check_fork(*fork)
         await checks.check_turns(self.rig)
         checks.check_history(self.rig, session)
 
@@ -289,7 +361,9 @@ class Sessions(RuleBasedStateMachine):
 async def test_a_session_stays_whole_whatever_happens(start, model, host, monkeypatch):
     rig = await Rig.build(start, model, host, monkeypatch)
     agents = [
-        await rig.owner.create_agent(f"Helper {declines}", declineApprovalsOnMessage=declines)
+        await rig.owner.create_agent(
+            f"Helper {declines}", toolGroups=GROUPS, declineApprovalsOnMessage=declines
+        )
         for declines in (False, True)
     ]
     loop = asyncio.get_running_loop()

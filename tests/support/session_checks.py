@@ -4,12 +4,10 @@ import json
 from collections import Counter
 from itertools import pairwise
 
-from tests.providers.calls import ANTHROPIC, CHAT, RESPONSES
 from tests.support.client import CALL, TURN
 from tests.support.model_server import check
-from tests.support.turn_rig import RISKS
+from tests.support.turn_rig import MARK, MODELS, RISKS
 
-MODELS = (CHAT, RESPONSES, ANTHROPIC)
 INBOXES = {
     "approval": "openApprovals",
     "questionSet": "openQuestions",
@@ -37,17 +35,19 @@ EVENTS = f"""subscription($id: ID!) {{ sessionEvents(sessionId: $id, afterSeq: 0
   ... on BrowserCallChanged {{ browserCall {{ id browserState: state }} }} }} }}"""
 
 
-async def snapshot(rig):
+async def snapshot(rig, session_id=None):
     """A fresh query, made again if the session changed while it ran."""
+    session_id = session_id or rig.session_id
     while True:
-        session = await rig.owner.query(_PAGE, id=rig.session_id)
+        session = await rig.owner.query(_PAGE, id=session_id)
         page = session["messages"]
         session["messages"] = page["nodes"]
         while page["pageInfo"]["hasPreviousPage"]:
             before = page["pageInfo"]["startCursor"]
-            page = (await rig.owner.query(_PAGE, id=rig.session_id, before=before))["messages"]
+            page = (await rig.owner.query(_PAGE, id=session_id, before=before))["messages"]
             session["messages"][:0] = page["nodes"]
-        if await rig.sql("SELECT seq FROM sessions WHERE id = $1") == [(session["seq"],)]:
+        head = await rig.server.sql("SELECT seq FROM sessions WHERE id = $1", session_id)
+        if head == [(session["seq"],)]:
             return session
 
 
@@ -99,13 +99,17 @@ async def check_rest(rig, session):
         "WHERE session_id = $1 AND read_at IS NULL"
     )
     awaited = [(step, kind) for _, step, kind, state in unread if state == "OPEN"]
+    awaited = [(step, kind) for step, kind in awaited if kind != "LATER_REPORT"]
+    awaits_reports = any(kind == "REPORT" for _, kind in awaited)
     parking = [step for step, kind in awaited if kind != "QUESTIONS"]
     assert session["queuedMessages"] == [], "a message is stranded"
     for _, step, kind, state in unread:
         held_up = awaited if kind == "QUESTIONS" else step in parking
+        held_up = held_up or kind == "LATER_REPORT" or (kind == "REPORT" and awaits_reports)
         assert state == "OPEN" or held_up, f"a wait that is {state} is stranded"
     parks = {"APPROVALS": "openApprovals", "BROWSER_TOOL": "openBrowserCalls"}
-    assert session["parkedOn"] == [reason for reason, field in parks.items() if session[field]]
+    reasons = [reason for reason, field in parks.items() if session[field]]
+    assert session["parkedOn"] == reasons + ["SUB_AGENTS"] * awaits_reports
     assert session["phase"] == ("PARKED" if parking else "IDLE")
     unfinished = {c["id"] for c in calls_of(session) if c["state"] in ("PENDING", "RUNNING")}
     assert unfinished == {call_id for call_id, *_ in unread}, "a call has no result and no wait"
@@ -127,6 +131,33 @@ def check_host(rig, session, approved, *, writes_ask):
             assert runs[call["id"]] and call["result"] == {"got": call["arguments"]}
 
 
+async def check_reports(rig, session):
+    """Each sub-agent is briefed once, and its one answer is its call's result."""
+    rows = await rig.sql(
+        "SELECT s.id, array_agg(m.parts->0->>'text' ORDER BY m.position) FROM sessions s "
+        "JOIN messages m ON m.session_id = s.id WHERE s.parent_id = $1 GROUP BY s.id"
+    )
+    said = dict(rows)
+    for texts in said.values():
+        assert sum("You are a sub-agent" in text for text in texts) == 1, "it was briefed twice"
+    for call in [call for call in calls_of(session) if call["name"] == "spawn_agent"]:
+        child_id = call["id"].replace("call_", "ses_")
+        answers = said.get(child_id, [])[1:]
+        if call["state"] == "SUCCEEDED":
+            assert [call["result"]["report"]] == answers, "it reported something else"
+        elif call["state"] == "FAILED":
+            assert answers == [], "a report was lost"
+
+
+def check_view(step, session):
+    """The step read each message and report once, whole or in a summary, and none that is gone."""
+    due = [message["text"] for message in session["messages"] if message["role"] == "USER"]
+    spawns = [call for call in calls_of(session) if call["name"] == "spawn_agent"]
+    due += [call["result"]["report"] for call in spawns if call["state"] == "SUCCEEDED"]
+    read = MARK.findall(json.dumps(check(MODELS[0], step.prompt).body))
+    assert sorted(read) == sorted(MARK.findall("".join(due)))
+
+
 async def check_turns(rig):
     """No turn failed from a bug, and none that ended well left a message unseen by the model."""
     errors = await rig.sql("SELECT error->>'code' FROM turns WHERE session_id = $1")
@@ -140,13 +171,15 @@ async def check_turns(rig):
 
 
 def check_history(rig, session):
-    """Every prompt is valid in every format, and a stored step's is a prefix of the next one's."""
+    """Every prompt is valid in every format, and a stored step's is a prefix of the next one's,
+    unless an edit or a summary came between them.
+    """
     assert not rig.model.refusals, rig.model.refusals
     stored = [message["id"] for message in session["messages"]]
     for model in MODELS:
-        sent = {step.message_id: _pieces(check(model, step.prompt).body) for step in rig.steps}
-        for earlier, later in pairwise(sent[each] for each in stored if each in sent):
-            assert later[: len(earlier)] == earlier, f"the prefix changed for {model}"
+        sent = {s.message_id: (s.era, _pieces(check(model, s.prompt).body)) for s in rig.steps}
+        for (was, earlier), (era, later) in pairwise(sent[each] for each in stored if each in sent):
+            assert era != was or later[: len(earlier)] == earlier, f"the prefix changed for {model}"
 
 
 def _pieces(body):

@@ -16,24 +16,43 @@ class User:
         self.approved = {}  # by call: the arguments of each approval that may have come first
         self._verdicts = {}
 
-    async def call(self, field, input_type, selection, may_refuse=None, **input):
+    async def call(self, field, input_type, selection, may_refuse=(), **input):
         """As a client does, it asks again if it gets no answer. None if it is refused."""
         while True:
             try:
                 return await self._client.mutate(field, input_type, selection, **input)
             except ApiError as error:
-                if error.code == may_refuse:
+                if error.code in may_refuse:
                     return None
                 if error.code != "UNAVAILABLE":
                     raise
 
+    def _new_text(self):
+        return f"[message {next(self._numbers)} of {self._session_id}]"
+
+    async def edit(self, message_id):
+        """The new message's position, unless a turn runs or another edit came first."""
+        text = self._new_text()
+        edited = await self.call(
+            "editMessage",
+            "EditMessageInput",
+            "message { id position }",
+            ["INVALID_STATE", "NOT_FOUND"],
+            messageId=message_id,
+            text=text,
+            clientMessageId=text,
+        )
+        if edited:
+            self.sent[text] = edited["message"]["id"]
+        return edited and edited["message"]["position"]
+
     async def say(self, text=None, when_busy="QUEUE", browser=True):
-        text = text or f"[message {next(self._numbers)} of {self._session_id}]"
+        text = text or self._new_text()
         sent = await self.call(
             "sendMessage",
             "SendMessageInput",
             "message { id }",
-            "TURN_IN_PROGRESS" if when_busy == "REJECT" else None,
+            ["TURN_IN_PROGRESS"] if when_busy == "REJECT" else (),
             **{"browserTools": [BROWSER], "clientId": "tab"} if browser else {},
             sessionId=self._session_id,
             text=text,

@@ -1,20 +1,30 @@
 """Levers on a server in this process: hold its model and tools, crash a turn, lose an answer."""
 
 import asyncio
+import itertools
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 
+from engine.compaction import compact
 from engine.runner import TurnRunner
 from engine.steps import Steps
 from infra.bus import Reconnected
 from infra.database import DatabaseUnavailable
-from infra.jobs import NotNow
-from models.jobs import ExpireWaits, RunTurn
+from infra.jobs import NotNow, enqueue
+from models.jobs import Compact, ExpireWaits, RunTurn, SyncChild
+from services.children import sync_child
 from services.recovery import take_from_queue
 from services.turns import commit
 from services.waits import expire
+from tests.providers.calls import ANTHROPIC, CHAT, RESPONSES
+from tests.support.children import delegate
 from tests.support.client import PATIENCE_SECONDS
 from tests.support.model_server import Call, Cut, Gate, StreamError, Think
 
+MODELS = (CHAT, RESPONSES, ANTHROPIC)
+IN_A_FORK = "Is this the fork?"
+MARK = re.compile(r"\[(?:message|report) \d+ of \w+\]")
 RISKS = {"look": "READ", "note": "WRITE", "erase": "DESTRUCTIVE"}
 NUMBERED = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 NEVER = 10**6  # seconds
@@ -24,6 +34,9 @@ CALLS = {
     "destructive": Call("erase", {"n": 1}),
     "question": Call("ask_questions", {"questions": [{"id": "q", "text": "Which?"}]}),
     "browser": Call("click", {"n": 1}),
+    "spawn": delegate("Find out"),
+    "spawn later": delegate("Find out", wait=False, context="fork"),
+    "wait": Call("wait_for_agents", {}),
     "unknown": Call("no such tool", {}),
     "malformed": Call("note", '{"n": '),
     "unfitting": Call("erase", {"n": "one"}),
@@ -39,8 +52,17 @@ ENDINGS = {
 }
 _PROGRESS = """
   SELECT s.epoch, t.id, t.worker_id IS NULL,
-    array(SELECT id FROM tool_calls WHERE session_id = s.id AND state = 'RUNNING')
+    array(SELECT id FROM tool_calls WHERE session_id = s.id AND state = 'RUNNING'
+      AND name <> 'spawn_agent')
   FROM sessions s LEFT JOIN turns t ON t.id = s.current_turn_id WHERE s.id = $1"""
+_CHILDREN = """
+  SELECT c.id, t.id, t.worker_id IS NULL, t.stop_requested_at IS NOT NULL
+  FROM sessions c JOIN turns t ON t.id = c.current_turn_id WHERE c.parent_id = $1"""
+_DUE = """
+  SELECT compaction->>'until_position' IS NOT NULL, array(SELECT child_id FROM waits
+    WHERE session_id = $1 AND state = 'OPEN' AND child_id IS NOT NULL)
+  FROM sessions WHERE id = $1"""
+_BY_HAND = (SyncChild, Compact)
 
 
 class Held(Gate):
@@ -70,17 +92,24 @@ class Held(Gate):
 class Step:
     message_id: str
     prompt: object
+    era: tuple  # within one, a prompt only grows
 
 
 class Rig:
-    """Drives one session at a time. Renewals happen only when it says, and so does recovery."""
+    """Drives one session at a time. Renewals happen only when it says, and so does recovery.
+
+    It runs the jobs of sub-agents and compaction itself, each twice, as the queue may.
+    """
 
     @classmethod
     async def build(cls, start, model, host, monkeypatch):
         rig = cls()
         rig.model, rig.host, rig._renewing = model, host, asyncio.Lock()
+        rig._working, rig._numbers = asyncio.Lock(), itertools.count()
         rig._patch(monkeypatch)
-        rig.server = await start(models={"model_retry_seconds": 0.001}, rate_limit=0)
+        sizes = dict.fromkeys(MODELS, 200_000)
+        models = {"model_retry_seconds": 0.001, "model_context_tokens": sizes}
+        rig.server = await start(models=models, rate_limit=0)
         rig.owner, rig.ctx = rig.server.owner, rig.server.app.ctx
         model.answer_with(rig._hold_answer)
         for name, risk in RISKS.items():
@@ -98,13 +127,20 @@ class Rig:
             self._runner = runner
             start(runner)
 
-        async def stepping(steps, claim, models, prompt):
+        async def stepping(steps, claim, models, prompt, **options):
+            era = claim.state.session.rewrites, claim.state.session.folded_until
             try:
-                return await run(steps, claim, models, prompt)
+                return await run(steps, claim, models, prompt, **options)
             finally:
-                self.steps.append(Step(claim.writer.draft.message_id, prompt))
+                self.steps.append(Step(claim.writer.draft.message_id, prompt, era))
+
+        async def enqueuing(tx, jobs):
+            if others := [job for job in jobs if not isinstance(job.payload, _BY_HAND)]:
+                await enqueue(tx, others)
 
         def publishing(commits, edit):
+            if self.session_id in (edit.session.id, edit.session.parent_id or ""):
+                self._jobs += [j.payload for j in edit.jobs if isinstance(j.payload, _BY_HAND)]
             if edit.session.id == self.session_id and not edit.is_empty:
                 self._lose_in -= 1
                 if self._lose_in == 0:
@@ -114,11 +150,13 @@ class Rig:
 
         monkeypatch.setattr(TurnRunner, "start", starting)
         monkeypatch.setattr(Steps, "run", stepping)
+        monkeypatch.setattr(commit, "enqueue", enqueuing)
         monkeypatch.setattr(commit.Commits, "_publish", publishing)
         self.session_id = None
 
     async def open_session(self, **input):
         self.steps, self._answers, self._calls = [], [], []
+        self.held_reports, self._jobs = [], []
         self._lose_in, self._unheard = 0, False
         self.ownerless = False  # whether we have given an open turn cause to have no owner
         self.ctx.slots.limit = self.ctx.settings.max_turns
@@ -145,8 +183,13 @@ class Rig:
         return sorted(ours, key=lambda held: held.subject)
 
     def _hold_answer(self, request):
-        answer = []
-        answer.append(Held(self._answers, self.claim, answer))
+        said, answer = "\n".join(text for _, text in request.messages), []
+        if "<fold_data>" in said:  # a summary that loses nothing, and hides no repeat
+            return " ".join(["In short:", *MARK.findall(said)])
+        if IN_A_FORK in said:
+            return "It is."
+        among = self.held_reports if "You are a sub-agent" in said else self._answers
+        answer.append(Held(among, self.claim, answer))
         return answer
 
     async def _hold_call(self, call, request):
@@ -160,6 +203,12 @@ class Rig:
             if more:
                 held.subject.append(Held(self._answers, held.claim, held.subject))
             held.open()
+
+    def report(self, held, *, fails=False):
+        """Have a sub-agent end its turn."""
+        mark = f"[report {next(self._numbers)} of {self.session_id}]"
+        held.subject.extend(ENDINGS["failure"] if fails else [mark])
+        held.open()
 
     def crash(self):
         if claim := self.claim:
@@ -214,12 +263,39 @@ class Rig:
                         self._unheard = False
                         self.ctx.bus.deliver(Reconnected())
                         await self._renew()
+                    others_rest = await self._others_rest()
                     (progress,) = await self.sql(_PROGRESS)
-                    if not self._unheard and self._is_still(*progress):
+                    is_quiet = others_rest and not (self._unheard or self._jobs)
+                    if is_quiet and self._is_still(*progress):
                         return progress[1] is not None
                     await asyncio.sleep(0.001)
         except TimeoutError:
-            raise AssertionError(f"The turn neither ends nor waits for us: {progress}") from None
+            state = [await self.sql(query) for query in (_PROGRESS, _DUE, _CHILDREN)]
+            raise AssertionError(f"Something neither ends nor waits for us: {state}") from None
+
+    async def _others_rest(self):
+        """Whether no compaction is due, and just the awaited sub-agents work, held by us."""
+        ctx = self.ctx
+        async with self._working:
+            while self._jobs:
+                with suppress(DatabaseUnavailable):
+                    for job in self._jobs[:1] * 2:
+                        if isinstance(job, SyncChild):
+                            await sync_child(ctx, job)
+                        else:
+                            await compact(ctx, ctx.asides._setups, ctx.asides._steps, job)
+                    del self._jobs[0]
+        ((compacts, awaited),), working = await self.sql(_DUE), await self.sql(_CHILDREN)
+        queued = [RunTurn(child, turn) for child, turn, is_queued, _ in working if is_queued]
+        if queued and ctx.slots.limit:
+            with suppress(NotNow):
+                await take_from_queue(ctx, queued[0])
+            return False
+        return (
+            not (compacts or any(is_stopping for *_, is_stopping in working))
+            and set(awaited) == {child for child, *_ in working}
+            and len(self.held_reports) == len(working) - len(queued)
+        )
 
     async def _renew(self):
         async with self._renewing:
