@@ -135,9 +135,9 @@ COMMANDS = (
     ),
     Command(
         "compact",
-        "Summarise the earlier history for the agent",
+        "Summarise the conversation so far for the model",
         "compactSession",
-        lambda now: now.edits and now.session.next_position > now.session.folded_until,
+        lambda now: now.branches and now.edits and now.session.next_position > 0,
     ),
     Command(
         "invite",
