@@ -74,10 +74,11 @@ class Sessions(RuleBasedStateMachine):
         model=st.sampled_from(checks.MODELS),
         mode=st.sampled_from(["AUTO", "ASK"]),
         declines=rarely,
+        folds=st.booleans(),
     )
     @in_loop
-    async def open_session(self, model, mode, declines):
-        self.mode = mode
+    async def open_session(self, model, mode, declines, folds):
+        self.mode, self.folds = mode, folds
         self.id = await self.rig.open_session(
             agentId=self.agents[declines], model=model, approvalMode=mode
         )
@@ -194,12 +195,15 @@ class Sessions(RuleBasedStateMachine):
                 "retryTurn", "TurnIdInput", "turn { id }", ["INVALID_STATE"], turnId=turn_id
             )
 
-    @action(pick=picks, insists=st.booleans())
-    async def edit(self, pick, insists):
+    @action(pick=picks, insists=st.booleans(), folded=st.booleans())
+    async def edit(self, pick, insists, folded):
+        if folded:
+            await self.user.compact()
         message_id, start = await self.pick_message(pick, "role = 'USER'")
         end = message_id and await self.user.edit(message_id)
         if message_id and insists and not end:
             await self.user.stop()
+            await self.rig.settle()
             end = await self.user.edit(message_id)
         if end:
             between = await self.rig.sql(
@@ -210,8 +214,9 @@ class Sessions(RuleBasedStateMachine):
 
     @action(pick=picks, whole=st.booleans())
     async def fork(self, pick, whole):
-        await self.rig.recover()
-        at, position = (None, None) if whole else await self.pick_message(pick)
+        await self.make_fork(*() if whole else await self.pick_message(pick))
+
+    async def make_fork(self, at=None, position=None):
         made = await self.user.call(
             "forkSession",
             "ForkSessionInput",
@@ -235,9 +240,7 @@ class Sessions(RuleBasedStateMachine):
 
     @action()
     async def compact(self):
-        await self.user.call(
-            "compactSession", "SessionIdInput", "session { id }", sessionId=self.id
-        )
+        await self.user.compact()
 
     @action(spawns=st.lists(st.sampled_from(["spawn", "spawn later"]), min_size=1, max_size=3))
     async def spawn(self, spawns):
@@ -338,6 +341,9 @@ class Sessions(RuleBasedStateMachine):
 
     async def finish(self):
         await self.finish_races()
+        await self.make_fork()
+        if self.folds:  # while reports and approvals are still due
+            await self.user.compact()
         await self.come_to_rest()
         self.rig.lose_answer(0)
         await self.user.say()

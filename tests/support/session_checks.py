@@ -155,7 +155,7 @@ def check_view(step, session):
     spawns = [call for call in calls_of(session) if call["name"] == "spawn_agent"]
     due += [call["result"]["report"] for call in spawns if call["state"] == "SUCCEEDED"]
     read = MARK.findall(json.dumps(check(MODELS[0], step.prompt).body))
-    assert sorted(read) == sorted(MARK.findall("".join(due)))
+    assert sorted(read) == sorted(MARK.findall("".join(due))), f"it read {read}, and not {due}"
 
 
 async def check_turns(rig):

@@ -62,6 +62,11 @@ class User:
         if sent:
             assert self.sent.setdefault(text, sent["message"]["id"]) == sent["message"]["id"], text
 
+    async def compact(self):
+        await self.call(
+            "compactSession", "SessionIdInput", "session { id }", sessionId=self._session_id
+        )
+
     async def stop(self, **named):
         done = await self.call(
             "stopSession", "StopSessionInput", "outcome", sessionId=self._session_id, **named
