@@ -7,16 +7,14 @@ from engine.history import build_prompt
 from engine.providers.base import Entry, Prompt, ProviderError, estimate_input
 from engine.steps import Steps
 from engine.utility import side_call, unavailable
-from models.base import now
 from models.messages import FinishReason
 from models.parts import TextPart
 from models.sessions import Session
-from models.turns import Turn
 from services.access import Caller
 from services.context import Context
 from services.errors import Code, Refusal
 from services.ports import Exchange
-from services.turns.setup import Setups
+from services.turns.setup import Setups, stand_in_turn
 from services.usage.budgets import require_room
 
 MAX_OUTPUT_TOKENS = 4000
@@ -46,7 +44,8 @@ class AsideModel:
         question: str,
         on_text: Callable[[str], None],
     ) -> FinishReason:
-        setup = await self._setups.read(session, _as_turn(caller, session), transcript=True)
+        stand_in = stand_in_turn(session, caller.member_id)
+        setup = await self._setups.read(session, stand_in, transcript=True)
         for model in setup.models:
             await require_room(ctx, caller, model)
         if setup.denial:
@@ -75,19 +74,6 @@ class AsideModel:
                 prompt = _within(whole, size / 2) if refused and not has_spoken else prompt
                 if estimate_input(prompt) >= size:
                     raise unavailable("The model", error) from None
-
-
-def _as_turn(caller: Caller, session: Session) -> Turn:
-    """It says whose rights and which model apply, and is never stored."""
-    return Turn(
-        id="",
-        workspace_id=session.workspace_id,
-        session_id=session.id,
-        acts_for_id=caller.member_id,
-        model=session.model,
-        first_seq=session.seq,
-        created_at=now(),
-    )
 
 
 def _entries(earlier: Sequence[Exchange], question: str) -> list[Entry]:

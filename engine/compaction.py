@@ -11,12 +11,11 @@ from engine.inputs import Input
 from engine.providers.base import estimate_input
 from engine.steps import Attempt, Steps
 from engine.summariser import Fold, FoldFailed, Outdated
-from models.base import now
 from models.events import EventType
 from models.jobs import Compact
 from models.sessions import Session
 from models.summaries import CompactionOutcome
-from models.turns import Failure, Turn, TurnOutcome
+from models.turns import Failure, TurnOutcome
 from services.context import Context
 from services.errors import Refusal
 from services.events import current_session
@@ -26,7 +25,7 @@ from services.turns.commit import Decision, commit
 from services.turns.compaction import announce_fold, report_fold
 from services.turns.edit import Edit
 from services.turns.limits import budget_reached
-from services.turns.setup import Setup, Setups
+from services.turns.setup import Setup, Setups, stand_in_turn
 from services.turns.steps import add_call, call_row
 from services.usage.allowances import missing_price
 
@@ -169,15 +168,7 @@ class _Request:
         return setup.denial
 
     async def fold(self, setups: Setups, steps: Steps, session: Session) -> None:
-        stand_in = Turn(
-            id="",
-            workspace_id=session.workspace_id,
-            session_id=session.id,
-            acts_for_id=self._asked.member_id,
-            model=session.model,
-            first_seq=0,
-            created_at=now(),
-        )
+        stand_in = stand_in_turn(session, self._asked.member_id)
         until = self._asked.until_position or 0
         setup = await setups.read(session, stand_in, transcript=True, until=until)
         resolved = await steps.attachments.resolve(build_prompt(setup), setup.models[0])

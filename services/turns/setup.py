@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, case, select
 from infra.database import Queries, Record, Statement, as_record
 from infra.model_settings import DEMO_MODEL
 from models.agents import AgentStatus, Config, RunFor, definitions
-from models.base import ID
+from models.base import ID, now
 from models.people import Member, credentials, members, workspaces
 from models.runs import Run
 from models.sessions import Session, SessionKind
@@ -204,6 +204,19 @@ class Setups:
             tools = [*map(host_descriptor, await workspace_host_tools(self._db, workspace_id))]
             _remember(self._host_tools, workspace_id, (version, tools))
         return tools
+
+
+def stand_in_turn(session: Session, member_id: str | None) -> Turn:
+    """For a read outside any turn. It says whose rights and which model apply."""
+    return Turn(
+        id="",
+        workspace_id=session.workspace_id,
+        session_id=session.id,
+        acts_for_id=member_id,
+        model=session.model,
+        first_seq=0,
+        created_at=now(),
+    )
 
 
 def _remember(cache: dict[Any, Any], key: object, value: object) -> None:
