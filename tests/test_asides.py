@@ -1,5 +1,8 @@
 """An aside answers from the transcript, and leaves nothing but its usage."""
 
+from datetime import timedelta
+
+from models.base import now
 from tests.support.client import eventually, refused
 from tests.support.model_server import DEFAULT_MODEL, Call, Cut, Finish, Gate, Refuse
 from tests.support.rewriting import ASIDE, answer, aside
@@ -95,3 +98,11 @@ async def test_a_refusal_comes_before_any_call(owner, model):
     await set_budget(owner, 1)
     await answer(owner, session_id, earlier=[EARLIER] * 20)
     assert (await refused(answer(owner, session_id))).code == "BUDGET_EXHAUSTED"
+
+
+async def test_it_ends_with_its_token(owner, model, monkeypatch):
+    guest = await owner.guest()
+    session_id = await guest.import_session("A", "B")
+    monkeypatch.setattr("subscriptions.hub.now", lambda: now() + timedelta(days=2))
+    model.script([Gate()])
+    assert (await refused(answer(guest, session_id))).code == "TOKEN_EXPIRED"
