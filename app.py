@@ -11,6 +11,10 @@ import strawberry
 from pydantic import TypeAdapter
 from strawberry.schema.config import StrawberryConfig
 
+from engine.asides import AsideModel
+from engine.attachments import Attachments
+from engine.compaction import compact
+from engine.inputs import PastRequests
 from engine.providers.client import Providers
 from engine.runner import TurnRunner
 from engine.steps import Steps
@@ -19,18 +23,21 @@ from engine.tools.host import HostTools
 from engine.tools.notifications import notify
 from engine.tools.routines import RoutineTools
 from engine.tools.running import ToolRunner
+from engine.transcription import Transcription
 from engine.turn_loop import TurnLoop
 from engine.utility import UtilityModel
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
+from infra.extraction import Extractor
+from infra.file_store import FileStore
 from infra.jobs import Handler, work
 from infra.model_settings import ModelSettings
 from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
-from models.jobs import ExpireWaits, LeaveSessions, StartRuns
+from models.jobs import Compact, DeleteChildren, ExpireWaits, LeaveSessions, StartRuns, SyncChild
 from models.migrations import migrate
 from models.signals import Signal
 from resolvers.roots import Mutation, Query
@@ -39,16 +46,18 @@ from schema.scalars import SCALARS
 from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
 from server.routes import build_routes
-from services import housekeeping, keys, schedules, screening, workspaces
+from services import children, housekeeping, keys, schedules, screening, workspaces
 from services.context import Context
 from services.deliveries import jobs as delivery_jobs
 from services.departures import leave_sessions
 from services.drafts import Drafts
+from services.files import jobs as file_jobs
 from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
+from services.search import indexing
 from services.slots import Slots
 from services.tools import hiding
 from services.tools.descriptors import Group
@@ -83,17 +92,22 @@ def build_schema() -> strawberry.Schema:
     return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
 
 
-def _start_background_work(ctx: Context) -> None:
+def _start_background_work(ctx: Context, setups: Setups, steps: Steps) -> None:
     """Every process takes a share of this, whether or not it runs turns."""
     housekeeping.start(ctx)
     delivery_jobs.start(ctx)
     usage_jobs.start(ctx)
+    file_jobs.start(ctx)
+    indexing.start(ctx)
     workspaces.start(ctx)
     ctx.tasks.every(schedules.TICK_SECONDS, partial(schedules.fire_due, ctx))
     ctx.tasks.every(RECHECK_SECONDS, partial(recheck_queues, ctx))
     ctx.tasks.every(EXPIRY_SECONDS, partial(queue_expiries, ctx))
     handlers = [
         Handler(ExpireWaits, partial(expire, ctx)),
+        Handler(SyncChild, partial(children.sync_child, ctx)),
+        Handler(DeleteChildren, partial(children.delete_children, ctx)),
+        Handler(Compact, partial(compact, ctx, setups, steps)),
         Handler(LeaveSessions, partial(leave_sessions, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
@@ -111,7 +125,7 @@ async def open_worker(
     address: str = "",
 ) -> AsyncIterator[Worker]:
     """All but the API. Leaving hands its turns over."""
-    catalog = ModelCatalog(model_settings)
+    catalog, transcription = ModelCatalog(model_settings), Transcription(model_settings)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         db = await enter(open_database(database_url, settings.database_pool_size))
@@ -123,15 +137,17 @@ async def open_worker(
             url, namespace = settings.redis_url.get_secret_value(), keyring.installation_id
             await enter(bus.connected(url, f"antiphon:{namespace}", TypeAdapter(list[Signal])))
         providers, outbound = Providers(model_settings), Outbound(settings.outbound_allow)
-        stack.push_async_callback(providers.close)
-        stack.push_async_callback(outbound.close)
+        files, extractor = FileStore(settings, data_dir), Extractor()
+        for each in (providers, outbound, extractor):
+            stack.push_async_callback(each.close)
         tasks = await enter(Tasks())
 
         drafts = Drafts(bus, db)
         hub = Hub(db, bus, tasks, drafts)
         bells = Bells(db, bus, tasks)
         slots = Slots(settings.max_turns)
-        steps = Steps(providers, catalog, model_settings.model_retry_seconds)
+        setups, attachments = Setups(db, catalog), Attachments(db, files, catalog)
+        steps = Steps(providers, catalog, attachments, model_settings.model_retry_seconds)
         ctx = Context(
             settings,
             db,
@@ -143,6 +159,11 @@ async def open_worker(
             bells,
             Rooms(hub, bus, tasks),
             UtilityModel(steps),
+            AsideModel(setups, steps),
+            PastRequests(setups, attachments, model_settings),
+            transcription,
+            files,
+            extractor,
             slots,
             outbound,
             settings.public_url or address,
@@ -155,12 +176,12 @@ async def open_worker(
                 Group.ROUTINE: RoutineTools(ctx),
             }
         )
-        runner = TurnRunner(ctx, lease, drafts, TurnLoop(Setups(db, catalog), steps, tools))
+        runner = TurnRunner(ctx, lease, drafts, TurnLoop(setups, steps, tools))
         await budgets.watch(ctx)
         await hiding.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)
-        _start_background_work(ctx)
+        _start_background_work(ctx, setups, steps)
         yield Worker(ctx, lease, hub, bells, runner)
 
 

@@ -12,8 +12,24 @@ class ExpireWaits(msgspec.Struct, frozen=True):
     session_id: str
 
 
+class Compact(msgspec.Struct, frozen=True):
+    session_id: str
+
+
 class ScreenMessages(msgspec.Struct, frozen=True):
     session_id: str
+
+
+class SyncChild(msgspec.Struct, frozen=True):
+    """Carry across whatever a session and one of its sub-agents owe each other."""
+
+    parent_id: str
+    child_id: str
+    approval_ids: tuple[str, ...] = ()  # the child's that have changed
+
+
+class DeleteChildren(msgspec.Struct, frozen=True):
+    parent_id: str
 
 
 class LeaveSessions(msgspec.Struct, frozen=True):

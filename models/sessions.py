@@ -1,5 +1,6 @@
 """Sessions, and who takes part in them."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -29,11 +30,13 @@ class SessionPhase(StrEnum):
 class SessionKind(StrEnum):
     CHAT = "CHAT"
     RUN = "RUN"
+    CHILD = "CHILD"
 
 
 class ParkedOn(StrEnum):
     APPROVALS = "APPROVALS"
     BROWSER_TOOL = "BROWSER_TOOL"
+    SUB_AGENTS = "SUB_AGENTS"
 
 
 class SessionMode(StrEnum):
@@ -48,6 +51,23 @@ class ParticipantRole(StrEnum):
     ASK = "ASK"
 
 
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """One that has been asked for, and not reported yet."""
+
+    member_id: str
+    until_position: int | None = None  # None while it waits for a turn
+
+
+@dataclass(frozen=True, slots=True)
+class LastInput:
+    """What the next step needs to know of the last one's."""
+
+    model: str
+    ratio: float  # of the tokens that the provider counted to our estimate
+    tools_digest: str
+
+
 class Session(Row):
     """Every write to a session or its rows goes through this row, and raises `revision`."""
 
@@ -57,6 +77,14 @@ class Session(Row):
     owner_id: str | None = column(ID, None)  # None for a run that acts for no person
     definition_id: str | None = column(ID, None)
     version: int | None = None
+
+    parent_id: str | None = column(ID, None)  # of a sub-agent, which spawns none itself
+    inherits_until: int | None = None  # a forked one reads its parent's messages before this
+    inherits_whole_from: int | None = None  # and keeps its parent's `history_window` as it was
+    unreported: Usage | None = column(DOCUMENT, None)  # not yet in its parent's total
+    has_children: bool = False
+    forked_from_id: str | None = column(ID, None)
+    forked_at_message_id: str | None = column(ID, None)
 
     title: str | None = column(Text, None)
     purpose: str | None = column(Text, None)
@@ -89,6 +117,10 @@ class Session(Row):
     pending_count: int = 0  # queued messages
     open_call_count: int = 0
     next_position: int = 0
+    folded_until: int = 0  # the `until_position` of its newest summary
+    rewrites: int = 0  # raised when its transcript changes other than by growing
+    compaction: Compaction | None = column(DOCUMENT, None)
+    last_input: LastInput | None = column(DOCUMENT, None)
 
     revision: int = 0
     epoch: int = 0  # raised whenever a turn gains or loses its owner
@@ -124,6 +156,7 @@ class Participant(Row):
 sessions = table_of(
     Session,
     "sessions",
+    Index("sessions_by_parent", "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
     Index("sessions_deleted", "deleted_at", postgresql_where=text("deleted_at IS NOT NULL")),
 )
 participants = table_of(

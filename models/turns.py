@@ -36,6 +36,7 @@ class Turn(Row):
     attempt: int = 1
     lost_attempts: int = 0  # owners that died since the turn last made progress
     steps: int = 0
+    spawns: int = 0
     reads_queue: bool = False  # at its next step, even if it was about to finish
     stop_requested_at: datetime | None = column(INSTANT, None)
     outcome: TurnOutcome | None = column(Text, None)
@@ -57,7 +58,7 @@ class Call(Row):
 
     id: str = column(ID, primary_key=True)
     workspace_id: str = column(ID)
-    session_id: str = column(ID)
+    session_id: str | None = column(ID, None)  # None for a transcription
     turn_id: str | None = column(ID, None)  # None for a side job, such as a recap
     member_id: str | None = column(ID, None)
     definition_id: str | None = column(ID, None)

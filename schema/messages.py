@@ -11,6 +11,7 @@ from models.parts import text_of
 from schema.common import Connection, ContextPair, Node, Usage
 from schema.context import Info, acting
 from schema.fields import described
+from schema.files import FilePart
 from schema.members import Member
 from schema.participants import AgentPart, ModePart, ParticipantsPart, members_of, present_change
 from schema.tools import ToolCall
@@ -25,7 +26,8 @@ strawberry.enum(
 strawberry.enum(
     rows.Screening,
     description="What the utility model made of a message. SUSPICIOUS looks like a prompt "
-    "injection. UNCHECKED has no verdict: the model failed, a budget was spent, or it is too long.",
+    "injection. UNCHECKED has no verdict: the model failed, a budget was spent, it is too long, "
+    "or it has files.",
 )
 strawberry.enum(turn_rows.TurnOutcome, description="How a turn ended.")
 
@@ -41,7 +43,7 @@ class ReasoningPart:
 
 
 MessagePart = Annotated[
-    TextPart | ReasoningPart | ToolCall | ParticipantsPart | ModePart | AgentPart,
+    TextPart | ReasoningPart | FilePart | ToolCall | ParticipantsPart | ModePart | AgentPart,
     strawberry.union("MessagePart", description="A piece of a message. More kinds will be added."),
 ]
 
@@ -63,6 +65,8 @@ class Message(Node):
         "Null unless someone other than the owner wrote it, with screening on. A verdict leaves "
         "`seq` as it is, and only SUSPICIOUS is announced, by a `Notice`."
     )
+    from_aside: bool = described("Whether a fork took it from an aside.")
+    amended_at: datetime | None = described("When its author last rewrote it in place.")
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
     created_at: datetime = described("When it was sent, or its step ended.")
 
@@ -75,6 +79,8 @@ class Message(Node):
                 parts.append(ToolCall.of(calls[part.call_id]))
             elif part.type == "change":
                 parts.append(present_change(part))
+            elif part.type == "file":
+                parts.append(FilePart.of(part))
             elif part.text:
                 parts.append((TextPart if part.type == "text" else ReasoningPart)(text=part.text))
         return parts
@@ -112,6 +118,8 @@ class Message(Node):
             finish_reason=row.finish_reason,
             is_post=row.is_post,
             screening=row.screening,
+            from_aside=row.from_aside,
+            amended_at=row.amended_at,
             removed=row.removed_at is not None,
             created_at=row.created_at,
         )

@@ -1,20 +1,18 @@
-"""Sessions, and the inputs that make, change and find them."""
+"""Sessions."""
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import strawberry
 from strawberry.scalars import JSON
 
 from models import sessions as rows
-from models.messages import MessageRole
 from models.tools import ApprovalMode
-from models.turns import TurnOutcome
 from models.waits import WaitKind
 from schema.agents import Agent
 from schema.commands import Command, commands_of
-from schema.common import Connection, ContextPair, ContextPairInput, Node, Usage, pairs_of
+from schema.common import Connection, ContextPair, Node, Usage
 from schema.context import Info, acting
 from schema.fields import (
     DEFAULT_PAGE_SIZE,
@@ -22,25 +20,27 @@ from schema.fields import (
     First,
     about,
     described,
-    given,
-    optional,
     or_none,
     page_size,
 )
 from schema.members import Member
 from schema.messages import Message, MessageConnection, Turn
-from schema.participants import Invitation, InvitationInput, Participant
+from schema.overviews import HasOverview, artifacts_of, open_waits
+from schema.participants import Invitation, Participant
+from schema.summaries import HasSummary
 from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
 from services import agents, messages, participants, waits
 from services.errors import not_found
 from services.paging import Page
-from services.session_lists import SessionOrder, SessionScope
-from services.tools.artifacts import Revision, artifact_pages
+from services.session_lists import SessionOrder, SessionScope, sessions_by_id
 
 strawberry.enum(rows.SessionPhase, description="What a session is doing. A session never ends.")
 strawberry.enum(rows.ParkedOn, description="What a parked session waits for.")
-strawberry.enum(rows.SessionKind, description="A person opens a CHAT. Runs work in a RUN.")
+strawberry.enum(
+    rows.SessionKind,
+    description="A person opens a CHAT. Runs work in a RUN, and sub-agents in a CHILD.",
+)
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
 strawberry.enum(
     SessionScope,
@@ -50,14 +50,14 @@ strawberry.enum(
 
 
 @strawberry.type(description="One conversation.")
-class Session(Node):
+class Session(HasSummary, HasOverview, Node):
     row: strawberry.Private[rows.Session]
     seq: int = described(
         "The last event that these fields reflect. Of two copies, keep the higher."
     )
     title: str | None = described("Given by its owner, or else the start of its first message.")
     purpose: str | None = described("What its owner says that it is for. The model is told.")
-    kind: rows.SessionKind = described("Whether a person or a run opened it.")
+    kind: rows.SessionKind = described("Whether a person, a run or an agent opened it.")
     archived: bool = described("An archived session is read-only.")
     phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
     parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
@@ -96,6 +96,21 @@ class Session(Node):
     async def _own(self, info: Info) -> rows.Participant | None:
         found = await info.context.many(participants.own_rows, "session_id", self.id)
         return found[0] if found else None
+
+    @strawberry.field(description="The session that it is a fork of, unless that is deleted.")
+    async def forked_from(self, info: Info) -> "Session | None":
+        row = await info.context.one(sessions_by_id, self.row.forked_from_id)
+        return Session.of(row) if row else None
+
+    @strawberry.field(description="The last message of the original that a fork copied.")
+    def forked_at_message_id(self) -> strawberry.ID | None:
+        message_id = self.row.forked_at_message_id
+        return strawberry.ID(message_id) if message_id else None
+
+    @strawberry.field(description="The session whose agent spawned this one.")
+    async def parent(self, info: Info) -> "Session | None":
+        row = await info.context.one(sessions_by_id, self.row.parent_id)
+        return Session.of(row) if row else None
 
     @strawberry.field(description="Who started it. Null for a run that acts for no person.")
     async def owner(self, info: Info) -> Member | None:
@@ -162,7 +177,7 @@ class Session(Node):
         found = await info.context.many(messages.queued_messages, "session_id", self.id)
         return [Message.of(row) for row in found]
 
-    @strawberry.field(description="Calls that wait for a decision, oldest first.")
+    @strawberry.field(description="Calls that wait for a decision, its sub-agents' too.")
     async def open_approvals(self, info: Info) -> list[Approval]:
         return [Approval.of(each) for each in await self._open(info, WaitKind.APPROVAL)]
 
@@ -175,10 +190,7 @@ class Session(Node):
         return [BrowserCall.of(each) for each in await self._open(info, WaitKind.BROWSER)]
 
     async def _open(self, info: Info, kind: WaitKind) -> list[waits.Waiting]:
-        if not self.row.open_call_count:
-            return []
-        found = await info.context.many(waits.open_waits_of, "session_id", self.id)
-        return [each for each in found if each.wait.kind == kind]
+        return [each for each in await open_waits(info, self.row) if each.wait.kind == kind]
 
     @strawberry.field(description="The slash commands that the caller can use now. At most 50.")
     async def commands(self, info: Info) -> list[Command]:
@@ -193,12 +205,7 @@ class Session(Node):
     async def artifacts(
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Artifact]:
-        async def fetch(ids: list[str]) -> dict[str, Page[Revision]]:
-            return await artifact_pages(*acting(info), ids, page_size(first), or_none(after))
-
-        page = await info.context.load(("artifacts", first, or_none(after)), fetch, self.id)
-        assert page is not None
-        return Connection(page=page, present=Artifact.of)
+        return await artifacts_of(info, self.id, first, after)
 
     @strawberry.field(description="The transcript, paged backwards from its end.")
     async def messages(
@@ -243,77 +250,6 @@ class Session(Node):
             created_at=row.created_at,
             last_activity_at=row.last_activity_at,
         )
-
-
-@strawberry.input(description="Narrows a list of sessions. Every field that is given must match.")
-class SessionFilter:
-    kind: rows.SessionKind | None = optional(
-        "RUN lists the sessions of your runs, in place of chats."
-    )
-    scope: SessionScope | None = optional("The default is ALL.")
-    phase: rows.SessionPhase | None = optional("Only sessions in this phase.")
-    outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
-    agent_id: strawberry.ID | None = optional("Only those with this agent.")
-    search: str | None = optional("Text in the title, or in the agent's or a participant's name.")
-    metadata: JSON | None = optional("Only those whose metadata contains this JSON.")
-    include_archived: bool | None = described("List archived sessions too.", default=False)
-    archived: bool | None = optional("True lists only archived sessions.")
-    unread: bool | None = optional("True lists only unread sessions, and false only read ones.")
-
-    def values(self) -> dict[str, Any]:
-        values = given(self, without=("include_archived",))
-        values["search"] = (self.search or "").strip() or None
-        if values.get("archived") is None and not self.include_archived:
-            values["archived"] = False
-        return values
-
-
-@strawberry.input
-class _DetailsInput:
-    title: str | None = optional("Up to 500 characters. Without one, the next message gives it.")
-    purpose: str | None = optional("What the session is for, in up to 2,000 characters.")
-    model: str | None = optional("A model for its turns, in place of the agent's.")
-    approval_mode: ApprovalMode | None = optional(
-        "AUTO lets writes run unasked. The default is ASK."
-    )
-    context: list[ContextPairInput] | None = optional("Up to 20 pairs, which replace any before.")
-    metadata: JSON | None = optional("The client's own JSON, up to 16 KB. It replaces any before.")
-    mode: rows.SessionMode | None = optional("The default is UNDECIDED.")
-    is_space: bool | None = optional("Marks a shared session as a space.")
-
-    def details(self) -> dict[str, Any]:
-        details = given(self, without=("session_id", "archived", "messages", "invitations"))
-        return details | ({"context": pairs_of(self.context)} if "context" in details else {})
-
-
-@strawberry.input(description="A new, empty session.")
-class CreateSessionInput(_DetailsInput):
-    agent_id: strawberry.ID | None = optional("An active agent. Without one it is a general chat.")
-    invitations: list[InvitationInput] | None = optional("Up to 999 people to share it with.")
-
-    def invited(self) -> list[participants.Invitation]:
-        return [each.invitation() for each in self.invitations or ()]
-
-
-@strawberry.input(description="One message of a transcript from elsewhere.")
-class ImportedMessageInput:
-    role: MessageRole = described("Who wrote it.")
-    text: str = described("Not blank, and up to a million characters.")
-    created_at: datetime | None = optional("When it was written. The default is now.")
-
-
-@strawberry.input(description="A new session with a transcript from elsewhere. No turn runs.")
-class ImportSessionInput(CreateSessionInput):
-    messages: list[ImportedMessageInput] = described("Up to 10,000 messages, oldest first.")
-
-
-@strawberry.input(description="Changes to a session. An omitted field stays; null clears one.")
-class UpdateSessionInput(_DetailsInput):
-    session_id: strawberry.ID = described("The session to change.")
-    archived: bool | None = optional("True archives it, and false restores it.")
-    agent_id: strawberry.ID | None = optional(
-        "Switches to this agent's newest version, while no turn runs and no approval is open."
-    )
 
 
 @strawberry.input(description="Names a session.")

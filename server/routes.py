@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
-from server import assets, exports
+from server import assets, exports, files, transcripts
 from server.gate import Gate
 from server.http import HttpEndpoint
 from server.operations import Operations
@@ -36,6 +36,8 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
         *exports.routes(ctx, gate),
+        *files.routes(ctx, gate),
+        *transcripts.routes(ctx, gate),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
         *assets.routes(ctx.settings.web_dir),

@@ -38,7 +38,7 @@ class Circumstances:
 
     @property
     def edits(self) -> bool:
-        return self.owns and not self.session.archived_at
+        return self.owns and not (self.session.archived_at or self.session.parent_id)
 
     @property
     def edits_chat(self) -> bool:
@@ -50,7 +50,15 @@ class Circumstances:
 
     @property
     def starts_turns(self) -> bool:
-        return self.is_asker and self.agent_answers and not self.session.archived_at
+        return (
+            self.is_asker
+            and self.agent_answers
+            and not (self.session.archived_at or self.session.parent_id)
+        )
+
+    @property
+    def branches(self) -> bool:
+        return self.owns and self.agent_answers and self.session.kind != SessionKind.CHILD
 
     @property
     def had_last_turn(self) -> bool:
@@ -112,6 +120,26 @@ COMMANDS = (
         target=lambda session: {"turnId": session.last_turn_id},
     ),
     Command(
+        "aside",
+        "Ask about the conversation without adding to it",
+        "aside",
+        lambda now: now.branches,
+        argument="question",
+        hint="<question>",
+    ),
+    Command(
+        "fork",
+        "Continue in a copy of the session",
+        "forkSession",
+        lambda now: now.branches and now.session.kind == SessionKind.CHAT,
+    ),
+    Command(
+        "compact",
+        "Summarise the conversation so far for the model",
+        "compactSession",
+        lambda now: now.branches and now.edits and now.session.next_position > 0,
+    ),
+    Command(
         "invite",
         "Invite someone to post here",
         "addParticipant",
@@ -171,7 +199,7 @@ COMMANDS = (
         "restore",
         "Restore the session",
         "updateSession",
-        lambda now: now.owns and not now.edits,
+        lambda now: now.owns and now.session.archived_at is not None,
         fixed={"archived": False},
     ),
 )

@@ -2,12 +2,15 @@
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from models.events import Changes, LiveEvent
+from models.messages import FinishReason
 from models.people import Member
 from models.presence import PresenceChange
 from models.sessions import Session
+from models.summaries import StepInput
 from services.access import Caller
 
 if TYPE_CHECKING:
@@ -50,6 +53,38 @@ class Utility(Protocol):
         Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`. Once text has
         gone to `on_text`, a failure is not retried.
         """
+
+
+class Requests(Protocol):
+    async def rebuild(self, session: Session, step: StepInput, model: str) -> tuple[str, Any]:
+        """The wire format and the body of a stored step's request. It checks no access."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    question: str
+    answer: str
+
+
+class Asides(Protocol):
+    async def answer(
+        self,
+        ctx: "Context",
+        caller: Caller,
+        session: Session,
+        earlier: Sequence[Exchange],
+        question: str,
+        on_text: Callable[[str], None],
+    ) -> FinishReason:
+        """Counts towards the session and the caller, however it ends. It checks no access.
+
+        Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`.
+        """
+
+
+class Transcriber(Protocol):
+    async def transcribe(self, ctx: "Context", caller: Caller, path: Path, media_type: str) -> str:
+        """Counts towards the caller's usage. Raises Unreadable, with the cause, if it fails."""
 
 
 class Presence(Protocol):

@@ -17,9 +17,10 @@ from engine.providers import demo
 from engine.providers.anthropic import Anthropic
 from engine.providers.base import Prompt, ProviderError, Reply
 from engine.providers.failures import failure, fit_to_show, retry_after
+from engine.providers.history import without_pictures
 from engine.providers.openai_chat import Chat
 from engine.providers.openai_responses import Responses
-from engine.providers.profiles import corrected, profile_of
+from engine.providers.profiles import corrected, is_blind, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
 from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
@@ -79,6 +80,8 @@ class Providers:
         while True:
             if not target.profile.takes_tools:
                 prompt = replace(prompt, tools=())
+            if not target.profile.sees:
+                prompt = without_pictures(prompt, "this model cannot see pictures")
             body = msgspec.json.encode(route.wire.request(target, prompt))
             try:
                 await self._attempt(route, body, reply)
@@ -86,6 +89,13 @@ class Providers:
                 reply.end_part()
                 shown = fit_to_show(error, route.key)
                 better = corrected(target.profile, shown.message, bool(prompt.tools))
+                if not reply.size and any(entry.pictures for entry in prompt.entries):
+                    if is_blind(shown.message):
+                        better = replace(target.profile, sees=False)
+                    elif shown.code == "PROVIDER_REFUSED" and "image" in shown.message.lower():
+                        # It may take others, so nothing is learnt.
+                        prompt = without_pictures(prompt, "the provider refused one of them")
+                        continue
                 if better is None or reply.size:
                     raise shown from None
                 if route.target.profile.takes_tools and not better.takes_tools:
@@ -126,7 +136,7 @@ class Providers:
         ) as response:
             kind = response.headers.get("Content-Type", "")
             if response.status != 200 or kind.startswith(("application/json", "text/html")):
-                raise await _refusal(response)
+                raise await refusal_in(response)
             if response.headers.get("Server") == "llama.cpp":
                 _do_not_reuse(response)
             wire = route.wire(reply)
@@ -166,11 +176,11 @@ class Providers:
         if len(self._routes) >= _MAX_ROUTES:
             self._routes.clear()
         target = Target(model, endpoint.name, profile)
-        self._routes[model] = _Route(target, wire, url, _proxy_for(url), key, headers)
+        self._routes[model] = _Route(target, wire, url, proxy_for(url), key, headers)
         return self._routes[model]
 
 
-def _proxy_for(url: URL) -> URL | None:
+def proxy_for(url: URL) -> URL | None:
     """Looked up once: aiohttp's `trust_env` does this in a thread for every request."""
     proxy = getproxies().get(url.scheme)
     if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
@@ -184,7 +194,7 @@ def _do_not_reuse(response: aiohttp.ClientResponse) -> None:
         response.connection.protocol.force_close()
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> ProviderError:
+async def refusal_in(response: aiohttp.ClientResponse) -> ProviderError:
     raw = b""
     with suppress(aiohttp.ClientError):  # the status is enough to go on
         while len(raw) < _MAX_ERROR_BYTES and (chunk := await response.content.readany()):

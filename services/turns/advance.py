@@ -10,12 +10,18 @@ from models.turns import Failure, Turn, TurnOutcome
 from models.waits import WaitKind
 from services.calendar import describe_day
 from services.turns import calls
+from services.turns.children import keep_in_touch
+from services.turns.compaction import release_compaction
 from services.turns.edit import Edit
 from services.turns.notices import notify
 from services.turns.runs import end_run_if_over, follow_turn
 
 MAX_LOST_ATTEMPTS = 3
-_PARKS = {WaitKind.APPROVAL: ParkedOn.APPROVALS, WaitKind.BROWSER: ParkedOn.BROWSER_TOOL}
+_PARKS = {
+    WaitKind.APPROVAL: ParkedOn.APPROVALS,
+    WaitKind.BROWSER: ParkedOn.BROWSER_TOOL,
+    WaitKind.REPORT: ParkedOn.SUB_AGENTS,
+}
 
 
 def advance(edit: Edit) -> None:
@@ -24,9 +30,11 @@ def advance(edit: Edit) -> None:
     if edit.turn is None:
         end_run_if_over(edit)
         if session.deleted_at is None:
+            release_compaction(edit)
             _start_if_due(edit)
     follow_turn(edit)
     notify(edit)
+    keep_in_touch(edit)
     awaited = {wait.kind for wait in calls.open_waits(edit)}
     session.parked_on = [] if edit.turn else [_PARKS[kind] for kind in _PARKS if kind in awaited]
     resting = SessionPhase.PARKED if session.parked_on else SessionPhase.IDLE

@@ -7,9 +7,10 @@ from infra.jobs import Job
 from models.base import now
 from models.events import Changes, Event, EventType
 from models.messages import Message
-from models.parts import text_of
+from models.parts import gist_of
 from models.runs import Run
 from models.sessions import ParticipantRole, Session
+from models.summaries import StepInput, Summary
 from models.tools import Artifact, ToolCall
 from models.turns import Call, Turn
 from models.waits import Wait
@@ -53,6 +54,8 @@ class Edit:
         self.runs: dict[str, Run] = {}
         self.usage: list[Call] = []
         self.artifacts: list[Artifact] = []
+        self.summaries: list[Summary] = []
+        self.step_inputs: list[StepInput] = []
         self.jobs: list[Job] = []
         self.read_mark: tuple[str | None, int] = (None, 0)  # who last wrote, and so read, how far
         self._reported: set[str] = set()
@@ -60,10 +63,11 @@ class Edit:
 
     @property
     def is_empty(self) -> bool:
-        return not (
+        return self.session.unreported == self.before.session.unreported and not (
             self.before.is_new
             or self.changes.events
             or self.changes.turns
+            or self.changes.waits
             or self.jobs
             or self.runs
             or self.usage
@@ -122,7 +126,8 @@ class Edit:
         return self.changes.waits[wait.id]
 
     def report_wait(self, wait: Wait) -> Wait:
-        self.emit(EventType.WAIT, wait.id)
+        if wait.child_id is None:  # a report is shown by its call
+            self.emit(EventType.WAIT, wait.id)
         self.session_changed = True
         changed = self.change_wait(wait)
         changed.seq = self.session.seq
@@ -142,7 +147,7 @@ class Edit:
         self.session.last_activity_at = self.now
         if message.author_id:
             self.read_mark = (message.author_id, self.session.next_position)
-        if line := first_words(text_of(message.parts), PREVIEW_CHARACTERS):
+        if line := first_words(gist_of(message.parts), PREVIEW_CHARACTERS):
             self.session.preview = line
 
 

@@ -1,23 +1,22 @@
 """What a step needs to know: the rights that hold now, the agent, its tools and the transcript."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
-from sqlalchemy import Text, bindparam, case, cast, func, select
-from sqlalchemy.dialects.postgresql import aggregate_order_by
+from sqlalchemy import bindparam, case, select
 
-from infra.database import Queries, Statement, as_record
+from infra.database import Queries, Record, Statement, as_record
 from infra.model_settings import DEMO_MODEL
 from models.agents import AgentStatus, Config, RunFor, definitions
-from models.base import ID
-from models.messages import CALLS, MessageRole, Situation, messages
-from models.parts import Part
+from models.base import ID, now
 from models.people import Member, credentials, members, workspaces
-from models.sessions import Session
-from models.tools import ToolCall, ToolRisk
+from models.runs import Run
+from models.sessions import Session, SessionKind
+from models.summaries import StepInput, Summary
+from models.tools import ToolRisk
 from models.turns import Failure, Turn
-from services.access import ONE_ID, WORKSPACE, Caller, usable_by
+from services.access import WORKSPACE, Caller, usable_by
 from services.definitions import config_at
 from services.model_catalog import ModelCatalog
 from services.permissions import Permission, permissions_of
@@ -25,6 +24,17 @@ from services.tools.descriptors import Tool, host_descriptor
 from services.tools.grants import Grants, general_chat, offered_tools
 from services.tools.host import workspace_host_tools
 from services.tools.routines import granted_routines, routine_tools
+from services.turns.parents import parent_of
+from services.turns.transcript import (
+    END,
+    History,
+    Said,
+    Shape,
+    as_columns,
+    parameters,
+    read_history,
+    shape_of,
+)
 from services.usage import allowances
 
 MAX_CACHED = 500
@@ -47,47 +57,23 @@ _rights = (
     .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
     .where(workspaces.c.id == WORKSPACE)
 )
-_said = (
-    select(
-        *messages.c["position", "role", "parts", "model", "situation", "speaker", "is_post"], CALLS
-    )
-    .where(
-        messages.c.session_id == ONE_ID,
-        messages.c.position.is_not(None),
-        messages.c.removed_at.is_(None),
-    )
-    .subquery()
-)
-_transcript: Any = func.json_agg(aggregate_order_by(_said.table_valued(), _said.c.position))
 _RIGHTS = Statement(_rights, as_record)
-_WITH_TRANSCRIPT = Statement(
-    _rights.add_columns(
-        select(cast(_transcript, Text)).scalar_subquery().label("transcript"),
-        case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label("allowances"),
-    ),
-    as_record,
-)
+_allowances = case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label("allowances")
 
 
-@dataclass(frozen=True, slots=True)
-class Said:
-    """The little of a message that a model is sent."""
-
-    position: int
-    role: MessageRole
-    parts: list[Part]
-    model: str | None
-    situation: Situation | None
-    speaker: str | None
-    is_post: bool
-    calls: list[ToolCall]
+@cache
+def _with_transcript(shape: Shape) -> Statement[Record]:
+    return Statement(_rights.add_columns(*as_columns(shape), _allowances), as_record)
 
 
-_TRANSCRIPT = TypeAdapter(list[Said])
+@cache
+def _transcript_alone(shape: Shape) -> Statement[Record]:
+    return Statement(select(*as_columns(shape)), as_record)
 
 
 @dataclass(frozen=True, slots=True)
 class Setup:
+    session: Session
     member: Member | None  # None in a run that acts for no person
     config: Config
     models: list[str]  # the chosen one, then its fallbacks
@@ -96,6 +82,9 @@ class Setup:
     transcript: list[Said]
     denial: Failure | None  # why the turn may not go on
     limits_cost: bool = False  # a workspace's or member's budget does, so models need prices
+    parents_run: Run | None = None  # a sub-agent's, with all that its siblings have used
+    summary: Summary | None = None  # of what came before the transcript
+    whole_from: int | None = None  # under a `history_window`, where the current exchange begins
 
 
 class Setups:
@@ -107,11 +96,16 @@ class Setups:
         self._versions: dict[tuple[str, int | None], Config] = {}
         self._host_tools: dict[str, tuple[int, list[Tool]]] = {}
 
-    async def read(self, session: Session, turn: Turn, *, transcript: bool) -> Setup:
+    async def read(
+        self, session: Session, turn: Turn, *, transcript: bool, until: int = END
+    ) -> Setup:
         """With the `transcript` it is for a model call, and only those are held to budgets."""
+        agent_id, window = session.definition_id, None
+        if agent_id:
+            window = (await self._version(agent_id, session.version)).history_window
         (record,) = await self._db.all(
-            _WITH_TRANSCRIPT if transcript else _RIGHTS,
-            wanted=session.id,
+            _with_transcript(shape_of(session, window)) if transcript else _RIGHTS,
+            **parameters(session, turn.id, window, until),
             workspace=session.workspace_id,
             member=turn.acts_for_id,
             key=turn.credential_id,
@@ -134,7 +128,7 @@ class Setups:
             denial = Failure("AGENT_NOT_ACTIVE", "The agent is no longer active.", retryable=False)
         elif refusal := allowances.exhaustion(budgets):
             denial = allowances.as_failure(refusal)
-        if agent_id := session.definition_id:
+        if agent_id:
             numbers = (session.version, record["agent_version"])
             configs = [await self._version(agent_id, number) for number in numbers]
         else:
@@ -151,10 +145,44 @@ class Setups:
         ids = granted_routines(configs[0].tool_groups)
         if ids and member and Permission.MANAGE_AGENTS in rights:
             grantable = [*grantable, *await routine_tools(self._db, Caller.of(member), ids)]
-        tools = offered_tools(session, turn, grants, grantable, demo=models[0] == DEMO_MODEL)
-        said = _TRANSCRIPT.validate_json(record["transcript"]) if transcript else []
+        parent = await parent_of(self._db, session)
+        denial = denial or parent.denial
+        in_chat, demo = parent.kind == SessionKind.CHAT, models[0] == DEMO_MODEL
+        tools = offered_tools(session, turn, grants, grantable, in_chat=in_chat, demo=demo)
+        history = read_history(session, record) if transcript else History([])
         limits_cost = allowances.limits_cost(budgets)
-        return Setup(member, configs[0], models, grants, tools, said, denial, limits_cost)
+        return Setup(
+            session,
+            member,
+            configs[0],
+            models,
+            grants,
+            tools,
+            history.said,
+            denial,
+            limits_cost,
+            parent.run,
+            history.summary,
+            history.whole_from,
+        )
+
+    async def recall(self, session: Session, step: StepInput) -> Setup:
+        """The agent and the transcript as a stored step read them. It holds no rights or tools."""
+        config = general_chat([])
+        if step.definition_id:
+            config = await self._version(step.definition_id, step.version)
+        then = {"folded_until": step.folded_until, "inherits_whole_from": step.whole_from}
+        session, window = session.model_copy(update=then), config.history_window
+        (record,) = await self._db.all(
+            _transcript_alone(shape_of(session, window)),
+            **parameters(session, "", window, step.until_position),
+        )
+        history = read_history(session, record)
+        for call in (call for said in history.said for call in said.calls):
+            if call.id in step.open_call_ids:
+                call.result_position = None
+        grants, said = Grants([config]), history.said
+        return Setup(session, None, config, [], grants, {}, said, None, summary=history.summary)
 
     def _models(self, turn: Turn, config: Config, preferred: str | None) -> list[str]:
         """A preference that is no longer usable reads as Auto."""
@@ -176,6 +204,19 @@ class Setups:
             tools = [*map(host_descriptor, await workspace_host_tools(self._db, workspace_id))]
             _remember(self._host_tools, workspace_id, (version, tools))
         return tools
+
+
+def stand_in_turn(session: Session, member_id: str | None) -> Turn:
+    """For a read outside any turn. It says whose rights and which model apply."""
+    return Turn(
+        id="",
+        workspace_id=session.workspace_id,
+        session_id=session.id,
+        acts_for_id=member_id,
+        model=session.model,
+        first_seq=0,
+        created_at=now(),
+    )
 
 
 def _remember(cache: dict[Any, Any], key: object, value: object) -> None:
