@@ -6,7 +6,7 @@ from models.people import Role
 from tests.browser.looking import assert_accessible, screenshots
 from tests.support.inbox import fail_a_run
 from tests.support.model_server import Call, Refuse
-from tests.support.sharing import change_member, definition, person, share
+from tests.support.sharing import definition, person, share
 
 MARKUP = "<img src=x onerror=alert(1)><b>Low stock</b>"
 
@@ -81,8 +81,8 @@ async def test_signing_in_finding_ones_way_and_reading_the_inbox(server, owner, 
 
     await key.fill(viewer.key)
     await key.press("Enter")
-    await expect(nav).to_be_visible()
-    await change_member(server, viewer, "status = 'SUSPENDED'")
+    await expect(page.get_by_text("You are all caught up")).to_be_visible()
+    await owner.mutate("suspendMember", "MemberIdInput", "member { id }", memberId=viewer.id)
     await page.get_by_role("button", name="Sign in again").click()
     await key.fill(owner.key)
     await key.press("Enter")

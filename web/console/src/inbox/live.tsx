@@ -24,7 +24,10 @@ export function InboxProvider({ children }: { children: ReactNode }) {
   const refresh = useRefresh();
   useSubscription(InboxChangesDocument, useViewer().member && {}, {
     resumed: () => (started.current = false),
-    error: () => (started.current = false),
+    error() {
+      started.current = false;
+      void refresh(); // if the key was revoked, their refusal brings up the banner
+    },
     next({ inboxChanged: change }) {
       // The stream has no replay, so whatever was read before it began may be out of date.
       if (!started.current) void refresh();
