@@ -8,6 +8,7 @@ from tests.access.rules import EMPTY, OK
 from tests.support.client import PATIENCE_SECONDS, SocketClosed
 
 _CLOSES = {4403: "UNAUTHENTICATED"}
+_WRITES_AS_IT_ENDS = "{ aside("  # its usage, so it is read to its end
 
 
 @dataclass
@@ -61,6 +62,8 @@ async def _post(client, body, accept):
             while not (line := await response.content.readuntil()).startswith(b"data:"):
                 assert line, "The stream ended without a frame."
             text = line.decode().removeprefix("data:")
+            if _WRITES_AS_IT_ENDS in body["query"]:
+                await response.content.read()
             response.close()
         return Answer(f"{response.status} {text}", json.loads(text))
 
@@ -69,7 +72,9 @@ async def _over_socket(client, body):
     try:
         async with client.socket() as socket:
             await socket.send_json({"type": "subscribe", "id": "1", "payload": body})
-            text = await socket.receive_str()
+            text = last = await socket.receive_str()
+            while _WRITES_AS_IT_ENDS in body["query"] and json.loads(last)["type"] == "next":
+                last = await socket.receive_str()
     except SocketClosed as closed:
         code = _CLOSES.get(closed.code, closed.code)
         return Answer(str(closed.code), {"errors": [{"extensions": {"code": code}}]})

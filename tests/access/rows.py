@@ -3,6 +3,7 @@
 import asyncio
 
 from models.signals import AccessChanged
+from services.search.indexing import catch_up
 from services.usage.totals import fold
 from tests.support.client import PATIENCE_SECONDS
 
@@ -52,5 +53,6 @@ class Rows:
                 await asyncio.sleep(0.005)
             while await self._server.sql("SELECT FROM usage_pending"):
                 await fold(self._server.db)
+            await catch_up(self._server.db)
         reads = (f"SELECT '{table}', each::text FROM {table} each" for table in self._columns)
         return set(await self._server.sql(" UNION ALL ".join(reads)))

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from models.base import now
 from models.people import Role
-from tests.support import identity, sharing
+from tests.support import compaction, files, identity, rewriting, sharing
+from tests.support.children import children, delegate, idle
 from tests.support.model_server import Call, Refuse, Think
 from tests.support.oversight import member_id, owner_elsewhere, workspace_key
 from tests.support.routines import delete_routine, started_by
@@ -64,6 +65,7 @@ async def build_world(server, model, host, receiver, issuer):
     await _add_people(world, holder, issuer)
     await _add_definitions(world, holder)
     await _add_sessions(world, holder, model)
+    await _add_long_session(world, holder, model)
     await _add_runs(world, holder, model)
     await _add_integrations(world, holder, model, host, receiver)
     await _add_callers_own(world)
@@ -94,7 +96,10 @@ async def _add_people(world, holder, issuer):
 async def _add_definitions(world, holder):
     ids, mark = world.ids, world.mark
     ids["agent"] = await holder.create_agent(
-        mark("agent-name"), instructions=mark("agent-instructions"), visibility="PRIVATE"
+        mark("agent-name"),
+        instructions=mark("agent-instructions"),
+        visibility="PRIVATE",
+        toolGroups=["orchestration"],
     )
     ids["routine"] = await holder.create_routine(
         mark("routine-name"), instructions=mark("routine-instructions"), visibility="PRIVATE"
@@ -163,6 +168,24 @@ async def _add_sessions(world, holder, model):
     viewer = await holder.query("{ viewer { inbox { id notifications { nodes { id } } } } }")
     ids["inbox"] = viewer["inbox"]["id"]
     ids["notification"] = viewer["inbox"]["notifications"]["nodes"][0]["id"]
+
+
+async def _add_long_session(world, holder, model):
+    ids, mark = world.ids, world.mark
+    for name in ("file", "unsent_file"):
+        upload = await files.upload(holder, mark(f"{name}-name"), mark(f"{name}-text"))
+        ids[name] = upload["id"]
+    model.script([delegate(mark("mission"))], mark("report"), mark("conclusion"), mark("summary"))
+    turn = await holder.ask(mark("opening"), agentId=ids["agent"], fileIds=[ids["file"]])
+    session_id = ids["long_session"] = turn["sessionId"]
+    await idle(holder, session_id)
+    await compaction.compact(holder, session_id)
+    ids["opening"], *_, ids["step"] = await rewriting.message_ids(holder, session_id)
+    ids["child"] = (await children(holder, session_id))[0]["id"]
+    aside = {"question": mark("aside-question"), "answer": mark("aside-answer")}
+    ids["fork"] = await rewriting.fork(holder, session_id, aside=aside)
+    await holder.update_session(ids["fork"], mode="DISCUSSION")
+    ids["post"] = (await holder.send(mark("post"), sessionId=ids["fork"]))["message"]["id"]
 
 
 async def _add_runs(world, holder, model):
