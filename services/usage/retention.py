@@ -50,6 +50,7 @@ _QUIET = Statement(
         sessions.c.id > ONE_ID,
         func.greatest(sessions.c.created_at, sessions.c.last_activity_at) < _CUTOFF,
         sessions.c.deleted_at.is_(None),
+        sessions.c.parent_id.is_(None),  # a sub-agent goes with its parent, which may wait for it
     )
     .order_by(sessions.c.id)
     .limit(ROWS_AT_ONCE),
