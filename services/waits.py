@@ -16,6 +16,7 @@ from models.waits import Wait, WaitKind, WaitState, waits
 from services.access import ANY_ID, Caller, within_visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found, too_large
+from services.events import current_session
 from services.tools.questions import questions_of, result_of
 from services.tools.schemas import argument_problem
 from services.turns.calls import expire_waits, open_waits, settle
@@ -157,10 +158,11 @@ async def _settle(
     ctx: Context, caller: Caller, waiting: Waiting, state: WaitState, response: Any
 ) -> Waiting:
     """The first answer stands. A later one changes nothing, and returns the first."""
-    is_childs = waiting.wait.parent_id is not None  # seen in its parent, even if it is hidden
+    if parent_id := waiting.wait.parent_id:  # it is seen in the parent, even if the child is hidden
+        require_writable(await current_session(ctx.db, parent_id))
 
     def answer(edit: Edit) -> None:
-        if not is_childs:
+        if not parent_id:
             require_writable(edit.session)
         expire_waits(edit)
         for wait in open_waits(edit):
@@ -168,7 +170,7 @@ async def _settle(
                 settle(edit, wait, state, response)
 
     changes = (
-        await commit(ctx, None if is_childs else caller, waiting.wait.session_id, answer)
+        await commit(ctx, None if parent_id else caller, waiting.wait.session_id, answer)
     ).changes
     if waiting.id in changes.waits:
         return Waiting(changes.waits[waiting.id], changes.calls[waiting.call.id])

@@ -2,7 +2,7 @@
 
 from services.usage import retention
 from tests.support.children import GROUPS, Cast, delegate, idle
-from tests.support.client import eventually
+from tests.support.client import eventually, refused
 from tests.support.model_server import Call
 from tests.support.usage import workspace_id
 from tests.test_retention import age_sessions, set_retention, stored_sessions
@@ -30,3 +30,11 @@ async def test_retention_takes_a_child_only_with_its_parent(server, owner, host,
     await age_sessions(server, 31)
     await retention.sweep(server.app.ctx, await workspace_id(owner))
     await eventually(lambda: server.sql("SELECT FROM sessions HAVING count(*) = 0"))
+
+
+async def test_a_childs_approval_is_not_decided_in_an_archived_session(owner, host, model):
+    session_id, approval = await waiting_for_approval(owner, host, model)
+    await owner.update_session(session_id, archived=True)
+    assert (await refused(owner.decide(approval))).code == "INVALID_STATE"
+    await owner.update_session(session_id, archived=False)
+    assert (await owner.decide(approval))["state"] == "APPROVED"
