@@ -81,7 +81,7 @@ async def sync_child(ctx: Context, job: SyncChild) -> None:
             child = await _new_child(commits, parent, due[0])
         if child and child.session.deleted_at:
             child = None
-        theirs = [w for w in due if child and w.decider_id == child.session.owner_id]
+        theirs = [w for w in due if child and _commands(parent, w, child.session)]
         spent = child and child.session.unreported
         report = await _tend(commits, parent, child, theirs) if child else None
         approvals = await tx.all(_APPROVALS, ids=job.approval_ids) if job.approval_ids else []
@@ -125,6 +125,12 @@ async def delete_children(ctx: Context, job: DeleteChildren) -> None:
         async with committing(ctx) as commits:
             if child := await commits.lock(child_id):
                 await commits.apply(child, bury)
+
+
+def _commands(parent: State, wait: Wait, child: Session) -> bool:
+    """Only the person and the agent that spawned it, since it has the rights of those two."""
+    sender = wait.decider_id, parent.calls[wait.call_id].definition_id
+    return sender == (child.owner_id, child.definition_id)
 
 
 async def _tend(commits: Commits, parent: State, child: State, due: list[Wait]) -> Report | None:

@@ -210,8 +210,9 @@ def _agent_columns(agent: Definition | None) -> dict[str, Any]:
 def _switch_agent(edit: Edit, caller: Caller, agent: Definition | None) -> None:
     if edit.session.kind != SessionKind.CHAT:
         raise Refusal(Code.INVALID_STATE, "A run's session keeps its routine or agent.")
-    if edit.turn or any(wait.kind == WaitKind.APPROVAL for wait in edit.waits.values()):
-        message = "A turn is running, or an approval is open. Stop the session, then switch."
+    awaited = {wait.kind for wait in edit.waits.values()}
+    if edit.turn or awaited & {WaitKind.APPROVAL, WaitKind.REPORT}:
+        message = "A turn is running, or an approval or a sub-agent is awaited. Stop it first."
         raise Refusal(Code.INVALID_STATE, message)
     _set_columns(edit, _agent_columns(agent))
     name = agent.name if agent else None

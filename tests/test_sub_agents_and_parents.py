@@ -1,7 +1,7 @@
 """What is done to a session holds for its sub-agents too."""
 
 from services.usage import retention
-from tests.support.children import GROUPS, Cast, delegate, idle
+from tests.support.children import GROUPS, Cast, children, delegate, idle
 from tests.support.client import eventually, refused
 from tests.support.model_server import Call
 from tests.support.usage import workspace_id
@@ -38,3 +38,16 @@ async def test_a_childs_approval_is_not_decided_in_an_archived_session(owner, ho
     assert (await refused(owner.decide(approval))).code == "INVALID_STATE"
     await owner.update_session(session_id, archived=False)
     assert (await owner.decide(approval))["state"] == "APPROVED"
+
+
+async def test_another_agent_does_not_take_over_the_children(owner, host, model):
+    session_id, _ = await waiting_for_approval(owner, host, model)
+    narrow = await owner.create_agent("Narrow", toolGroups=["orchestration"])
+    assert (await refused(owner.update_session(session_id, agentId=narrow))).code == "INVALID_STATE"
+    await owner.stop(session_id)
+    await owner.update_session(session_id, agentId=narrow)
+    (child,) = await children(owner, session_id)
+    cast = Cast(model, parent=[[Call("message_agent", {"agentId": child["id"], "text": "More"})]])
+    await owner.ask("Use its tools", sessionId=session_id)
+    await idle(owner, session_id)
+    assert ((await owner.calls(session_id))[-1]["state"], cast.requests["one"]) == ("FAILED", [])
