@@ -3,7 +3,7 @@
 from services.usage import retention
 from tests.support.children import GROUPS, Cast, children, delegate, idle
 from tests.support.client import eventually, refused
-from tests.support.model_server import Call
+from tests.support.model_server import Call, Gate
 from tests.support.usage import workspace_id
 from tests.test_retention import age_sessions, set_retention, stored_sessions
 
@@ -51,3 +51,16 @@ async def test_another_agent_does_not_take_over_the_children(owner, host, model)
     await owner.ask("Use its tools", sessionId=session_id)
     await idle(owner, session_id)
     assert ((await owner.calls(session_id))[-1]["state"], cast.requests["one"]) == ("FAILED", [])
+
+
+async def test_a_child_at_work_asks_once_its_parent_is_set_to_ask(owner, host, model):
+    await host.register(owner, "save", "WRITE")
+    Cast(model, parent=[[delegate("one")]], one=[[gate := Gate(), Call("save", {})]])
+    agent_id = await owner.create_agent(toolGroups=GROUPS)
+    session_id = await owner.create_session(agentId=agent_id, approvalMode="AUTO")
+    await owner.ask("Go", sessionId=session_id)
+    await gate.reached()
+    await owner.update_session(session_id, approvalMode="ASK")
+    gate.open()
+    (child,) = await children(owner, session_id)
+    assert ((await owner.at_rest(child["id"]))["phase"], host.ran) == ("PARKED", [])

@@ -78,8 +78,8 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
         elif not (edit.turn.stop_requested_at or setup.denial):
             tool = tool_named(setup, call.name)
             assert tool is not None
-            mode, among_others = edit.session.approval_mode, edit.session.has_others_words
-            if setup.grants.asks(tool, mode, among_others=among_others):
+            mode = setup.parents_mode or edit.session.approval_mode
+            if setup.grants.asks(tool, mode, among_others=edit.session.has_others_words):
                 open_wait(edit, call, tool, WaitKind.APPROVAL, setup.config.approval_timeout)
             else:
                 _begin(edit, call, tool, setup)

@@ -9,6 +9,7 @@ from models.base import ID
 from models.runs import Run, runs
 from models.sessions import Session, SessionKind, sessions
 from models.tokens import Usage
+from models.tools import ApprovalMode
 from models.turns import Failure
 from models.waits import WaitState, waits
 from services.access import ONE_ID
@@ -21,12 +22,13 @@ class Parent:
     kind: SessionKind | None = None
     run: Run | None = None  # with all that its sub-agents have used so far
     denial: Failure | None = _NOT_AWAITED  # which holds before the job that stops the child runs
+    approval_mode: ApprovalMode | None = None
 
 
 def _read(record: Record) -> Parent:
     if run := record["run"] and Run(**record["run"]):
         run.usage = sum((Usage(**each) for each in record["unreported"] or ()), run.usage)
-    return Parent(record["kind"], run, None)
+    return Parent(record["kind"], run, None, ApprovalMode(record["approval_mode"]))
 
 
 _siblings = sessions.alias()
@@ -42,6 +44,7 @@ _waits_for_it = exists().where(
 _WAITING = Statement(
     select(
         sessions.c.kind,
+        sessions.c.approval_mode,
         func.to_json(runs.table_valued()).label("run"),
         _unreported.scalar_subquery().label("unreported"),
     )

@@ -8,13 +8,14 @@ from sqlalchemy import bindparam, case, select
 
 from infra.database import Queries, Record, Statement, as_record
 from infra.model_settings import DEMO_MODEL
+from infra.tasks import sized
 from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID, now
 from models.people import Member, credentials, members, workspaces
 from models.runs import Run
 from models.sessions import Session, SessionKind
 from models.summaries import StepInput, Summary
-from models.tools import ToolRisk
+from models.tools import ApprovalMode, ToolRisk
 from models.turns import Failure, Turn
 from services.access import WORKSPACE, Caller, usable_by
 from services.definitions import config_at
@@ -85,6 +86,7 @@ class Setup:
     parents_run: Run | None = None  # a sub-agent's, with all that its siblings have used
     summary: Summary | None = None  # of what came before the transcript
     whole_from: int | None = None  # under a `history_window`, where the current exchange begins
+    parents_mode: ApprovalMode | None = None  # a sub-agent follows it, also when it is changed
 
 
 class Setups:
@@ -149,7 +151,10 @@ class Setups:
         denial = denial or parent.denial
         in_chat, demo = parent.kind == SessionKind.CHAT, models[0] == DEMO_MODEL
         tools = offered_tools(session, turn, grants, grantable, in_chat=in_chat, demo=demo)
-        history = read_history(session, record) if transcript else History([])
+        unfolded = session.next_position - session.folded_until if window is None else 0
+        history = (
+            await sized(unfolded, read_history, session, record) if transcript else History([])
+        )
         limits_cost = allowances.limits_cost(budgets)
         return Setup(
             session,
@@ -164,6 +169,7 @@ class Setups:
             parent.run,
             history.summary,
             history.whole_from,
+            parent.approval_mode,
         )
 
     async def recall(self, session: Session, step: StepInput) -> Setup:
@@ -177,7 +183,7 @@ class Setups:
             _transcript_alone(shape_of(session, window)),
             **parameters(session, "", window, step.until_position),
         )
-        history = read_history(session, record)
+        history = await sized(session.next_position, read_history, session, record)
         for call in (call for said in history.said for call in said.calls):
             if call.id in step.open_call_ids:
                 call.result_position = None
