@@ -35,6 +35,13 @@ def cpu_seconds(roots):
     return total
 
 
+async def postgres_process(database_url):
+    connection = await asyncpg.connect(database_url)
+    postgres = psutil.Process(connection.get_server_pid()).parent()
+    await connection.close()
+    return postgres
+
+
 def answer(request):
     """Calls the tool that the message names, if any, and then answers."""
     tool = request.messages[-1][1].split()[-1]
@@ -62,11 +69,8 @@ async def measure(folder, database_url, redis):
             "ANTIPHON_RATE_LIMIT": "0",
         }
         server = await Process(http, folder, model.env() | settings).start()
-        connection = await asyncpg.connect(database_url)
-        postgres = psutil.Process(connection.get_server_pid()).parent()
-        await connection.close()
         antiphon = psutil.Process(server.pid)
-        roots = [antiphon, postgres, psutil.Process(redis.pid)]
+        roots = [antiphon, await postgres_process(database_url), psutil.Process(redis.pid)]
         try:
             await host.register(server.owner, "look")
             await host.register(server.owner, "erase", "DESTRUCTIVE")

@@ -7,6 +7,7 @@ from engine.history import build_prompt
 from engine.providers.base import Entry, Prompt, ProviderError, estimate_input
 from engine.steps import Steps
 from engine.utility import side_call, unavailable
+from infra.tasks import sized
 from models.messages import FinishReason
 from models.parts import TextPart
 from models.sessions import Session
@@ -52,7 +53,7 @@ class AsideModel:
             raise Refusal(Code.INVALID_STATE, setup.denial.message)
         context = (await ctx.catalog.describe(setup.models[0])).context_tokens
         writes = min(MAX_OUTPUT_TOKENS, context // 4) if context else MAX_OUTPUT_TOKENS
-        seen = build_prompt(setup)
+        seen = await sized(len(setup.transcript), build_prompt, setup)
         entries = [*seen.entries, *_entries(earlier, question)]
         whole = Prompt(seen.instructions, entries, seen.cache_key, max_output_tokens=writes)
         prompt = _within(whole, (context - writes) * _TRUSTED_SHARE) if context else whole

@@ -11,6 +11,7 @@ from engine.inputs import Input
 from engine.providers.base import estimate_input
 from engine.steps import Attempt, Steps
 from engine.summariser import Fold, FoldFailed, Outdated
+from infra.tasks import sized
 from models.events import EventType
 from models.jobs import Compact
 from models.sessions import Session
@@ -55,9 +56,10 @@ class TurnFolder:
 
     async def prepare(self, setup: Setup) -> Input | None:
         """None if it has folded instead, so that the step must be read again."""
-        prompt = build_prompt(setup)
+        count = len(setup.transcript)
+        prompt = await sized(count, build_prompt, setup)
         resolved = await patiently(lambda: self._steps.attachments.resolve(prompt, setup.models[0]))
-        given = Input(setup, prompt, estimate_input(resolved))
+        given = Input(setup, prompt, await sized(count, estimate_input, resolved))
         if given.estimate * given.ratio < _FITS_ANY_MODEL and not self._overflow:
             return given
         limit = await input_limit(self._claim.ctx.catalog, setup)
@@ -66,8 +68,10 @@ class TurnFolder:
             return given
         fixed = estimate_input(replace(resolved, entries=()))
         room = min(full, given.estimate) - fixed
-        placed = place(setup)
-        units = to_fold(units_of(placed, resolved.entries), room / 2**self._folds)
+        placed = await sized(count, place, setup)
+        units = to_fold(
+            await sized(count, units_of, placed, resolved.entries), room / 2**self._folds
+        )
         may_help = units and self._folds < MAX_FOLDS and not (limit and fixed > limit)
         if not (may_help and (room > 0 or self._overflow)):
             if self._overflow and (self._was_refused or self._folds):

@@ -11,6 +11,8 @@ from infra.database import DatabaseUnavailable
 T = TypeVar("T")
 log = structlog.get_logger()
 
+MANY = 500
+
 
 class Tasks:
     """Keeps its tasks alive, and cancels them on leaving. One's failure ends no other."""
@@ -63,6 +65,11 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
         yield item
         if count % 250 == 0:
             await asyncio.sleep(0)
+
+
+async def sized(items: int, work: Callable[..., T], *arguments: Any) -> T:
+    """Pure work on so many items: in a thread if they are many, and else at once."""
+    return work(*arguments) if items < MANY else await asyncio.to_thread(work, *arguments)
 
 
 def _log_failure(task: asyncio.Task[object]) -> None:

@@ -24,6 +24,7 @@ from engine.providers.profiles import corrected, is_blind, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
 from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
+from infra.tasks import sized
 
 log = structlog.get_logger()
 
@@ -82,7 +83,8 @@ class Providers:
                 prompt = replace(prompt, tools=())
             if not target.profile.sees:
                 prompt = without_pictures(prompt, "this model cannot see pictures")
-            body = msgspec.json.encode(route.wire.request(target, prompt))
+            request = await sized(len(prompt.entries), route.wire.request, target, prompt)
+            body = msgspec.json.encode(request)
             try:
                 await self._attempt(route, body, reply)
             except ProviderError as error:
