@@ -54,6 +54,7 @@ class AsideModel:
         context = (await ctx.catalog.describe(setup.models[0])).context_tokens
         writes = min(MAX_OUTPUT_TOKENS, context // 4) if context else MAX_OUTPUT_TOKENS
         seen = await sized(len(setup.transcript), build_prompt, setup)
+        seen = await self._steps.attachments.resolve(seen, setup.models[0])
         entries = [*seen.entries, *_entries(earlier, question)]
         whole = Prompt(seen.instructions, entries, seen.cache_key, max_output_tokens=writes)
         prompt = _within(whole, (context - writes) * _TRUSTED_SHARE) if context else whole

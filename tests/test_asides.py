@@ -4,6 +4,8 @@ from datetime import timedelta
 
 from models.base import now
 from tests.support.client import eventually, refused
+from tests.support.compaction import SMALL, Narrow, sent
+from tests.support.files import upload
 from tests.support.model_server import DEFAULT_MODEL, Call, Cut, Finish, Gate, Refuse
 from tests.support.rewriting import ASIDE, answer, aside
 from tests.support.team import gather_team
@@ -106,3 +108,13 @@ async def test_it_ends_with_its_token(owner, model, monkeypatch):
     monkeypatch.setattr("subscriptions.hub.now", lambda: now() + timedelta(days=2))
     model.script([Gate()])
     assert (await refused(answer(guest, session_id))).code == "TOKEN_EXPIRED"
+
+
+async def test_files_count_towards_what_fits(start, model):
+    owner, narrow = (await start(models=SMALL)).owner, Narrow(model, bytes_a_token=3)
+    session_id = await owner.create_session(mode="DISCUSSION")
+    for name in ("old.txt", "newer.txt", "newest.txt"):
+        file = await upload(owner, name, "word " * 5000)
+        await owner.send("", sessionId=session_id, fileIds=[file["id"]])
+    assert await answer(owner, session_id, "Why? " * 2000) == "Noted."
+    assert (narrow.refused, "newest.txt" in sent(narrow.asked[0])) == ([], True)
