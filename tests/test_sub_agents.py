@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from engine.providers import demo
 from tests.support.children import GROUPS, Cast, children, delegate, idle
 from tests.support.client import eventually, refused
 from tests.support.inbox import jobs_done, notices
@@ -306,3 +307,9 @@ async def test_a_child_that_is_no_longer_awaited_runs_no_tool_even_before_it_is_
     gate.open()
     child = await idle(owner, (await children(owner, session_id))[0]["id"])
     assert (child["lastTurn"]["error"]["code"], host.ran) == ("NOT_AWAITED", [])
+
+
+async def test_the_demo_model_delegates(owner, agent_id, monkeypatch):
+    monkeypatch.setattr(demo, "_WORD_SECONDS", 0)
+    turn = await owner.ask("delegate", agentId=agent_id, model="offline:demo")
+    assert "A sample from" in (await idle(owner, turn["sessionId"]))["lastTurn"]["text"]

@@ -33,6 +33,7 @@ To try out a front end, put any of these words in a message:
 - **question**: a question for you to answer
 - **artifact**: a published document
 - **approval**: a tool call that waits for your approval
+- **delegate**: a sub-agent, if I have the `orchestration` tools
 - **call** `NAME {json}`: a call of any tool that I have
 """
 _REASONING = (

@@ -34,6 +34,7 @@ _BY_WORD: dict[str, tuple[str, dict[str, Any]]] = {
     "question": ("ask_questions", {"questions": [_QUESTION]}),
     "artifact": ("publish_artifact", _ARTIFACT),
     "approval": ("demo_delete_note", {"title": "Shopping list"}),
+    "delegate": ("spawn_agent", {"mission": "Write a long sample in Markdown."}),
 }
 _WORDS = re.compile(rf"\b({'|'.join(_BY_WORD)})s?\b")
 
