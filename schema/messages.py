@@ -65,6 +65,9 @@ class Message(Node):
         "Null unless someone other than the owner wrote it, with screening on. A verdict leaves "
         "`seq` as it is, and only SUSPICIOUS is announced, by a `Notice`."
     )
+    speaker: str | None = described(
+        "Who said it, by name, in an imported message with no `author`."
+    )
     from_aside: bool = described("Whether a fork took it from an aside.")
     amended_at: datetime | None = described("When its author last rewrote it in place.")
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
@@ -118,6 +121,7 @@ class Message(Node):
             finish_reason=row.finish_reason,
             is_post=row.is_post,
             screening=row.screening,
+            speaker=None if row.author_id else row.speaker,
             from_aside=row.from_aside,
             amended_at=row.amended_at,
             removed=row.removed_at is not None,

@@ -46,10 +46,11 @@ _call = func.concat(func.left(tool_calls.c.name, 64), " ", tool_calls.c.state)
 _calls = select(func.array_agg(aggregate_order_by(_call, tool_calls.c.id))).where(
     tool_calls.c.session_id == _row.session_id, tool_calls.c.message_id == _row.id
 )
+_author = select(members.c.name).where(members.c.id == _row.author_id)
 _LATEST = Statement(
     select(
         _row.position,
-        select(members.c.name).where(members.c.id == _row.author_id).scalar_subquery().label("by"),
+        func.coalesce(_author.scalar_subquery(), _row.speaker).label("by"),
         start_of_text(bindparam("most", type_=Integer)),
         case((_row.has_calls, _calls.scalar_subquery())).label("calls"),
         _row.role,

@@ -229,3 +229,14 @@ async def test_no_text_poses_as_a_speaker_or_breaks_the_markdown():
     assert not kinds & {"html_block", "html_inline", "image"}
     assert not links.get("references")
     assert not any(line.startswith("## Assistant") for line in written.splitlines())
+
+
+async def test_an_imported_speaker_is_named_to_clients_and_in_recaps(owner, model):
+    session_id = await load(owner, document(said("I agree", speaker="Dee")))
+    await owner.ask("So do I", sessionId=session_id)
+    found = await owner.session(session_id, "messages { nodes { speaker } }")
+    assert [each["speaker"] for each in found["messages"]["nodes"]] == ["Dee", None, None]
+    await owner.mutate(
+        "recap", "RecapInput", "recap { id }", sessionId=session_id, scope="EVERYTHING"
+    )
+    assert '"from":"Dee"' in model.requests[-1].messages[-1][1]
