@@ -1,12 +1,14 @@
 """Briefs, stops and hears from sub-agents, with the parent's lock and then the child's."""
 
+from itertools import pairwise
+
 from sqlalchemy import Integer, bindparam, insert, select
 
-from infra.database import Statement, as_record, as_row
-from models.base import ID, new_id, now
+from infra.database import Queries, Statement, as_record, as_row
+from models.base import ID, now
 from models.events import EventType
 from models.jobs import DeleteChildren, SyncChild
-from models.messages import Message, MessageRole, messages
+from models.messages import FinishReason, Message, MessageRole, messages
 from models.parts import TextPart, text_of
 from models.sessions import Session, SessionKind, SessionPhase, sessions
 from models.summaries import StepInput, step_inputs, summaries
@@ -23,8 +25,8 @@ from services.turns.commit import Commits, committing, whole
 from services.turns.edit import Edit, State, first_words
 
 _BRIEF = (
-    "You are a sub-agent{}. Another agent has handed you the mission below, and nobody can answer "
-    "questions. Your final message is your report, and all that it will read.\n\n"
+    "You are a sub-agent{}. Another agent has handed you the mission below, and there is nobody "
+    "to ask. Your final message is your report, and all that it will read.\n\n"
 )
 _FORKED = ", forked from this conversation"
 
@@ -39,6 +41,18 @@ _ANSWER = Statement(
     .where(messages.c.turn_id == ONE_ID, messages.c.role == MessageRole.ASSISTANT)
     .order_by(messages.c.position.desc())
     .limit(1),
+    as_row(Message),
+)
+_brief = messages.alias()
+_ANSWER_BEFORE = Statement(
+    select(messages).where(
+        _brief.c.id == ONE_ID,
+        messages.c.session_id == _brief.c.session_id,
+        messages.c.position == _brief.c.position - 1,
+        messages.c.role == MessageRole.ASSISTANT,
+        ~messages.c.has_calls,
+        messages.c.finish_reason != FinishReason.INTERRUPTED,
+    ),
     as_row(Message),
 )
 _APPROVALS = Statement(select(waits).where(waits.c.id == ANY_ID).order_by(waits.c.id), as_row(Wait))
@@ -62,6 +76,7 @@ _INHERIT_SUMMARY = Statement(
 )
 
 Report = tuple[WaitState, object]
+_SUPERSEDED: Report = WaitState.ANSWERED, "See its answer to your later message."
 
 
 async def sync_child(ctx: Context, job: SyncChild) -> None:
@@ -83,7 +98,7 @@ async def sync_child(ctx: Context, job: SyncChild) -> None:
             child = None
         theirs = [w for w in due if child and _commands(parent, w, child.session)]
         spent = child and child.session.unreported
-        report = await _tend(commits, parent, child, theirs) if child else None
+        reports = await _tend(commits, parent, child, theirs) if child else {}
         approvals = await tx.all(_APPROVALS, ids=job.approval_ids) if job.approval_ids else []
         calls = await tx.all(_CALLS, ids=[each.call_id for each in approvals]) if approvals else []
 
@@ -91,12 +106,10 @@ async def sync_child(ctx: Context, job: SyncChild) -> None:
             for wait in due:
                 if wait not in theirs:
                     settle(edit, wait, WaitState.FAILED, "You have no sub-agent with this id.")
-                elif report is None:
-                    edit.change_wait(wait).briefed = True
-                elif wait is theirs[-1]:
-                    settle(edit, wait, *report)
+                elif reports:
+                    settle(edit, wait, *reports[wait.id])
                 else:
-                    settle(edit, wait, WaitState.ANSWERED, "See its answer to your later message.")
+                    edit.change_wait(wait).briefed = True
             if spent:
                 edit.session.usage += spent
                 edit.session_changed = True
@@ -133,8 +146,10 @@ def _commands(parent: State, wait: Wait, child: Session) -> bool:
     return sender == (child.owner_id, child.definition_id)
 
 
-async def _tend(commits: Commits, parent: State, child: State, due: list[Wait]) -> Report | None:
-    """Pass on new words, or stop what nobody waits for. Returns the report, if one is due."""
+async def _tend(
+    commits: Commits, parent: State, child: State, due: list[Wait]
+) -> dict[str, Report]:
+    """Pass on new words, or stop what nobody waits for. Returns the reports, once all are in."""
     unsent = [
         _words(child.session, parent.calls[wait.call_id], turn)
         for wait in due
@@ -157,13 +172,30 @@ async def _tend(commits: Commits, parent: State, child: State, due: list[Wait]) 
             _INHERIT_SUMMARY, wanted=parent.session.id, child=edit.session.id, until=until
         )
     if not due or edit.turn or edit.waits:
-        return None
-    (turn,) = await commits.tx.all(_TURN, wanted=edit.session.last_turn_id)
-    about = {"agentId": child.session.id}
+        return {}
+    reports = {due[-1].id: await _last_report(commits.tx, edit.session)}
+    for wait, later in pairwise(due):
+        # A follow-up may have crossed the answer to the message before it.
+        answer = await commits.tx.first(_ANSWER_BEFORE, wanted=_brief_id(later.call_id))
+        reports[wait.id] = _report(edit.session, answer) if answer else _SUPERSEDED
+    return reports
+
+
+async def _last_report(tx: Queries, child: Session) -> Report:
+    (turn,) = await tx.all(_TURN, wanted=child.last_turn_id)
     if turn.outcome != TurnOutcome.COMPLETED:
-        return WaitState.FAILED, about | {"error": turn.error.message if turn.error else "Stopped."}
-    answer = await commits.tx.first(_ANSWER, wanted=turn.id)
-    return WaitState.ANSWERED, about | {"report": text_of(answer.parts) if answer else ""}
+        error = turn.error.message if turn.error else "Stopped."
+        return WaitState.FAILED, {"agentId": child.id, "error": error}
+    return _report(child, await tx.first(_ANSWER, wanted=turn.id))
+
+
+def _report(child: Session, answer: Message | None) -> Report:
+    text = text_of(answer.parts) if answer else ""
+    return WaitState.ANSWERED, {"agentId": child.id, "report": text}
+
+
+def _brief_id(call_id: str) -> str:
+    return call_id.replace("call_", "msg_", 1)
 
 
 def _halt(edit: Edit) -> None:
@@ -205,7 +237,7 @@ def _words(session: Session, call: ToolCall, sent_by: Turn) -> Message:
     else:
         text = call.arguments["text"]
     return Message(
-        id=new_id("msg"),
+        id=_brief_id(call.id),
         workspace_id=session.workspace_id,
         session_id=session.id,
         role=MessageRole.USER,

@@ -64,3 +64,29 @@ async def test_a_child_at_work_asks_once_its_parent_is_set_to_ask(owner, host, m
     gate.open()
     (child,) = await children(owner, session_id)
     assert ((await owner.at_rest(child["id"]))["phase"], host.ran) == ("PARKED", [])
+
+
+async def test_a_follow_up_that_crosses_a_report_does_not_replace_it(owner, model):
+    cast = Cast(
+        model, parent=[[delegate("one", wait=False)]], one=[[gate := Gate(), "First"], ["Second"]]
+    )
+    agent_id = await owner.create_agent(toolGroups=GROUPS)
+    session_id = (await owner.ask("Go", agentId=agent_id))["sessionId"]
+    await gate.reached()
+    (child,) = await children(owner, session_id)
+    follow_up = Call("message_agent", {"agentId": child["id"], "text": "More"})
+    cast.answers["parent"] = [[follow_up, follow_up]]
+    await owner.ask("Add this", sessionId=session_id)
+
+    async def both_queued():
+        session = await owner.session(child["id"], "queuedMessages { id }")
+        return len(session["queuedMessages"]) == 2
+
+    await eventually(both_queued)
+    gate.open()
+    await idle(owner, session_id)
+    assert [call["result"] for call in await owner.calls(session_id)] == [
+        {"agentId": child["id"], "report": "First"},
+        "See its answer to your later message.",
+        {"agentId": child["id"], "report": "Second"},
+    ]
