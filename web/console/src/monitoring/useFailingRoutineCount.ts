@@ -1,4 +1,10 @@
+import { useActivity } from "./live";
+
 /** The navigation's badge: how many routines' last run failed. It is part of the first load. */
 export function useFailingRoutineCount(): number {
-  return 0;
+  const failing = useActivity().data?.filter(
+    ({ definition, lastRunStatus }) =>
+      definition.__typename === "Routine" && lastRunStatus === "FAILED",
+  );
+  return failing?.length ?? 0;
 }

@@ -8,6 +8,7 @@ import { createQueryClient, useQuery } from "../data/queries";
 import { ViewerContext } from "../data/viewer";
 import { ConsoleViewerDocument } from "../data/viewer.generated";
 import { InboxProvider } from "../inbox/live";
+import { ActivityProvider } from "../monitoring/live";
 import { Loaded } from "../ui";
 import { ChatPlaceProvider } from "./chatPlace";
 import { ConnectionBanner } from "./ConnectionBanner";
@@ -51,9 +52,11 @@ function WithViewer() {
       {({ viewer }) => (
         <ViewerContext value={viewer}>
           <InboxProvider>
-            <ChatPlaceProvider>
-              <Layout />
-            </ChatPlaceProvider>
+            <ActivityProvider>
+              <ChatPlaceProvider>
+                <Layout />
+              </ChatPlaceProvider>
+            </ActivityProvider>
           </InboxProvider>
         </ViewerContext>
       )}

@@ -1,0 +1,26 @@
+// How a run's status and duration are shown.
+
+import { Badge, formatDuration, humanize, type Tone } from "../ui";
+import type { RunRowFragment } from "./runs.generated";
+
+export const STATUS_TONES: Record<RunRowFragment["status"], Tone> = {
+  QUEUED: "neutral",
+  RUNNING: "accent",
+  WAITING: "warning",
+  COMPLETED: "success",
+  FAILED: "danger",
+  CANCELLED: "neutral",
+  SKIPPED: "neutral",
+};
+
+export function RunStatusBadge({ status }: Pick<RunRowFragment, "status">) {
+  return (
+    <Badge dot tone={STATUS_TONES[status]}>
+      {humanize(status)}
+    </Badge>
+  );
+}
+
+export function runDuration({ startedAt, endedAt }: RunRowFragment): string | null {
+  return startedAt && endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : null;
+}
