@@ -79,7 +79,7 @@ class HttpEndpoint:
         if not posted and http.method not in _READING:
             raise _HttpRefusal(405, Code.BAD_REQUEST, "Use GET or POST.", allow="GET, POST")
         caller = await self._gate.admit(headers.get(b"authorization"))
-        request = await _from_body(http, headers) if posted else _from_address(http)
+        request = _from_body(await json_body(http)) if posted else _from_address(http)
         context = RequestContext(
             self._ctx, caller, only_reads=not posted, last_event_id=headers.get(b"last-event-id")
         )
@@ -89,17 +89,21 @@ class HttpEndpoint:
         return operation
 
 
-async def _from_body(http: Request, headers: dict[bytes, str]) -> GraphQLRequest:
-    if headers.get(b"content-type", "").partition(";")[0].strip().lower() != JSON:
+async def json_body(http: Request) -> bytes:
+    if http.headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
         raise _HttpRefusal(415, Code.BAD_REQUEST, f"Send `Content-Type: {JSON}`.")
     chunks, size = [], 0
-    declared = int(headers.get(b"content-length", 0))
+    declared = int(http.headers.get("content-length", 0))
     async for chunk in http.stream():
         chunks.append(chunk)
         size += len(chunk)
         if max(size, declared) > MAX_BODY_BYTES:
             raise _HttpRefusal(413, Code.LIMIT_EXCEEDED, "A request can hold at most 32 MB.")
-    return read_request(decode(b"".join(chunks)), size)
+    return b"".join(chunks)
+
+
+def _from_body(body: bytes) -> GraphQLRequest:
+    return read_request(decode(body), len(body))
 
 
 def _from_address(http: Request) -> GraphQLRequest:

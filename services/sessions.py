@@ -29,6 +29,7 @@ from services.usage.budgets import require_conversations
 MAX_MESSAGE_CHARACTERS = 1_000_000
 MAX_METADATA_BYTES = 16_384
 MAX_CONTEXT_PAIRS = 20
+MAX_CONTEXT_CHARACTERS = 2000
 TITLE_CHARACTERS = 80
 _CONTEXT_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
@@ -169,7 +170,7 @@ def checked_context(pairs: Pairs, field: str = "context") -> dict[str, str]:
     for key, value in pairs:
         if not _CONTEXT_KEY.fullmatch(key):
             raise invalid(field, "keys must be 1 to 64 letters, digits, `_`, `.` or `-`")
-        if len(value) > 2000:
+        if len(value) > MAX_CONTEXT_CHARACTERS:
             raise invalid(field, f"values can hold 2,000 characters, and `{key}` has more")
     if len(context := dict(pairs)) < len(pairs):
         raise invalid(field, "must not repeat a key")
