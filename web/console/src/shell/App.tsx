@@ -4,6 +4,7 @@ import { Tooltip } from "radix-ui";
 import { useState } from "react";
 import { ConfirmProvider, ToastProvider, useStored } from "../ui";
 import { Boundary } from "./Boundary";
+import { GuardedRouter } from "./leaving";
 import { SignedIn } from "./SignedIn";
 import { LinkSignIn, SignIn } from "./SignIn";
 
@@ -18,7 +19,9 @@ export function App({ linkedKey }: { linkedKey: string | null }) {
       <Tooltip.Provider delayDuration={400}>
         <ToastProvider>
           <ConfirmProvider>
-            <SignedIn apiKey={key} />
+            <GuardedRouter>
+              <SignedIn apiKey={key} />
+            </GuardedRouter>
           </ConfirmProvider>
         </ToastProvider>
       </Tooltip.Provider>
