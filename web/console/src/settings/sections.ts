@@ -1,0 +1,76 @@
+// The sections of the settings, in groups, and who is shown each.
+
+import {
+  Building2,
+  ChartColumn,
+  CircleUser,
+  Cpu,
+  KeyRound,
+  MessagesSquare,
+  ScrollText,
+  Shield,
+  Users,
+  Wallet,
+  Webhook,
+  Wrench,
+  type LucideIcon,
+} from "lucide-react";
+import type { ComponentType } from "react";
+import { useViewer, type Permission } from "../data";
+import { Account } from "./account/Account";
+import { AuditLog } from "./audit/AuditLog";
+import { Sessions } from "./audit/Sessions";
+import { Budgets } from "./budgets/Budgets";
+import { Keys } from "./keys/Keys";
+import { Members } from "./members/Members";
+import { Models } from "./models/Models";
+import { Roles } from "./roles/Roles";
+import { HostTools } from "./tools/HostTools";
+import { Usage } from "./usage/Usage";
+import { Webhooks } from "./webhooks/Webhooks";
+import { Workspace } from "./workspace/Workspace";
+
+type Section = [
+  slug: string,
+  label: string,
+  Icon: LucideIcon,
+  View: ComponentType,
+  /** Any one of these is enough. With none, everyone is shown it. */
+  ...needs: Permission[],
+];
+
+const GROUPS: Record<string, Section[]> = {
+  You: [["account", "Account", CircleUser, Account]],
+  Workspace: [
+    ["workspace", "General", Building2, Workspace, "workspace:manage"],
+    ["members", "Members", Users, Members, "members:read"],
+    ["roles", "Roles", Shield, Roles, "members:read", "roles:manage"],
+    ["models", "Models", Cpu, Models, "definitions:read"],
+  ],
+  Developers: [
+    ["keys", "API keys", KeyRound, Keys, "keys:personal", "keys:workspace", "tokens:mint"],
+    ["tools", "Host tools", Wrench, HostTools, "agents:manage"],
+    ["webhooks", "Webhooks", Webhook, Webhooks, "agents:manage"],
+  ],
+  Oversight: [
+    ["budgets", "Budgets", Wallet, Budgets, "budgets:manage"],
+    ["usage", "Usage", ChartColumn, Usage, "usage:read"],
+    ["sessions", "Sessions", MessagesSquare, Sessions, "usage:read"],
+    ["audit", "Audit log", ScrollText, AuditLog, "audit"],
+  ],
+};
+
+/** The groups that have something for the viewer. */
+export function useSectionGroups() {
+  const { can } = useViewer();
+  return Object.entries(GROUPS)
+    .map(([title, sections]) => ({
+      title,
+      sections: sections.flatMap(([slug, label, Icon, View, ...needs]) =>
+        needs.length === 0 || needs.some(can)
+          ? [{ path: `/settings/${slug}`, label, Icon, View }]
+          : [],
+      ),
+    }))
+    .filter(({ sections }) => sections.length > 0);
+}
