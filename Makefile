@@ -7,9 +7,10 @@ PACKAGING := pyproject.toml constraints.txt launcher.py
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 # Without npm, pytest skips the tests of JavaScript clients and says why.
-CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json)))
+CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json examples/clients/package.json)))
+WEB := $(if $(shell command -v npm),web/node_modules/.package-lock.json)
 
-.PHONY: help run test check format schema migration constraints graphiql
+.PHONY: help run test check check-python check-web web format schema migration constraints graphiql
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
@@ -20,7 +21,17 @@ run: $(RUNTIME) ## Start the server. Options go in ARGS, as in ARGS="--port 9000
 test: check $(CLIENTS) ## Run the checks, then the tests. ARGS goes to pytest.
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
-check: $(DEV) ## Check lint, formatting, types and the order of imports between folders.
+check: $(DEV) ## Check lint, formatting, types and imports, and run the unit tests in web/.
+	@$(MAKE) --no-print-directory -j2 check-python check-web
+
+check-web: $(WEB)
+ifdef WEB
+	cd web && npm run --silent check && npm test --silent
+else
+	@echo "Skipping the checks and tests of web/: they need Node.js 20 and npm."
+endif
+
+check-python: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -42,6 +53,9 @@ constraints: $(DEV) ## Pin the newest versions of all dependencies in constraint
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
 		--quiet --no-annotate --custom-compile-command "make constraints" -o constraints.txt
 
+web: web/node_modules/.package-lock.json ## Build the client, the widget and the console. Needs Node.js.
+	cd web && npm run build
+
 graphiql: ## Rebuild server/static/graphiql from web/graphiql. Needs Node.js.
 	cd web/graphiql && npm ci --ignore-scripts && npm run build
 
@@ -58,6 +72,10 @@ $(DEV): $(PACKAGING) | $(BIN)/pip
 	@$(INSTALL) ".[dev]"
 	@touch $@ $(RUNTIME)
 
-tests/clients/node_modules/.package-lock.json: tests/clients/package.json tests/clients/package-lock.json
-	cd tests/clients && npm ci
+%/clients/node_modules/.package-lock.json: %/clients/package.json %/clients/package-lock.json
+	cd $*/clients && npm ci --ignore-scripts
+	@touch $@
+
+web/node_modules/.package-lock.json: web/package-lock.json
+	cd web && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@

@@ -4,6 +4,7 @@ interface Call {
   id: string;
   seq: number;
   messageId: string;
+  name: string;
   result: number;
 }
 interface Row {
@@ -94,7 +95,7 @@ export class World {
       removed: false,
     };
     if (id === this.draft?.messageId)
-      row.call = { id: `call-${id}`, seq: this.seq + 1, messageId: id, result: 0 };
+      row.call = { id: `call-${id}`, seq: this.seq + 1, messageId: id, name: "count", result: 0 };
     this.rows.push(row);
     this.store(row, queue);
     return row;
