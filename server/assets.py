@@ -20,8 +20,8 @@ _GRAPHIQL_POLICY = (
 # The nonce admits only the style with which a dialog locks scrolling, and never a script.
 _CONSOLE_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; "
-    "img-src 'self' data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'"
+    "img-src 'self' data: blob:; media-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'"
 )
 # The first segments of the routes in web/console/src/shell/areas.ts.
 _CONSOLE_AREAS = ("chat", "agents", "routines", "monitoring", "inbox", "settings")
