@@ -1,6 +1,8 @@
 // Queries, mutations and other requests, over HTTP.
 import type { TypedDocument, VariablesAnd } from "./documents.js";
 import { AntiphonError, fromBody, unreachable, type ErrorBody } from "./errors.js";
+import { readUpload, sendWithProgress, type Send, type UploadOptions } from "./files.js";
+import type { Attachment } from "./session/types.js";
 import type { Authorize } from "./tokens.js";
 
 export interface Http {
@@ -11,10 +13,12 @@ export interface Http {
   ) => Promise<Result>;
   /** `fetch` with the credential, for an address on the API's origin. */
   fetch: (path: string, init?: RequestInit) => Promise<Response>;
+  /** Stores a file, to send by its `id`. A refusal's message names the file. */
+  upload: (file: File, options?: UploadOptions) => Promise<Attachment>;
 }
 
-export function createHttp(endpoint: URL, authorize: Authorize, send: typeof fetch): Http {
-  async function attempt(url: URL, init: RequestInit, forceRefresh: boolean) {
+export function createHttp(endpoint: URL, authorize: Authorize, usual: typeof fetch): Http {
+  async function attempt(send: Send, url: URL, init: RequestInit, forceRefresh: boolean) {
     const headers = new Headers(init.headers);
     headers.set("Authorization", await authorize(forceRefresh));
     try {
@@ -25,13 +29,13 @@ export function createHttp(endpoint: URL, authorize: Authorize, send: typeof fet
     }
   }
 
-  async function authorized(path: string, init: RequestInit = {}) {
+  async function authorized(path: string, init: RequestInit = {}, send: Send = usual) {
     const url = new URL(path, endpoint);
     if (url.origin !== endpoint.origin) {
       throw new AntiphonError("CLIENT_ERROR", `The credential is only sent to ${endpoint.origin}.`);
     }
-    const response = await attempt(url, init, false);
-    return response.status === 401 ? attempt(url, init, true) : response;
+    const response = await attempt(send, url, init, false);
+    return response.status === 401 ? attempt(send, url, init, true) : response;
   }
 
   async function request<Result>(
@@ -57,5 +61,14 @@ export function createHttp(endpoint: URL, authorize: Authorize, send: typeof fet
     throw new AntiphonError(code, `The server gave no GraphQL answer (HTTP ${response.status}).`);
   }
 
-  return { request, fetch: authorized };
+  async function upload(file: File, { signal, onProgress }: UploadOptions = {}) {
+    const response = await authorized(
+      `files?name=${encodeURIComponent(file.name)}`,
+      { method: "POST", body: file, signal },
+      onProgress && sendWithProgress(file, onProgress),
+    );
+    return readUpload(response, file.name);
+  }
+
+  return { request, upload, fetch: (path, init) => authorized(path, init) };
 }

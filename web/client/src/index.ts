@@ -2,6 +2,7 @@
 export { createClient, type Client, type ClientOptions } from "./client.js";
 export type { TypedDocument, VariablesAnd } from "./documents.js";
 export { AntiphonError, toAntiphonError } from "./errors.js";
+export type { UploadOptions } from "./files.js";
 export type { Observable } from "./observable.js";
 export type { ConnectionState, Sink } from "./socket.js";
 export type { GetToken } from "./tokens.js";

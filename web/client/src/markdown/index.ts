@@ -1,9 +1,11 @@
 // Sanitised Markdown, as DOM nodes.
 import { htmlBlocks } from "./html.js";
-import { sanitise } from "./sanitise.js";
+import { sanitise, type MarkdownOptions } from "./sanitise.js";
 
-export function renderMarkdown(text: string): DocumentFragment {
-  return sanitise(htmlBlocks(text).join(""));
+export type { MarkdownOptions };
+
+export function renderMarkdown(text: string, options?: MarkdownOptions): DocumentFragment {
+  return sanitise(htmlBlocks(text).join(""), options);
 }
 
 export interface MarkdownView {
@@ -11,7 +13,7 @@ export interface MarkdownView {
 }
 
 /** Takes over `container`'s children. As the text grows, only what has changed is touched. */
-export function createMarkdownView(container: Element): MarkdownView {
+export function createMarkdownView(container: Element, options?: MarkdownOptions): MarkdownView {
   let shown: string[] = [];
   container.replaceChildren();
   return {
@@ -20,7 +22,7 @@ export function createMarkdownView(container: Element): MarkdownView {
       let kept = 0;
       while (kept < blocks.length && blocks[kept] === shown[kept]) kept += 1;
       // Each block is one element.
-      patch(container, sanitise(blocks.slice(kept).join("")), kept);
+      patch(container, sanitise(blocks.slice(kept).join(""), options), kept);
       shown = blocks;
     },
   };

@@ -1,8 +1,8 @@
 // Messages on their way to the server. They go one at a time, so that they keep their order.
 import { withRetries } from "../backoff.js";
-import { toAntiphonError, type AntiphonError } from "../errors.js";
+import { AntiphonError, toAntiphonError } from "../errors.js";
 import { randomId } from "../ids.js";
-import type { Message, PendingSend, SendInput } from "./types.js";
+import type { Message, PendingSend, SendInput, SessionOptions } from "./types.js";
 
 const TRIES = 4;
 
@@ -13,11 +13,17 @@ interface Owner {
 }
 
 export class Outbox {
-  pending: readonly PendingSend[] = [];
+  pending: readonly PendingSend[];
   /** Settles when every send so far has. */
   idle: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly owner: Owner) {}
+  constructor(
+    private readonly owner: Owner,
+    unsent: SessionOptions["unsent"] = [],
+  ) {
+    const error = new AntiphonError("NETWORK", "The server did not confirm it.");
+    this.pending = unsent.map(({ clientMessageId, input }) => ({ clientMessageId, input, error }));
+  }
 
   add(input: SendInput): Promise<Message | null> {
     const send = { clientMessageId: randomId(), input, error: null };

@@ -4,6 +4,7 @@ import type { StoreLoadQuery } from "./operations.generated.js";
 import type {
   Approval,
   BrowserCall,
+  Compaction,
   Draft,
   Notice,
   PlanItem,
@@ -26,6 +27,7 @@ export const NO_CONTENT: SessionContent = {
   browserCalls: [],
   plan: [],
   notices: [],
+  compaction: null,
 };
 
 export class Replica {
@@ -35,6 +37,7 @@ export class Replica {
   private readonly browserCalls = new Map<string, BrowserCall>();
   private readonly notices: Notice[] = [];
   private plan: { seq: number; items: PlanItem[] } = { seq: 0, items: [] };
+  private compaction: Compaction | null = null;
   private draft: Draft | null = null;
   private draftSeq = 0;
   private turnStartSeq = 0;
@@ -113,6 +116,10 @@ export class Replica {
       case "PlanChanged":
         if (event.seq > this.plan.seq) this.plan = { seq: event.seq, items: event.plan };
         break;
+      case "CompactionFinished":
+        if (event.seq > (this.compaction?.seq ?? -1)) this.compaction = event;
+        this.putSession(event.session);
+        break;
       case "Notice":
         this.notices.push(event);
         break;
@@ -128,8 +135,11 @@ export class Replica {
   /** Lists that are as they were in `before` are taken from it. */
   content(before: SessionContent): SessionContent {
     const { transcript, queued } = this.messages.lists();
+    const compactedSeq = this.compaction?.seq ?? -1;
     const notices = this.notices.filter(
-      (each) => each.aboutMessageId ?? each.seq > this.turnStartSeq,
+      ({ aboutMessageId, code, seq }) =>
+        aboutMessageId ??
+        (seq > this.turnStartSeq && (code !== "COMPACTING" || seq > compactedSeq)),
     );
     const over =
       this.draftSeq < this.turnEdgeSeq || this.messages.knows(this.draft?.messageId ?? "");
@@ -144,6 +154,7 @@ export class Replica {
       browserCalls: reuse(before.browserCalls, open(this.browserCalls)),
       plan: reuse(before.plan, this.plan.items),
       notices: reuse(before.notices, notices),
+      compaction: compactedSeq > this.turnStartSeq ? this.compaction : null,
     };
   }
 

@@ -1,6 +1,8 @@
 // One conversation, as a chat interface needs it: snapshots to render, and actions.
+import { withRetries } from "../backoff.js";
 import type { Client } from "../client.js";
 import { toAntiphonError, type AntiphonError } from "../errors.js";
+import { randomId } from "../ids.js";
 import { observable } from "../observable.js";
 import { runBrowserCall } from "./browserTools.js";
 import { Follower } from "./follower.js";
@@ -23,6 +25,7 @@ import type {
 
 /** Events within this time make one snapshot. */
 const MERGE_MS = 30;
+const EDIT_TRIES = 3;
 
 export function createSessionStore(client: Client, initial: SessionOptions = {}): SessionStore {
   let options = initial;
@@ -33,7 +36,7 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
   let startedTurnId: string | undefined;
   const announced = new Set<string>();
   const runs = new Map<string, (() => void) | undefined>();
-  const outbox = new Outbox({ deliver, changed: publish, failed: report });
+  const outbox = new Outbox({ deliver, changed: publish, failed: report }, initial.unsent);
   const state = observable(snapshot(NO_CONTENT));
 
   function follow(id: string): Follower {
@@ -204,6 +207,13 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
       outbox.drop(clientMessageId);
       publish();
     },
+    edit: (messageId, text) =>
+      act(() => {
+        const input = { messageId, text, clientMessageId: randomId() };
+        return withRetries(EDIT_TRIES, () => client.request(api.StoreEditDocument, { input }));
+      }),
+    amend: (messageId, text) =>
+      act(() => client.request(api.StoreAmendDocument, { input: { messageId, text } })),
     reload,
     loadOlder: () => act((current) => current.loadOlder()),
     stop: () => stop(),

@@ -7,6 +7,8 @@ import type * as Operations from "./operations.generated.js";
 export type Session = Fragments.ChatSessionFragment;
 export type Message = Fragments.ChatMessageFragment;
 export type MessagePart = Message["parts"][number];
+/** Its `url` lasts 10 to 15 minutes. `node(id)` gives a new one. */
+export type Attachment = Fragments.ChatFileFragment;
 export type ToolCall = Fragments.ChatToolCallFragment;
 export type Turn = Fragments.ChatTurnFragment;
 export type Approval = Fragments.ChatApprovalFragment;
@@ -16,6 +18,7 @@ export type PlanItem = Fragments.ChatPlanItemFragment;
 export type Run = Fragments.ChatRunFragment;
 export type SessionEvent = Operations.StoreEventsSubscription["sessionEvents"];
 export type Notice = Extract<SessionEvent, { __typename: "Notice" }>;
+export type Compaction = Extract<SessionEvent, { __typename: "CompactionFinished" }>;
 
 /** The answer being written. It becomes the message with this id. */
 export interface Draft {
@@ -58,6 +61,8 @@ export interface SessionContent {
   plan: readonly PlanItem[];
   /** Those of the latest turn, and those about a message. */
   notices: readonly Notice[];
+  /** How a compaction ended, if one has since the latest turn started. */
+  compaction: Compaction | null;
 }
 
 export interface SessionSnapshot extends SessionContent {
@@ -101,6 +106,8 @@ export interface SessionOptions extends SessionCallbacks {
   /** Sent with each message that has none of its own. */
   context?: SendInput["context"];
   browserTools?: readonly BrowserTool[];
+  /** What `pending` held before the page was reloaded. Those that never arrived show as failed. */
+  unsent?: readonly Omit<PendingSend, "error">[];
   /** Messages a page, 50 by default. */
   pageSize?: number;
 }
@@ -113,6 +120,10 @@ export interface SessionStore extends Observable<SessionSnapshot> {
   resend: (clientMessageId: string) => Promise<Message | null>;
   /** Forgets a failed message. */
   discard: (clientMessageId: string) => void;
+  /** Replaces a message and all that follows it, and starts a turn. Events bring the change. */
+  edit: (messageId: string, text: string) => Promise<void>;
+  /** Rewrites a message in place, and runs nothing. */
+  amend: (messageId: string, text: string) => Promise<void>;
   loadOlder: () => Promise<void>;
   /** Reads the session afresh, as after the status `error`. */
   reload: () => void;

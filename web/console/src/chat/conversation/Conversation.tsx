@@ -1,15 +1,33 @@
 // One conversation, filling its parent.
 
-import { Markdown, useSession } from "@antiphon/client/react";
+import { useState } from "react";
+import { Chat } from "./Chat";
 
 export interface ConversationProps {
   /** Null for a new chat. */
   sessionId: string | null;
+  /** The agent that a new chat opens on. */
   agentId?: string | null | undefined;
+  /** Pass the id back as `sessionId`. */
   onStarted?: (sessionId: string) => void;
 }
 
+/** Another session starts afresh, but a new chat stays mounted when it gets its id. */
 export function Conversation({ sessionId, agentId, onStarted }: ConversationProps) {
-  const chat = useSession({ sessionId, agentId, onSessionStart: ({ id }) => onStarted?.(id) });
-  return chat.messages.map(({ id, text }) => <Markdown key={id} text={text} />);
+  const target = sessionId ?? `new:${agentId ?? ""}`;
+  const [view, setView] = useState({ target, key: 0, started: "" });
+  if (view.target !== target) {
+    setView({ target, key: view.key + (target === view.started ? 0 : 1), started: "" });
+  }
+  return (
+    <Chat
+      key={view.key}
+      sessionId={sessionId}
+      agentId={agentId}
+      onStarted={(started) => {
+        setView({ ...view, started });
+        onStarted?.(started);
+      }}
+    />
+  );
 }

@@ -1,0 +1,104 @@
+// What a person has said: the viewer's words on the right, and other people's on the left.
+
+import type { Message } from "@antiphon/client";
+import { Pencil, ShieldAlert, SpellCheck } from "lucide-react";
+import { memo, type ReactNode } from "react";
+import { Avatar, Badge, CopyButton, cx, IconButton, RelativeTime } from "../../../ui";
+import { useConversing } from "../context";
+import { MessageFiles } from "../Files";
+import { ForkButton } from "./ForkButton";
+import styles from "./Transcript.module.css";
+
+interface Props {
+  message: Message;
+  /** Neither the agent nor anyone else has written since. */
+  unanswered: boolean;
+  /** No other person has written since. */
+  uncontested: boolean;
+  flagged: boolean;
+}
+
+export const Said = memo(function Said({ message, unanswered, uncontested, flagged }: Props) {
+  const { session, myId, owns, show } = useConversing();
+  const changeable =
+    message.author?.id === myId &&
+    session?.kind === "CHAT" &&
+    session.phase !== "RUNNING" &&
+    session.myRole !== "VIEW" &&
+    !session.archived;
+  return (
+    <Bubble message={message} text={message.text}>
+      {(flagged || message.screening === "SUSPICIOUS") && (
+        <p className={styles.warning}>
+          <ShieldAlert /> This message may be trying to give the agent hidden instructions.
+        </p>
+      )}
+      <div className={styles.actions}>
+        <RelativeTime value={message.createdAt} />
+        {message.text && <CopyButton text={message.text} label="Copy message" />}
+        {changeable && owns && uncontested && session.mode !== "DISCUSSION" && (
+          <IconButton
+            size="sm"
+            label="Edit and ask again"
+            icon={<Pencil />}
+            onClick={() => show({ kind: "edit", message })}
+          />
+        )}
+        {changeable && unanswered && (
+          <IconButton
+            size="sm"
+            label="Amend"
+            icon={<SpellCheck />}
+            onClick={() => show({ kind: "amend", message })}
+          />
+        )}
+        <ForkButton messageId={message.id} />
+      </div>
+    </Bubble>
+  );
+});
+
+interface BubbleProps {
+  /** Absent while the server has yet to confirm it. */
+  message?: Message;
+  text: string;
+  waiting?: boolean;
+  children: ReactNode;
+}
+
+export function Bubble({ message, text, waiting, children }: BubbleProps) {
+  const { myId, session } = useConversing();
+  const mine = !message || message.author?.id === myId;
+  const name = mine ? "You" : (message.author?.name ?? UNNAMED[session?.kind ?? "CHAT"]);
+  const asks = message && session?.mode === "DISCUSSION" && !message.isPost;
+  return (
+    <article className={cx(styles.said, mine && styles.mine)} aria-label={name}>
+      <div className={styles.author}>
+        {!mine && <Avatar name={name} size={22} />}
+        {!mine && name}
+        {asks && <Badge tone="accent">To the agent</Badge>}
+        {message?.fromAside && <Badge>From an aside</Badge>}
+        {message?.amendedAt && <Badge>Amended</Badge>}
+      </div>
+      {message && <MessageFiles message={message} />}
+      {text.trim() && (
+        <div dir="auto" className={cx(styles.bubble, waiting && styles.waiting)}>
+          {withMentions(text, message?.mentions ?? [])}
+        </div>
+      )}
+      {children}
+    </article>
+  );
+}
+
+const UNNAMED = { CHAT: "Someone", RUN: "Task", CHILD: "Task" };
+
+function withMentions(text: string, mentions: Message["mentions"]): ReactNode {
+  if (!mentions.length) return text;
+  const names = mentions
+    .map(({ name }) => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"))
+    .sort((a, b) => b.length - a.length);
+  return text
+    .split(new RegExp(`(@(?:${names.join("|")}))`))
+    .map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece));
+}
