@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
 from server import assets, exports, files, transcripts
+from server.agui.endpoint import AgUiEndpoint
 from server.gate import Gate
 from server.http import HttpEndpoint
 from server.operations import Operations
@@ -34,6 +35,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
     routes = [
         Route("/graphql", HttpEndpoint(ctx, gate, operations)),
         WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
+        Route("/agui", AgUiEndpoint(ctx, gate), methods=["POST"]),
         Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
         *exports.routes(ctx, gate),
         *files.routes(ctx, gate),

@@ -1,0 +1,1 @@
+"""The AG-UI protocol, over the same services as GraphQL."""
