@@ -1,8 +1,9 @@
 // The chat in the side panel.
 
 import type { ReactNode } from "react";
-import type { ChatTarget } from "../shell/chatPlace";
-import { Row } from "../ui";
+import { useChatPlace, type ChatTarget } from "../shell/chatPlace";
+import { ChatView } from "./ChatView";
+import { RailDrawer } from "./rail/RailDrawer";
 
 interface Props {
   target: ChatTarget;
@@ -10,6 +11,14 @@ interface Props {
   controls: ReactNode;
 }
 
-export default function ChatPanel({ controls }: Props) {
-  return <Row>{controls}</Row>;
+export default function ChatPanel({ target, controls }: Props) {
+  const { openChat } = useChatPlace();
+  return (
+    <ChatView
+      target={target}
+      onStarted={(sessionId) => openChat({ sessionId })}
+      leading={<RailDrawer side="right" />}
+      controls={controls}
+    />
+  );
 }
