@@ -137,6 +137,21 @@ async def test_only_chosen_types_are_mailed_and_each_once(server, owner, model, 
     assert "Only by mail" not in [each["title"] for each in await notices(owner)]
 
 
+async def test_a_public_address_gives_a_link_to_the_console(start, smtp, model, mailbox):
+    url = f"smtp://{await smtp()}?tls=off"
+    server = await start(smtp_url=url, smtp_from=SENDER, public_url="https://chat.example/")
+    await set_address(server.owner, "ada@example.test")
+    for kind in ("RUN_FAILED", "ROUTINE_NOTICE"):
+        await prefer(server.owner, kind, email=True)
+    run = await fail_a_run(server.owner, model)
+    await jobs_done(server)
+    await notify(server.app.ctx, await notice_for_owner(server, "Of no session"))
+    await jobs_done(server)
+    failure, notice = (message.get_content().splitlines() for _, message in mailbox.messages)
+    assert f"Open it: https://chat.example/chat/{run['session']['id']}" in failure
+    assert "Open it: https://chat.example/inbox" in notice
+
+
 async def test_a_title_stays_text(server, owner, model, mailbox):
     await prefer(owner, "ROUTINE_NOTICE", email=True)
     title = "Grüße =?utf-8?q?a=0Ab?= " + "é" * 50 + "\r\nBcc: ben@example.test"

@@ -33,7 +33,7 @@ async def mail(ctx: Context, mailer: Mailer | None, job: MailNotification) -> No
     if not (mailer and row and address):
         return
     subject = f"{row.title} failed" if row.type == NotificationType.RUN_FAILED else row.title
-    text = _text(subject, row, await name_of(ctx.db, row.definition_id))
+    text = _text(subject, row, await name_of(ctx.db, row.definition_id), ctx.settings.public_url)
     try:
         await mailer.send(row.id, address, subject, text)
     except NotSent as error:
@@ -49,9 +49,11 @@ async def mail(ctx: Context, mailer: Mailer | None, job: MailNotification) -> No
         await ctx.db.all(_SENT, wanted=row.id)
 
 
-def _text(subject: str, row: Notification, name: str | None) -> str:
-    """It names the session and links nowhere, since only the host has a page for it."""
+def _text(subject: str, row: Notification, name: str | None, public_url: str | None) -> str:
+    """It links only to an address that the operator set: the one served may be a private one."""
     session = row.session_id and f"Session: {row.session_id}"
+    page = f"chat/{row.session_id}" if row.session_id else "inbox"
+    link = public_url and f"Open it: {public_url}/{page}"
     sender = f"-- \nSent by Antiphon for “{name}”." if name else "-- \nSent by Antiphon."
     footer = f"{sender}\nThis address was set for {row.type} notifications."
-    return "\n\n".join(filter(None, (subject, row.body, session, footer)))
+    return "\n\n".join(filter(None, (subject, row.body, link, session, footer)))
