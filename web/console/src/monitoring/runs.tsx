@@ -1,6 +1,7 @@
-// How a run's status and duration are shown.
+// How runs are put into words and badges.
 
-import { Badge, formatDuration, humanize, type Tone } from "../ui";
+import { Badge, formatDuration, formatNumber, humanize, plural, type Tone } from "../ui";
+import type { Counts } from "./days";
 import type { RunRowFragment } from "./runs.generated";
 
 export const STATUS_TONES: Record<RunRowFragment["status"], Tone> = {
@@ -23,4 +24,8 @@ export function RunStatusBadge({ status }: Pick<RunRowFragment, "status">) {
 
 export function runDuration({ startedAt, endedAt }: RunRowFragment): string | null {
   return startedAt && endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : null;
+}
+
+export function describeCounts({ runCount, failedCount }: Counts): string {
+  return plural(runCount, "run") + (failedCount ? `, ${formatNumber(failedCount)} failed` : "");
 }
