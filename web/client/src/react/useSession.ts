@@ -25,7 +25,9 @@ export function useSession(
     setHeld({ client, id, store });
   }
 
-  useEffect(() => store.setOptions(options));
+  useEffect(() => {
+    store.setOptions(options);
+  });
   useEffect(() => {
     const stores = unsent.get(client) ?? new Map<string, SessionStore>();
     unsent.set(client, stores);
