@@ -194,7 +194,9 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
         subscribed = false;
       };
     },
-    setOptions: (next) => (options = next),
+    setOptions(next) {
+      options = next;
+    },
     send(input) {
       // A first message whose answer was lost may have started the session that this belongs in.
       for (const { clientMessageId, error } of follower ? [] : outbox.pending) {
