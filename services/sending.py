@@ -104,7 +104,7 @@ async def send(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
 async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     check_model(ctx, caller, "model", outgoing.model)
     context, message_id = checked_context(outgoing.context), new_id("msg")
-    browser_tools = await _checked_tools(caller, outgoing.browser_tools)
+    browser_tools = await checked_tools(caller, outgoing.browser_tools)
     mentioned = await _mentioned(ctx, outgoing)
     require_conversations(ctx)
     no_room = None
@@ -187,7 +187,7 @@ async def _mentioned(ctx: Context, outgoing: Outgoing) -> set[str]:
     return set()
 
 
-async def _checked_tools(caller: Caller, declared: Sequence[BrowserTool]) -> list[BrowserTool]:
+async def checked_tools(caller: Caller, declared: Sequence[BrowserTool]) -> list[BrowserTool]:
     if len(declared) > MAX_BROWSER_TOOLS:
         raise too_large("browserTools", f"{MAX_BROWSER_TOOLS} tools")
     if len({tool.name for tool in declared}) < len(declared):

@@ -115,7 +115,7 @@ async def test_hidden_details_stay_hidden_except_what_the_person_decides_or_runs
     assert states == ["SUCCEEDED", "REJECTED", "FAILED"]
 
 
-async def test_bad_input_is_refused_with_a_code_and_does_not_block_the_thread(owner, model):
+async def test_bad_input_is_refused_with_a_code_and_does_not_block_the_thread(server, owner, model):
     picture = user([{"type": "image", "source": {"type": "url", "value": "x"}}])
     invalid, malformed = (422, "VALIDATION_FAILED"), (400, "BAD_REQUEST")
     for fields, expected in [
@@ -136,7 +136,7 @@ async def test_bad_input_is_refused_with_a_code_and_does_not_block_the_thread(ow
     ]:
         assert await refusal(owner, user("Hi"), **fields) == expected, fields
     assert await refusal(owner.using(key="wrong"), user("Hi")) == (401, "UNAUTHENTICATED")
-    assert model.requests == []
+    assert await server.sql("SELECT id FROM sessions") == []
 
     context = [{"description": "Rows", "value": "x" * 2000 + "y"}]
     text = user([{"type": "text", "text": "Hi"}], "u2")

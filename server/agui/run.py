@@ -19,7 +19,7 @@ from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.events import session_events
 from services.messages import message_pages, messages_by_id, turns_by_id
-from services.sending import Outgoing, send
+from services.sending import Outgoing, checked_tools, send
 from services.sessions import check_text
 from services.steering import retry_turn
 from services.stopping import stop_message, stop_session
@@ -56,6 +56,9 @@ class Run:
         if session is None and given.resume:
             raise not_found("interrupt in this thread")
         if session is None and unanswered:
+            # Checked here as well, so that unfit input leaves no empty session behind.
+            given.pairs()
+            await checked_tools(caller, given.browser_tools())
             session = await open_thread(ctx, caller, given.thread_id, self._options.agent_id)
         about = {"sessionId": session.id} if session else {}
         self._writer.emit("RUN_STARTED", **self._names, metadata=about)
