@@ -1,7 +1,7 @@
-// Who is here. The face of someone who is typing pulses.
+// Who is here, and who is typing.
 
 import { Users } from "lucide-react";
-import { Avatar, Button, plural, Tooltip } from "../../ui";
+import { Avatar, Button, plural, Text, Tooltip } from "../../ui";
 import styles from "./Header.module.css";
 import type { Person } from "./usePresence";
 
@@ -25,13 +25,14 @@ interface Props {
 
 export function People({ present, count, onOpen }: Props) {
   const typing = present.filter((person) => person.typing);
-  const words = typing.length ? sentence(typing, "typing") : sentence(present, "here");
+  const words = sentence(present, "here");
   return (
-    <Tooltip content={words}>
+<><Text role="status" muted small truncate className={styles.typing}>{typing.length > 0 && `${sentence(typing, "typing")}…`}</Text>
+<Tooltip content={words}>
       <Button
         variant="ghost"
         size="sm"
-        className={styles.people}
+        className={styles.chip}
         aria-label={`${plural(count, "person", "people")}. ${words}`}
         onClick={onOpen}
       >
@@ -47,6 +48,6 @@ export function People({ present, count, onOpen }: Props) {
         <Users />
         {count}
       </Button>
-    </Tooltip>
+    </Tooltip></>
   );
 }
