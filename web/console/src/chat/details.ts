@@ -4,11 +4,10 @@ import { useEffect } from "react";
 import { useMutation, useQuery, useRefresh, useViewer } from "../data";
 import { useInboxChanges } from "../inbox/live";
 import {
-  ChatDetailsDocument,
-  ChatUpdateDocument,
-  type ChatDetailsFragment,
+  ConversationUpdateDocument,
   type UpdateSessionInput,
-} from "./details.generated";
+} from "./conversation/conversation.generated";
+import { ChatDetailsDocument, type ChatDetailsFragment } from "./details.generated";
 
 export type Details = ChatDetailsFragment;
 
@@ -25,7 +24,8 @@ export function useSessionDetails(id: string | undefined) {
   });
 
   // Nothing is pushed about runs, sub-agents or a compaction.
-  const unheard = session && (session.kind === "CHAT" ? session.compacting : session.phase !== "IDLE");
+  const unheard =
+    session && (session.kind === "CHAT" ? session.compacting : session.phase !== "IDLE");
   useEffect(() => {
     if (!unheard) return;
     const timer = setInterval(() => void refresh([ChatDetailsDocument]), POLL_MS);
@@ -43,7 +43,7 @@ export function useRights(session: Details) {
 }
 
 export function useUpdate(sessionId: string) {
-  const update = useMutation(ChatUpdateDocument, { refresh: [ChatDetailsDocument] });
-  return (changes: Omit<UpdateSessionInput, "sessionId">, onSuccess?: () => void) =>
-    update.mutate({ input: { sessionId, ...changes } }, { onSuccess });
+  const update = useMutation(ConversationUpdateDocument, { refresh: [ChatDetailsDocument] });
+  return (changes: Omit<UpdateSessionInput, "sessionId">) =>
+    update.mutate({ input: { sessionId, ...changes } });
 }

@@ -1,10 +1,9 @@
 // A period's runs, with filters of their own, and their export.
 
-import { useClient } from "@antiphon/client/react";
-import { useMutation } from "@tanstack/react-query";
 import { Download, History } from "lucide-react";
 import { useState } from "react";
-import { Button, Empty, humanize, Section, Select, useToast } from "../ui";
+import { useDownload } from "../data/http";
+import { Button, Empty, humanize, Section, Select } from "../ui";
 import type { RunFilter, RunSource, RunStatus } from "./runs.generated";
 import { RunsTable } from "./RunsTable";
 
@@ -54,24 +53,12 @@ export function RecentRuns({ filter: scope }: { filter: RunFilter }) {
 }
 
 function ExportButton({ filter }: { filter: RunFilter }) {
-  const client = useClient();
-  const toast = useToast();
-  const download = useMutation({
-    // The route needs the key in a header, so a plain link will not do.
-    async mutationFn() {
-      const query = new URLSearchParams();
-      for (const [name, value] of Object.entries(filter)) if (value) query.set(name, value);
-      const response = await client.fetch(`/exports/runs.csv?${query.toString()}`);
-      if (!response.ok) throw new Error(`The server answered with status ${response.status}.`);
-      const href = URL.createObjectURL(await response.blob());
-      Object.assign(document.createElement("a"), { href, download: "runs.csv" }).click();
-      URL.revokeObjectURL(href);
-    },
-    onError: (error) =>
-      toast.show({ tone: "danger", title: "The export failed", body: error.message }),
-  });
+  const download = useDownload();
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(filter)) if (value) query.set(name, value);
+  const save = () => download.mutate(`/exports/runs.csv?${query.toString()}`);
   return (
-    <Button icon={<Download />} loading={download.isPending} onClick={() => download.mutate()}>
+    <Button icon={<Download />} loading={download.isPending} onClick={save}>
       Export CSV
     </Button>
   );

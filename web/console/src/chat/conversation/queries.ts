@@ -30,6 +30,7 @@ export function useUsableAgents(enabled: boolean) {
   const query = usePagedQuery(ConversationAgentsDocument, {}, (data) => data.agents, { enabled });
   useAllPages(query);
   return {
+    query,
     agents: query.data?.filter((agent) => agent.canUse && agent.status === "ACTIVE") ?? [],
     loading: query.isLoading || (query.hasNextPage && !query.isError),
   };

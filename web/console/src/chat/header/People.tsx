@@ -27,27 +27,31 @@ export function People({ present, count, onOpen }: Props) {
   const typing = present.filter((person) => person.typing);
   const words = sentence(present, "here");
   return (
-<><Text role="status" muted small truncate className={styles.typing}>{typing.length > 0 && `${sentence(typing, "typing")}…`}</Text>
-<Tooltip content={words}>
-      <Button
-        variant="ghost"
-        size="sm"
-        className={styles.chip}
-        aria-label={`${plural(count, "person", "people")}. ${words}`}
-        onClick={onOpen}
-      >
-        {present.length > 0 && (
-          <span className={styles.faces}>
-            {present.slice(0, NAMED).map((person) => (
-              <span key={person.memberId} data-typing={person.typing}>
-                <Avatar name={person.name} size={22} />
-              </span>
-            ))}
-          </span>
-        )}
-        <Users />
-        {count}
-      </Button>
-    </Tooltip></>
+    <>
+      <Text role="status" muted small truncate className={styles.typing}>
+        {typing.length > 0 && `${sentence(typing, "typing")}…`}
+      </Text>
+      <Tooltip content={words}>
+        <Button
+          variant="ghost"
+          size="sm"
+          className={styles.chip}
+          aria-label={`${plural(count, "person", "people")}. ${words}`}
+          onClick={onOpen}
+        >
+          {present.length > 0 && (
+            <span className={styles.faces}>
+              {present.slice(0, NAMED).map((person) => (
+                <span key={person.memberId} data-typing={person.typing}>
+                  <Avatar name={person.name} size={22} />
+                </span>
+              ))}
+            </span>
+          )}
+          <Users />
+          {count}
+        </Button>
+      </Tooltip>
+    </>
   );
 }

@@ -13,13 +13,14 @@ import {
   UserPlus,
 } from "lucide-react";
 import { useMutation } from "../../data";
+import { useDownload } from "../../data/http";
 import { useChatPlace } from "../../shell/chatPlace";
-import { IconButton, Menu, MenuItem, MenuSeparator, useConfirm } from "../../ui";
+import { Button, Menu, MenuItem, MenuSeparator, useConfirm } from "../../ui";
 import { useRights, useUpdate, type Details } from "../details";
 import { ChatDetailsDocument } from "../details.generated";
 import { titleOf } from "../titles";
-import { useExport } from "../transfer";
 import { HeaderCompactDocument, HeaderDeleteDocument } from "./header.generated";
+import styles from "./Header.module.css";
 
 interface Props {
   session: Details;
@@ -33,7 +34,8 @@ export function SessionMenu({ session, onRename, onShare }: Props) {
   const { openChat } = useChatPlace();
   const confirm = useConfirm();
   const update = useUpdate(sessionId);
-  const download = useExport(sessionId);
+  const download = useDownload();
+  const save = (format: string) => download.mutate(`/exports/sessions/${sessionId}.${format}`);
   const compact = useMutation(HeaderCompactDocument, { refresh: [ChatDetailsDocument] });
   const remove = useMutation(HeaderDeleteDocument, {
     success: "The chat was deleted",
@@ -50,7 +52,14 @@ export function SessionMenu({ session, onRename, onShare }: Props) {
   return (
     <Menu
       trigger={
-        <IconButton size="sm" label="Chat menu" icon={<Ellipsis />} loading={download.isPending} />
+        <Button
+          variant="ghost"
+          size="sm"
+          className={styles.chip}
+          aria-label="Chat menu"
+          icon={<Ellipsis />}
+          loading={download.isPending}
+        />
       }
     >
       {edits && (
@@ -76,10 +85,10 @@ export function SessionMenu({ session, onRename, onShare }: Props) {
           <MenuSeparator />
         </>
       )}
-      <MenuItem icon={<FileText />} onSelect={() => download.mutate("md")}>
+      <MenuItem icon={<FileText />} onSelect={() => save("md")}>
         Export as Markdown
       </MenuItem>
-      <MenuItem icon={<Braces />} onSelect={() => download.mutate("json")}>
+      <MenuItem icon={<Braces />} onSelect={() => save("json")}>
         Export as JSON
       </MenuItem>
       {manages && (

@@ -12,8 +12,8 @@ import {
   MenuLabel,
 } from "../../ui";
 import { agentName } from "../conversation/context";
+import { useUsableAgents } from "../conversation/queries";
 import { useRights, useUpdate, type Details } from "../details";
-import { useChatAgents } from "../useChatAgents";
 import styles from "./Header.module.css";
 
 const MODES = [
@@ -119,9 +119,9 @@ function Chip({ name, value, icon, keepWords, children }: ChipProps) {
 }
 
 function AgentChoices({ session, onChange }: { session: Details; onChange: (id: string) => void }) {
-  const agents = useChatAgents();
+  const { agents, query } = useUsableAgents(true);
   const busy = session.phase === "RUNNING" || session.parkedOn.includes("APPROVALS");
-  const options = [null, ...(agents.data ?? [])].map((agent) => ({
+  const options = [null, ...agents].map((agent) => ({
     value: agent?.id ?? "",
     label: agentName(agent),
     icon: <AgentAvatar appearance={agent?.appearance} size={20} />,
@@ -131,18 +131,8 @@ function AgentChoices({ session, onChange }: { session: Details; onChange: (id: 
     <>
       <MenuLabel>{busy ? "You can switch once this turn has ended" : "Switch to"}</MenuLabel>
       <MenuChoices value={session.agent?.id ?? ""} options={options} onChange={onChange} />
-      {!agents.data && (
-        <MenuItem disabled>{agents.error ? errorMessage(agents.error) : "Loading…"}</MenuItem>
-      )}
-      {agents.hasNextPage && (
-        <MenuItem
-          onSelect={(event) => {
-            event.preventDefault();
-            void agents.fetchNextPage();
-          }}
-        >
-          Show more
-        </MenuItem>
+      {!query.data && (
+        <MenuItem disabled>{query.error ? errorMessage(query.error) : "Loading…"}</MenuItem>
       )}
     </>
   );

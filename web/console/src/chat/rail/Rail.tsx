@@ -1,11 +1,11 @@
 // The list of chats, agents and runs, with its search.
 
-import { SquarePen, Upload } from "lucide-react";
-import { useRef, useState, type ReactNode } from "react";
+import { SquarePen } from "lucide-react";
+import { useState, type ReactNode } from "react";
 import { useViewer } from "../../data";
 import type { ChatTarget } from "../../shell/chatPlace";
 import { IconButton, SearchInput, Segmented, shortcutLabel, useDebounced } from "../../ui";
-import { useImport } from "../transfer";
+import { ImportButton } from "./ImportButton";
 import { Agents, Chats, Runs } from "./lists";
 import styles from "./Rail.module.css";
 import { OpenChat } from "./RailLink";
@@ -71,31 +71,5 @@ export function Rail({ onOpen, controls }: Props) {
         )}
       </OpenChat>
     </nav>
-  );
-}
-
-function ImportButton({ onImported }: { onImported: (sessionId: string) => void }) {
-  const chooser = useRef<HTMLInputElement>(null);
-  const upload = useImport(onImported);
-  return (
-    <>
-      <IconButton
-        size="sm"
-        label="Import a chat"
-        icon={<Upload />}
-        loading={upload.isPending}
-        onClick={() => chooser.current?.click()}
-      />
-      <input
-        ref={chooser}
-        hidden
-        type="file"
-        accept=".json,application/json"
-        onChange={({ target }) => {
-          if (target.files?.[0]) upload.mutate(target.files[0]);
-          target.value = ""; // so that the same file can be chosen again
-        }}
-      />
-    </>
   );
 }

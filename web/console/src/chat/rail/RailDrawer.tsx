@@ -4,7 +4,7 @@ import { Menu, X } from "lucide-react";
 import { Dialog } from "radix-ui";
 import { useState } from "react";
 import { useChatPlace } from "../../shell/chatPlace";
-import { Button, IconButton, VisuallyHidden } from "../../ui";
+import { Button, VisuallyHidden } from "../../ui";
 import { Rail } from "./Rail";
 import styles from "./RailDrawer.module.css";
 
@@ -14,7 +14,13 @@ export function RailDrawer({ side }: { side: "left" | "right" }) {
   return (
     <Dialog.Root open={open} onOpenChange={setOpen}>
       <Dialog.Trigger asChild>
-        <IconButton size="sm" label="Show chats" icon={<Menu />} />
+        <Button
+          variant="ghost"
+          size="sm"
+          className={styles.button}
+          aria-label="Show chats"
+          icon={<Menu />}
+        />
       </Dialog.Trigger>
       <Dialog.Portal>
         <Dialog.Overlay className={styles.overlay} />
@@ -38,7 +44,13 @@ export function RailDrawer({ side }: { side: "left" | "right" }) {
             }}
             controls={
               <Dialog.Close asChild>
-                <Button variant="ghost" size="sm" aria-label="Close" icon={<X />} />
+                <Button
+                  variant="ghost"
+                  size="sm"
+                  className={styles.button}
+                  aria-label="Close"
+                  icon={<X />}
+                />
               </Dialog.Close>
             }
           />

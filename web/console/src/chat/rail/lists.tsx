@@ -15,7 +15,7 @@ import {
   Text,
   type Loadable,
 } from "../../ui";
-import { useChatAgents } from "../useChatAgents";
+import { useUsableAgents } from "../conversation/queries";
 import { RailRunsDocument } from "./rail.generated";
 import styles from "./Rail.module.css";
 import { RailLink, SessionLink } from "./RailLink";
@@ -90,14 +90,14 @@ export function Chats({ scope, onScope }: { scope: Scope; onScope: (scope: Scope
 }
 
 export function Agents() {
-  const query = useChatAgents();
+  const { agents, query } = useUsableAgents(true);
   const empty = (
     <Empty icon={<Bot />} title="No agents yet">
       Active agents that you may chat with will be here.
     </Empty>
   );
   return (
-    <LongList query={query} items={query.data ?? []} empty={empty}>
+    <LongList query={query} items={agents} empty={empty}>
       {(agent) => (
         <RailLink key={agent.id} target={{ agentId: agent.id }}>
           <AgentAvatar appearance={agent.appearance} />
