@@ -35,8 +35,8 @@ def environment(client):
 
 
 @asynccontextmanager
-async def host_app(client):
-    variables = environment(client)
+async def host_app(client, **changed):
+    variables = environment(client) | changed
     async with running(*COMMAND, env=variables, cwd=REPOSITORY) as process:
         await process.stderr.readuntil(b"Uvicorn running")
         yield f"http://127.0.0.1:{variables['PORT']}"

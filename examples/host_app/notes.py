@@ -4,6 +4,8 @@ import asyncio
 import os
 import sys
 from collections import defaultdict
+from pathlib import Path
+from string import Template
 from typing import Any
 
 import aiohttp
@@ -13,14 +15,20 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.routing import Route
+from starlette.responses import HTMLResponse, JSONResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 
 Json = dict[str, Any]
 
 ANTIPHON_URL = os.environ.get("ANTIPHON_URL", "http://127.0.0.1:8000")
 PORT = int(os.environ.get("PORT", "8100"))
 OWN_URL = f"http://127.0.0.1:{PORT}"  # as Antiphon reaches this application
+PAGE = Path(__file__).parent / "page"
+POLICY = (  # all that the chat widget needs is its script and its connections
+    f"default-src 'self'; img-src data:; script-src 'self' {ANTIPHON_URL}; "
+    f"connect-src 'self' {ANTIPHON_URL} {ANTIPHON_URL.replace('http', 'ws', 1)}"
+)
 
 TOOLS: dict[str, Json] = {
     "list_notes": {
@@ -42,6 +50,8 @@ TOOLS: dict[str, Json] = {
 AGENT: Json = {
     "name": "Notes",
     "instructions": "Help the user to tidy their notes. List them before you delete one.",
+    "description": "I can list your notes, and delete those that you no longer need.",
+    "starters": ["What is in my notes?", "Delete the note about milk"],
     "toolGroups": ["host"],
     "onlyTools": [{"group": "host", "tools": list(TOOLS)}],
 }
@@ -73,9 +83,14 @@ def signed_in_user(request: Request) -> Json:
     return {"id": "demo-user", "name": "Demo user"}
 
 
-def build_app(key: str, registered: dict[str, Json]) -> Starlette:
+def build_app(key: str, registered: dict[str, Json], agent_id: str) -> Starlette:
     notes = Notes()
     public_keys = jwt.PyJWKClient(f"{ANTIPHON_URL}/.well-known/jwks.json")
+    template = Template((PAGE / "index.html").read_text())
+    page = template.substitute(antiphon_url=ANTIPHON_URL, agent_id=agent_id)
+
+    async def home(request: Request) -> HTMLResponse:
+        return HTMLResponse(page, headers={"Content-Security-Policy": POLICY})
 
     async def verify(request: Request, name: str) -> tuple[Json, str]:
         """The arguments, which the signature covers, and the person, whom the token names."""
@@ -107,6 +122,8 @@ def build_app(key: str, registered: dict[str, Json]) -> Starlette:
         return JSONResponse(minted, headers={"Cache-Control": "no-store"})
 
     routes = [
+        Route("/", home),
+        Mount("/page", StaticFiles(directory=PAGE)),
         Route("/token", mint_token, methods=["POST"]),
         Route("/tools/list_notes", list_notes, methods=["POST"]),
         Route("/tools/delete_note", delete_note, methods=["POST"]),
@@ -146,7 +163,7 @@ async def register_tools(http: aiohttp.ClientSession) -> dict[str, Json]:
     return registered
 
 
-async def register_agent(http: aiohttp.ClientSession) -> None:
+async def register_agent(http: aiohttp.ClientSession) -> str:
     query = """query($after: String) { agents(first: 100, after: $after) {
       nodes { id name } pageInfo { hasNextPage endCursor } } }"""
     page = {"hasNextPage": True, "endCursor": None}
@@ -155,22 +172,21 @@ async def register_agent(http: aiohttp.ClientSession) -> None:
         for agent in listed["nodes"]:
             if agent["name"] == AGENT["name"]:
                 await mutate(http, "updateAgent", AGENT | {"agentId": agent["id"]}, "agent { id }")
-                return
+                return str(agent["id"])
         page = listed["pageInfo"]
-    await mutate(http, "createAgent", AGENT, "agent { id }")
+    created = await mutate(http, "createAgent", AGENT, "agent { id }")
+    return str(created["agent"]["id"])
 
 
-async def register(key: str) -> dict[str, Json]:
+async def register(key: str) -> tuple[dict[str, Json], str]:
     async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {key}"}) as http:
-        registered = await register_tools(http)
-        await register_agent(http)
-    return registered
+        return await register_tools(http), await register_agent(http)
 
 
 if __name__ == "__main__":
     key = os.environ.get("ANTIPHON_KEY") or sys.exit("Set ANTIPHON_KEY.")
     try:
-        tools = asyncio.run(register(key))
+        tools, agent_id = asyncio.run(register(key))
     except (aiohttp.ClientError, RuntimeError) as error:
         sys.exit(f"Could not register with {ANTIPHON_URL}: {error}")
-    uvicorn.run(build_app(key, tools), port=PORT)
+    uvicorn.run(build_app(key, tools, agent_id), port=PORT)
