@@ -18,6 +18,7 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlmodel import Field, SQLModel
+from sqlmodel.main import get_column_from_field
 
 # Ids sort by time, so they are compared as bytes, which is also quicker.
 ID = Text(collation="C")
@@ -25,7 +26,7 @@ INSTANT = DateTime(timezone=True)
 DOCUMENT = JSON(none_as_null=True)  # not jsonb, which reorders keys
 
 
-class Row(SQLModel):
+class Row(SQLModel, defer_build=True):
     """A record as plain data, attached to no ORM session."""
 
     # SQLModel's own versions serve ORM instances, and cost several times as much.
@@ -40,11 +41,12 @@ def column(kind: Any, default: Any = ..., **options: Any) -> Any:
 
 
 def table_of(row: type[Row], name: str, *indexes: Index) -> Table:
-    """Declare the table whose columns are the fields of `row`."""
-    namespace = {"__tablename__": name, "__table_args__": indexes, "__module__": row.__module__}
-    metaclass: Any = type(row)
-    metaclass(f"{row.__name__}Table", (row,), namespace, table=True, defer_build=True)
-    return SQLModel.metadata.tables[name]
+    """Declare the table whose columns are the fields of `row`. An ORM class would slow start-up."""
+    columns = []
+    for key, field in row.model_fields.items():
+        columns.append(made := get_column_from_field(field))
+        made.name = made.key = key
+    return Table(name, SQLModel.metadata, *columns, *indexes)
 
 
 def rows_from_json(table: Table, *, many: bool = True) -> TableValuedAlias:
