@@ -221,7 +221,8 @@ async def test_reading_keys_makes_no_database(antiphon, command, tmp_path, empty
     ("page", "names"),
     [
         ("configuration.md", [*variables(Settings), *OPTION_VARIABLES]),
-        ("models.md", variables(ModelSettings)),
+        ("models.md", [name for name in variables(ModelSettings) if "TRANSCRIPTION" not in name]),
+        ("voice.md", [name for name in variables(ModelSettings) if "TRANSCRIPTION" in name]),
     ],
 )
 def test_every_setting_is_documented(page, names):

@@ -98,19 +98,22 @@ async def test_general_chat_loads_a_group_for_the_rest_of_the_session(owner, mod
 async def test_the_catalog_shows_what_is_held_and_what_asks(owner):
     only = [{"group": "host", "tools": ["look", "save"]}]
     agent_id = await owner.create_agent(onlyTools=only, askTools=["look"], automaticTools=["save"])
-    core, host, notifications = await owner.query(CATALOG, id=agent_id)
+    groups = await owner.query(CATALOG, id=agent_id)
+    core, host, _, orchestration = groups
     assert [tool["name"] for tool in core["tools"] if tool["held"] and not tool["asks"]] == CORE
-    assert [(group["held"], group["grantable"]) for group in (core, host, notifications)] == [
+    assert [(group["held"], group["grantable"]) for group in groups] == [
         (True, False),
         (True, True),
         (False, False),
+        (False, True),
     ]
+    assert orchestration["name"] == "orchestration"
     assert [tuple(tool.values()) for tool in host["tools"]] == [
         ("look", "READ", True, True),
         ("save", "WRITE", True, False),
         ("erase", "DESTRUCTIVE", False, True),
     ]
-    assert [group["held"] for group in await owner.query(CATALOG)] == [True, False, False]
+    assert [group["held"] for group in await owner.query(CATALOG)] == [True, False, False, False]
     assert (await refused((await owner.guest()).query(CATALOG))).code == "FORBIDDEN"
 
 

@@ -95,7 +95,7 @@ async def test_a_grant_needs_a_visible_routine_and_ends_with_it(owner, outsider,
     assert (await refused(holder_of(owner, *range(21)))).code == "LIMIT_EXCEEDED"
     agent_id = await owner.create_agent(toolGroups=[f"routine:{routine_id}"])
     tool = {"name": f"run_{routine_id}", "risk": "WRITE", "held": True, "asks": True}
-    listed = (await owner.query(CATALOG, id=agent_id))[3:]
+    listed = (await owner.query(CATALOG, id=agent_id))[4:]
     assert listed == [{"name": grant, "held": True, "grantable": True, "tools": [tool]}]
     assert all(group["grantable"] for group in (await owner.query(CATALOG, id=routine_id))[1:])
 
