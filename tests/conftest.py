@@ -1,6 +1,7 @@
 """Each test gets a database of its own, a scripted model, and servers on demand."""
 
 import asyncio
+import gc
 import itertools
 import os
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -29,6 +30,12 @@ def pytest_configure():
         if name.startswith(("ANTIPHON_", *providers)) and not name.startswith("ANTIPHON_TEST_"):
             del os.environ[name]
     app.build_schema = cache(app.build_schema)  # it is a third of the cost of starting a server
+
+
+def pytest_collection_finish():
+    """As `serve` does, or each full collection would walk all that has been imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 async def _administer(cluster, statement):

@@ -16,9 +16,13 @@ def operations(page):
     return re.findall(r"```graphql\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+@pytest.fixture(scope="session")
+def schema():
+    return build_schema((ROOT / "schema.graphql").read_text())
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_operations_fit_the_schema_and_links_lead_somewhere(page):
-    schema = build_schema((ROOT / "schema.graphql").read_text())
+def test_operations_fit_the_schema_and_links_lead_somewhere(page, schema):
     assert [validate(schema, parse(text)) for text in operations(page)] == [[]] * len(
         operations(page)
     )
