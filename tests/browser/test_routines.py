@@ -96,7 +96,9 @@ async def test_building_a_routine_firing_its_webhook_and_watching_it_run(owner, 
     await screenshots(page, "routines")
 
 
-async def test_editing_an_agent_through_a_conflict_and_sharing_it(server, owner, console):
+async def test_editing_an_agent_through_a_conflict_and_sharing_it(server, owner, host, console):
+    for tool in ("add_note", "share_note"):
+        await host.register(owner, tool, "WRITE")
     agent = await owner.create_agent("Coach", instructions="Be kind.", visibility="PRIVATE")
     sam = await person(server, "Sam")
     page = await console(owner, f"/agents/{agent}")
@@ -105,12 +107,15 @@ async def test_editing_an_agent_through_a_conflict_and_sharing_it(server, owner,
 
     async def saved():
         await expect(button(page, "Discard")).to_be_hidden()
-        fields = "version description instructions starters"
+        fields = "version description instructions starters onlyTools { tools } automaticTools"
         return await owner.query(f"query($id: ID!) {{ agent(id: $id) {{ {fields} }} }}", id=agent)
 
     await instructions.fill("Be brief.")
     await button(page, "Add a starter").click()
     await page.get_by_role("textbox", name="Starter 1").fill("Plan my week")
+    await page.get_by_label("Only the tools that I choose").check()
+    await page.get_by_label("Offer share_note").uncheck()
+    await page.get_by_label("Approval for add_note").select_option("automatic")
     await assert_accessible(page)
     await go(page, "Main", "Routines")
     await expect(dialog).to_contain_text("Leave without saving?")
@@ -127,6 +132,8 @@ async def test_editing_an_agent_through_a_conflict_and_sharing_it(server, owner,
         "description": "Helps with plans",
         "instructions": "Be brief.",
         "starters": ["Plan my week"],
+        "onlyTools": [{"tools": ["add_note"]}],
+        "automaticTools": ["add_note"],
     }
 
     await go(page, "Sections", "Versions")
@@ -136,13 +143,17 @@ async def test_editing_an_agent_through_a_conflict_and_sharing_it(server, owner,
     await button(dialog, "Restore in the editor").click()
     await button(page, "Save").click()
     restored = {"version": 4, "description": "", "instructions": "Be kind.", "starters": []}
-    assert await saved() == restored
+    assert await saved() == restored | {"onlyTools": [], "automaticTools": []}
 
     await go(page, "Sections", "Access")
     await button(page, "Add a person").click()
     await page.get_by_role("button", name="Sam").click()
     await expect(page.get_by_label("Access for Sam")).to_have_value("USE")
     await screenshots(page, "agent-access")
+    await button(page, "Chat").click()
+    await expect(page.get_by_role("complementary", name="Chat panel")).to_contain_text("Coach")
+    await screenshots(page, "agent-chat")
+
     theirs = await console(sam, f"/agents/{agent}")
     await expect(theirs.get_by_label("Instructions")).to_be_disabled()
     await button(theirs, "More for Coach").click()

@@ -120,9 +120,10 @@ function Shares({ definition: { id, canShare, owner } }: { definition: Definitio
             kind: "actions",
             cell: ({ member, level }) =>
               canShare ? (
-                <Row className={styles.end}>
+                <Row>
                   <Select
                     aria-label={`Access for ${member.name}`}
+                    className={styles.level}
                     options={LEVELS}
                     value={level}
                     onValue={(next) => share(member.id, next)}

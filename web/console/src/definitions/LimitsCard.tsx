@@ -31,7 +31,7 @@ export function LimitsCard({ draft, change, routine }: DraftProps & { routine: b
           />
           <NumberField
             label="History window"
-            hint="Earlier exchanges that the model reads."
+            hint="Earlier exchanges it reads."
             placeholder="All"
             {...number("historyWindow")}
           />

@@ -64,22 +64,19 @@ export function ScheduleDialog({
     definition.visibility === "PRIVATE" &&
     definition.canShare &&
     can("routine-audiences");
+  const enabled = saved || can("agents:manage") ? undefined : false; // others may only draft one
   const schedule = { cron, timezone, allowOverlap, continueConversation, runFor };
   return (
     <Dialog title="Schedule" onClose={onClose}>
       <Form
         error={save.error}
-        onSubmit={() => save.mutate({ input: { definitionId: definition.id, schedule } })}
+        onSubmit={() => save.mutate({ input: { definitionId: definition.id, schedule, enabled } })}
       >
         <Grid min={190}>
-          <Field
-            label="Cron expression"
-            name="schedule.cron"
-            hint="Minute, hour, day, month, weekday"
-          >
+          <Field label="Cron expression" name="cron" hint="minute hour day month weekday">
             <Input mono required spellCheck={false} value={cron} onValue={setCron} />
           </Field>
-          <Field label="Time zone" name="schedule.timezone">
+          <Field label="Time zone" name="timezone">
             <Select
               options={[...new Set([saved?.timezone ?? LOCAL_ZONE, ...ZONES])].map((zone) => ({
                 value: zone,
@@ -111,7 +108,7 @@ export function ScheduleDialog({
         />
         <Field
           label="Runs as"
-          name="schedule.runFor"
+          name="runFor"
           hint="Runs have the rights of whoever last saved or switched the schedule."
         >
           <Select
@@ -153,7 +150,9 @@ function Preview(variables: { cron: string; timezone: string }) {
   });
   return (
     <div role="status" aria-label="Next runs" className={styles.preview}>
-      <Text muted>{error?.message ?? `Next runs, in ${variables.timezone}`}</Text>
+      <Text muted>
+        {error?.message.replace("`cron`", "This") ?? `Next runs, in ${variables.timezone}`}
+      </Text>
       {data?.nextOccurrences.map((time) => (
         <p key={time}>{format.format(new Date(time))}</p>
       ))}

@@ -27,6 +27,7 @@ export function SetupTab({ definition, editor }: { definition: Definition; edito
             {stale && (
               <p>The fields that you changed will replace that version’s. The rest stay.</p>
             )}
+            {editor.error && <p>Not saved: {editor.error.message}</p>}
             {takesOver && (
               <p>Changing how it works makes its webhooks yours, and replaces their URLs.</p>
             )}

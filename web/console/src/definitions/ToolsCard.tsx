@@ -117,6 +117,7 @@ function Approval({ tool, draft, change, unattended }: GrantProps & { tool: Tool
   const automatic = chatDecides && draft.automaticTools.includes(tool.name);
   return (
     <Select
+      className={styles.approval}
       aria-label={`Approval for ${tool.name}`}
       value={draft.askTools.includes(tool.name) ? "ask" : automatic ? "automatic" : "usual"}
       options={[

@@ -34,6 +34,7 @@ import { WebhookDialog } from "./WebhookDialog";
 
 export function Webhooks({ definition: { id, triggers, canEdit } }: { definition: Definition }) {
   const add = useMutation(AddWebhookTriggerDocument);
+  const enabled = useViewer().can("agents:manage") ? undefined : false; // others may only draft one
   return (
     <Section
       title="Webhooks"
@@ -44,7 +45,11 @@ export function Webhooks({ definition: { id, triggers, canEdit } }: { definition
       }
       actions={
         canEdit && (
-          <Button icon={<Plus />} loading={add.isPending} onClick={() => add.mutate({ id })}>
+          <Button
+            icon={<Plus />}
+            loading={add.isPending}
+            onClick={() => add.mutate({ id, enabled })}
+          >
             Add a webhook
           </Button>
         )
