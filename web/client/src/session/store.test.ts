@@ -116,3 +116,34 @@ test("a session that cannot be seen is gone from the start", async () => {
   network.gone = true;
   expect((await open()).store.getSnapshot().status).toBe("gone");
 });
+
+test("of the sends from before a reload, only those that never arrived are offered again", async () => {
+  network.world.say("one", { clientMessageId: "a" });
+  const { store } = await open({
+    unsent: [
+      { clientMessageId: "a", input: { text: "one" } },
+      { clientMessageId: "b", input: { text: "two" } },
+    ],
+  });
+  expect(store.getSnapshot().pending).toMatchObject([
+    { clientMessageId: "b", error: { code: "NETWORK" } },
+  ]);
+  expect(network.sends).toEqual([]);
+  await store.resend("b");
+  expect(network.sends).toMatchObject([{ clientMessageId: "b", text: "two" }]);
+});
+
+test("a compaction's end replaces its notice, until the next turn", async () => {
+  const { store } = await open();
+  const notice = { code: "COMPACTING", aboutMessageId: null };
+  network.world.record("Notice", () => notice);
+  await network.settle();
+  expect(store.getSnapshot()).toMatchObject({ notices: [notice], compaction: null });
+  const ended = { outcome: "FAILED", session: network.world.session() };
+  network.world.record("CompactionFinished", () => ended);
+  await network.settle();
+  expect(store.getSnapshot()).toMatchObject({ notices: [], compaction: ended });
+  network.world.turn("TurnStarted");
+  await network.settle();
+  expect(store.getSnapshot().compaction).toBeNull();
+});

@@ -27,7 +27,8 @@ export const Answer = memo(function Answer({ steps, draft, last }: Props) {
   const blocks = toBlocks(steps, draft);
   const texts = blocks.filter((block) => typeof block === "string");
   const underWay = last && session?.phase !== "IDLE";
-  const end = underWay || draft ? undefined : steps.at(-1);
+  const asking = blocks.flat().some((item) => typeof item !== "string" && item.state === "PENDING");
+  const end = underWay || draft || (last && asking) ? undefined : steps.at(-1);
   const ending = ENDINGS[end?.finishReason ?? ""];
   return (
     <article className={styles.answer} aria-label={agentName(agent)} aria-busy={Boolean(draft)}>
