@@ -15,7 +15,7 @@ export function OwnUsage({ memberId }: { memberId: string }) {
       <Loaded query={query}>
         {({ allowances }) =>
           allowances.length === 0 ? (
-            <Text muted>You have no budget of your own.</Text>
+            <Text muted>No limit is set for you personally.</Text>
           ) : (
             allowances.map((each) => (
               <Stack key={`${each.scope} ${each.unit} ${each.period}`} gap={1}>

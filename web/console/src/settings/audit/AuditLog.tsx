@@ -32,6 +32,7 @@ export function AuditLog() {
   return (
     <Page
       title="Audit log"
+      width="narrow"
       description="Who used a sensitive right, and on what. Entries cannot be changed."
       actions={
         <DialogButton dialog={(close) => <Transcript onClose={close} />}>

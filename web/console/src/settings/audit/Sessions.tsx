@@ -34,6 +34,7 @@ export function Sessions() {
   return (
     <Page
       title="Sessions"
+      width="narrow"
       description="Everyone’s sessions, without titles or messages. Reading one takes the audit permission, which only a custom role gives."
       actions={
         can("members:read") && (

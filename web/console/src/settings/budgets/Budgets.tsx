@@ -19,6 +19,7 @@ export function Budgets() {
   return (
     <Page
       title="Budgets"
+      width="narrow"
       description="Once one is spent, new work is refused until it resets. Days and months are UTC’s."
       actions={
         <DialogButton

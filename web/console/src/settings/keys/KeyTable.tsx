@@ -29,11 +29,7 @@ export function KeyTable({ label, keys }: { label: string; keys: Key[] }) {
       columns={[
         {
           header: "Key",
-          cell: ({ name, hint }) => (
-            <Titled title={name}>
-              <code>{hint}</code>
-            </Titled>
-          ),
+          cell: ({ name, hint }) => <Titled title={name}>{hint && <code>…{hint}</code>}</Titled>,
         },
         {
           header: "Made",

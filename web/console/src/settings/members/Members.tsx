@@ -25,8 +25,8 @@ import { AddMemberDialog } from "./MemberDialogs";
 import { MemberMenu } from "./MemberMenu";
 import { SettingsMembersDocument, type MemberStatus } from "./members.generated";
 
-const STATUSES: Option<MemberStatus | "">[] = [
-  { value: "", label: "Current" },
+const STATUSES: Option<MemberStatus | "CURRENT">[] = [
+  { value: "CURRENT", label: "Current" },
   { value: "SUSPENDED", label: "Suspended" },
   { value: "REMOVED", label: "Removed" },
 ];
@@ -36,8 +36,11 @@ export function Members() {
   const viewer = useViewer();
   const manages = viewer.can("members:manage");
   const [search, setSearch] = useState("");
-  const [status, setStatus] = useState<MemberStatus | "">("");
-  const filter = { search: useDebounced(search.trim()) || null, status: status || null };
+  const [status, setStatus] = useState<MemberStatus | "CURRENT">("CURRENT");
+  const filter = {
+    search: useDebounced(search.trim()) || null,
+    status: status === "CURRENT" ? null : status,
+  };
   const members = usePagedQuery(SettingsMembersDocument, { filter }, (data) => data.members, {
     keepPrevious: true,
   });
@@ -46,6 +49,7 @@ export function Members() {
   return (
     <Page
       title="Members"
+      width="narrow"
       description="Your own users join as guests, with their first access token."
       actions={
         manages &&

@@ -19,8 +19,8 @@ export function Titled({ title, children }: { title: ReactNode; children?: React
 
 export function Copyable({ value, label }: { value: string; label: string }) {
   return (
-    <Row gap={1}>
-      <code className={styles.code}>{value}</code>
+    <Row gap={1} className={styles.copyable}>
+      <code>{value}</code>
       <CopyButton text={value} label={`Copy ${label}`} />
     </Row>
   );
@@ -30,8 +30,8 @@ export function Copyable({ value, label }: { value: string; label: string }) {
 export function SigningSecret({ value }: { value: string }) {
   const [shown, setShown] = useState(false);
   return (
-    <Row gap={1}>
-      <code className={styles.code}>{shown ? value : "••••••••••••"}</code>
+    <Row gap={1} className={styles.copyable}>
+      <code>{shown ? value : "••••••••••••"}</code>
       <IconButton
         size="sm"
         label={shown ? "Hide signing secret" : "Show signing secret"}

@@ -13,7 +13,11 @@ import { SettingsDeleteRoleDocument, SettingsRolesDocument } from "./roles.gener
 export function Roles() {
   const query = useQuery(SettingsRolesDocument, {});
   return (
-    <Page title="Roles" description="No built-in role reads other people’s conversations.">
+    <Page
+      title="Roles"
+      width="narrow"
+      description="No built-in role reads other people’s conversations."
+    >
       <Loaded query={query}>
         {({ roles }) => (
           <>

@@ -67,7 +67,10 @@ const FIGURES: Column<Row>[] = [
   {
     header: "Cost",
     kind: "number",
-    cell: (row) => `${row.unpricedCalls > 0 ? "≥ " : ""}${formatCost(row.pricedCostUsd)}`,
+    cell: (row) =>
+      row.unpricedCalls > 0 && row.pricedCostUsd > 0
+        ? `≥ ${formatCost(row.pricedCostUsd)}`
+        : formatCost(row.usage.costUsd),
   },
 ];
 
@@ -88,6 +91,7 @@ export function Usage() {
   return (
     <Page
       title="Usage"
+      width="narrow"
       description="Days are UTC’s. Costs come from the models’ prices, not from a provider’s bill."
       actions={
         can("members:read") && (

@@ -12,12 +12,12 @@ import {
   JsonView,
   PagedTable,
   plural,
-  Popover,
   RelativeTime,
   Row,
   Segmented,
   type Option,
 } from "../../ui";
+import { DialogButton } from "../parts/actions";
 import { Titled } from "../parts/values";
 import {
   SettingsDeliveriesDocument,
@@ -88,12 +88,17 @@ export function Deliveries({
             kind: "actions",
             cell: ({ id, payload }) => (
               <Row gap={1}>
-                <Popover
-                  label="Payload"
-                  trigger={<IconButton size="sm" label="Show payload" icon={<Braces />} />}
-                >
-                  <JsonView label="payload" value={payload} />
-                </Popover>
+                <DialogButton
+                  size="sm"
+                  variant="ghost"
+                  aria-label="Show payload"
+                  icon={<Braces />}
+                  dialog={(close) => (
+                    <Dialog size="lg" title="Payload" onClose={close}>
+                      <JsonView label="payload" value={payload} />
+                    </Dialog>
+                  )}
+                />
                 <IconButton
                   size="sm"
                   label="Send again"

@@ -82,24 +82,17 @@ function EndpointCard({ endpoint }: { endpoint: SettingsEndpointFragment }) {
       title={url}
       description={endpoint.events.map(humanize).join(" · ")}
       actions={
-        <>
-          <Switch
-            label="Enabled"
-            checked={enabled}
-            onValue={(on) => update.mutate({ input: { endpointId, enabled: on } })}
-          />
-          <RowMenu name={url}>
-            <MenuItem icon={<Pencil />} onSelect={() => setDialog("edit")}>
-              Edit
-            </MenuItem>
-            <MenuItem icon={<RefreshCw />} onSelect={() => setDialog("rotate")}>
-              Rotate secret
-            </MenuItem>
-            <MenuItem danger icon={<Trash2 />} onSelect={erase}>
-              Delete
-            </MenuItem>
-          </RowMenu>
-        </>
+        <RowMenu name={url}>
+          <MenuItem icon={<Pencil />} onSelect={() => setDialog("edit")}>
+            Edit
+          </MenuItem>
+          <MenuItem icon={<RefreshCw />} onSelect={() => setDialog("rotate")}>
+            Rotate secret
+          </MenuItem>
+          <MenuItem danger icon={<Trash2 />} onSelect={erase}>
+            Delete
+          </MenuItem>
+        </RowMenu>
       }
     >
       {goneAt && !enabled && (
@@ -114,7 +107,12 @@ function EndpointCard({ endpoint }: { endpoint: SettingsEndpointFragment }) {
             overlapEndsAt && `Older secrets also sign until ${formatDateTime(overlapEndsAt)}.`,
         }}
       />
-      <Row>
+      <Row between>
+        <Switch
+          label="Enabled"
+          checked={enabled}
+          onValue={(on) => update.mutate({ input: { endpointId, enabled: on } })}
+        />
         <DialogButton
           size="sm"
           dialog={(close) => <Deliveries endpoint={endpoint} onClose={close} />}
