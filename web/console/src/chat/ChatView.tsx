@@ -27,9 +27,11 @@ interface Props {
 
 export function ChatView({ target, onStarted, isPage, leading, controls }: Props) {
   const query = useSessionDetails(target.sessionId);
-  const [inspecting, setInspecting] = useState(false);
+  // By id, so that where it covers the conversation, another chat does not open hidden.
+  const [inspectedId, inspect] = useState<string>();
   const toggle = useRef<HTMLButtonElement>(null);
   const session = query.data?.session;
+  const inspecting = session?.id === inspectedId;
   const title = session ? titleOf(session) : target.sessionId ? "Chat" : "New chat";
   return (
     <div className={styles.view}>
@@ -53,7 +55,7 @@ export function ChatView({ target, onStarted, isPage, leading, controls }: Props
             label="Inspector"
             aria-pressed={inspecting}
             icon={<Info />}
-            onClick={() => setInspecting(!inspecting)}
+            onClick={() => inspect(inspecting ? undefined : session.id)}
           />
         )}
         {controls}
@@ -69,11 +71,11 @@ export function ChatView({ target, onStarted, isPage, leading, controls }: Props
         </div>
         {session && inspecting && (
           <section aria-label="Inspector" className={styles.inspector}>
-            <Boundary key={session.id}>
+            <Boundary>
               <Inspector
                 session={session}
                 onClose={() => {
-                  setInspecting(false);
+                  inspect(undefined);
                   toggle.current?.focus();
                 }}
               />

@@ -5,7 +5,8 @@ type Props = Pick<SessionRowFragment, "phase" | "parkedOn"> & { failed?: boolean
 
 /** A dot for a session that works, waits or has failed, and nothing for one at rest. */
 export function SessionStatus({ phase, parkedOn, failed }: Props) {
-  if (parkedOn.includes("APPROVALS")) return <StatusDot tone="warning" label="Needs an answer" />;
+  if (parkedOn.includes("APPROVALS"))
+    return <StatusDot tone="warning" label="Waits for an approval" />;
   if (phase !== "IDLE") return <StatusDot tone="success" label="Working" pulse />;
   return failed && <StatusDot tone="danger" label="Failed" />;
 }
