@@ -54,7 +54,7 @@ export function AuditLog() {
             header: "Who",
             cell: (entry) => (
               <Titled title={entry.actor?.name ?? entry.credentialId ?? "The operator"}>
-                {formatDateTime(entry.createdAt)}
+                <time dateTime={entry.createdAt}>{formatDateTime(entry.createdAt)}</time>
               </Titled>
             ),
           },

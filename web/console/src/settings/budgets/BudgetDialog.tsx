@@ -36,7 +36,6 @@ export function BudgetDialog({ budget, onClose }: { budget?: Budget; onClose: ()
   const [member, setMember] = useState<Person | undefined>(budget?.member ?? undefined);
   const save = useMutation(SettingsSetBudgetDocument, {
     inlineError: true,
-    success: "Budget saved",
     onSuccess: onClose,
   });
   const forOne = values.scope === "MEMBER";

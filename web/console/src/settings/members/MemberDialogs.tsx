@@ -110,7 +110,6 @@ export function EditMemberDialog({
   const { input, fields } = useMemberForm(roles, member);
   const update = useMutation(SettingsUpdateMemberDocument, {
     inlineError: true,
-    success: "Member saved",
     onSuccess: onClose,
   });
   return (

@@ -16,7 +16,7 @@ interface Props extends Pick<RoleTable, "permissions"> {
 
 export function RoleDialog({ role, permissions, onClose }: Props) {
   const [input, bind] = useFields({ name: role?.name ?? "", permissions: role?.permissions ?? [] });
-  const options = { inlineError: true, success: "Role saved", onSuccess: onClose };
+  const options = { inlineError: true, onSuccess: onClose };
   const create = useMutation(SettingsCreateRoleDocument, options);
   const update = useMutation(SettingsUpdateRoleDocument, options);
   const mayGrant = useMayGrant();

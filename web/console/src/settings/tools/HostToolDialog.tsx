@@ -30,7 +30,7 @@ export function HostToolDialog({ tool, onClose }: { tool?: HostTool; onClose: ()
     schema: JSON.stringify(tool?.inputSchema ?? NO_ARGUMENTS, null, 2),
   });
   const [malformed, setMalformed] = useState<string>();
-  const options = { inlineError: true, success: "Tool saved", onSuccess: onClose };
+  const options = { inlineError: true, onSuccess: onClose };
   const create = useMutation(SettingsCreateHostToolDocument, options);
   const update = useMutation(SettingsUpdateHostToolDocument, options);
 

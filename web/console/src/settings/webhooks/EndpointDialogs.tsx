@@ -38,7 +38,7 @@ export function EndpointDialog({
     url: endpoint?.url ?? "",
     events: endpoint?.events ?? ["RUN_ENDED"],
   });
-  const options = { inlineError: true, success: "Endpoint saved", onSuccess: onClose };
+  const options = { inlineError: true, onSuccess: onClose };
   const create = useMutation(SettingsCreateEndpointDocument, options);
   const update = useMutation(SettingsUpdateEndpointDocument, options);
   return (

@@ -74,7 +74,6 @@ function IssuerDialog({
   const [admitsUnknown, setAdmitsUnknown] = useState(saved?.admitsUnknown ?? true);
   const save = useMutation(SettingsSetIssuerDocument, {
     inlineError: true,
-    success: "Issuer saved",
     onSuccess: onClose,
   });
   return (

@@ -34,7 +34,6 @@ function RetentionDialog({ saved, onClose }: { saved: number | null; onClose: ()
   const quietDays = days === "" ? null : Number(days);
   const save = useMutation(SettingsSetRetentionDocument, {
     inlineError: true,
-    success: "Retention saved",
     onSuccess: onClose,
   });
   return (
