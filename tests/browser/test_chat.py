@@ -194,7 +194,7 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
 async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     spawn, model, console
 ):
-    server = await spawn()
+    server = await spawn(ANTIPHON_MODELS="openai:small")
     owner = server.owner
     session_id = await owner.import_session(*(f"Line {number}." for number in range(200)))
     page = await console(owner, f"/chat/{session_id}")
@@ -228,6 +228,11 @@ async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     await chat.button("Jump to the latest").click()
     await chat.ends_with("test model.")
     await eventually(is_read)
+
+    await chat.button("Model: test-model").click()
+    await page.get_by_role("menuitemradio", name="openai:small").click()
+    await expect(chat.button("Model: small")).to_be_visible()
+    assert (await owner.session(session_id, "model"))["model"] == "openai:small"
 
     reloaded, restarted = Gate(), Gate()
     model.script(["One, ", reloaded, "two, ", restarted], ["One, ", "two, ", "three."])
