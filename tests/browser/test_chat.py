@@ -139,11 +139,13 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await expect(chat.rows.last).to_have_text("Reading the")
     await chat.button("Stop").click()
     await chat.ends_with("This answer was cut short.")
-    model.script(Refuse(400), Call("order", {}), "Two are left.")
+    tall = [f"Shelf {number}.\n\n" for number in range(40)]
+    model.script(Refuse(400), [*tall, Call("order", {})], "Two are left.")
     await chat.button("Edit and ask again").last.click()
     await page.get_by_role("textbox", name="Your message").fill("How many?")
     await chat.button("Ask again").click()
     await chat.button("Retry").click()
+    await expect(chat.button("Reject")).to_be_in_viewport()
     await chat.button("Reject").click()
     await page.get_by_label("Reason").fill("We have enough")
     await chat.button("Reject").click()
@@ -162,7 +164,7 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await fork.click()
     await expect(page).not_to_have_url(re.compile(original))
     await chat.ends_with("Only the tea.")
-    assert (await owner.transcript(original))[-3:] == ["How many?", "", "Two are left."]
+    assert (await owner.transcript(original))[-3:] == ["How many?", "".join(tall), "Two are left."]
 
     # Someone is invited by a command, and mentioned in a post that is then amended.
     ada = await person(server, "Ada")

@@ -9,13 +9,13 @@ export function useFollowing() {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
   const [atEnd, setAtEnd] = useState(true);
-  const place = useRef({ follows: true, top: 0 });
+  const place = useRef({ follows: true, top: 0, height: 0 });
 
   const toEnd = useCallback(() => {
     const element = scroller.current;
     if (!element) return;
     element.scrollTop = element.scrollHeight;
-    place.current = { follows: true, top: element.scrollTop };
+    place.current = { follows: true, top: element.scrollTop, height: element.scrollHeight };
     setAtEnd(true);
   }, []);
 
@@ -23,11 +23,14 @@ export function useFollowing() {
     const element = scroller.current;
     if (!element || !content.current) return;
     const scrolled = () => {
-      const top = element.scrollTop;
-      const left = element.scrollHeight - element.clientHeight - top;
-      // Growth alone leaves `top` as it is, and shrinking leaves nothing below.
-      const follows = top < place.current.top ? left < 2 : place.current.follows || left < NEAR;
-      place.current = { follows, top };
+      const { scrollTop: top, scrollHeight: height, clientHeight } = element;
+      const before = place.current;
+      const risen = before.top - top;
+      // Content that shrinks and at once grows again leaves the scroller short of its end.
+      if (before.follows && height !== before.height && risen < clientHeight) return toEnd();
+      const left = height - clientHeight - top;
+      const follows = risen > 0 ? left < 2 : before.follows || left < NEAR;
+      place.current = { follows, top, height };
       setAtEnd(follows);
     };
     const observer = new ResizeObserver(() => {
