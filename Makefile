@@ -30,7 +30,7 @@ ifdef WEB
 	@for part in console widget; do \
 		built="$$PWD/web/node_modules/.cache/built/$$part"; \
 		(cd web && npm run --silent build -w $$part -- --logLevel warn --outDir "$$built") || exit 1; \
-		diff -rq "$$built" server/static/$$part || { echo "Run \`make web\`, and commit what it builds." >&2; exit 1; }; \
+		diff -rq --strip-trailing-cr "$$built" server/static/$$part || { echo "Run \`make web\`, and commit what it builds." >&2; exit 1; }; \
 	done
 else
 	@echo "Skipping the checks and tests of web/: they need Node.js 20 and npm."
