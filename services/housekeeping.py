@@ -11,6 +11,7 @@ from models.drafts import drafts
 from models.events import events
 from models.inbox import notifications, tombstones
 from models.messages import messages
+from models.people import MemberStatus, members
 from models.sessions import participants, sessions
 from models.tools import artifacts, tool_calls
 from models.triggers import continuations
@@ -45,7 +46,10 @@ _left = (
     .returning(*participants.c[tuple(tombstones.c.keys())])
     .cte()
 )
-_stamped = select(_left).where(_left.c.changed_at.is_not(None))
+_has_an_inbox = exists().where(  # or a tombstone could outlast its workspace's purge
+    members.c.id == _left.c.member_id, members.c.status != MemberStatus.REMOVED
+)
+_stamped = select(_left).where(_left.c.changed_at.is_not(None), _has_an_inbox)
 _PURGE_THE_REST = Statement(
     delete(sessions)
     .where(sessions.c.id == ONE_ID)
