@@ -10,7 +10,7 @@ DEV := .venv/.dev
 CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json examples/clients/package.json)))
 WEB := $(if $(shell command -v npm),web/node_modules/.package-lock.json)
 
-.PHONY: help run test check check-python check-web web format schema migration constraints graphiql
+.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
@@ -18,15 +18,23 @@ help:
 run: $(RUNTIME) ## Start the server. Options go in ARGS, as in ARGS="--port 9000".
 	@$(BIN)/antiphon serve $(ARGS)
 
-test: check $(CLIENTS) ## Run the checks, then the tests. ARGS goes to pytest.
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+test: check pytest ## Run the checks, then the tests. ARGS goes to pytest. With -j they run together.
 
-check: $(DEV) ## Check lint, formatting, types and imports, and run the unit tests in web/.
-	@$(MAKE) --no-print-directory -j2 check-python check-web
+# The first command compiles what the workers would otherwise each compile for themselves.
+pytest: install
+	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only -qq >/dev/null || true
+	$(BIN)/pytest -n 5 --dist worksteal $(ARGS)
 
-check-web: $(WEB)
+check: check-python check-web ## Check lint, formatting, types and imports, and run the unit tests in web/.
+
+install: $(DEV) $(CLIENTS) $(if $(WEB),generate)
+
+generate: $(WEB)
+	cd web && npm run --silent generate -- --silent
+
+check-web: $(if $(WEB),generate)
 ifdef WEB
-	cd web && npm run --silent check && npm test --silent
+	cd web && nice npm run --silent check && nice npm test --silent
 	@for part in console widget; do \
 		built="$$PWD/web/node_modules/.cache/built/$$part"; \
 		(cd web && npm run --silent build -w $$part -- --logLevel warn --outDir "$$built") || exit 1; \
@@ -39,7 +47,7 @@ endif
 check-python: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
 format: $(DEV) ## Format the code, and fix what lint can.

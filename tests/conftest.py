@@ -15,9 +15,10 @@ import pytest
 import app
 from infra.database import open_database
 from models.migrations import migrate
+from tests.support.forking import ForkedProcess
 from tests.support.host import Host
 from tests.support.model_server import ModelServer
-from tests.support.servers import Process, process_environment, serving
+from tests.support.servers import process_environment, serving
 from tests.support.stores import RedisServer, postgres_server
 
 _numbers = itertools.count()
@@ -126,7 +127,7 @@ async def spawn(http, database_url, model, tmp_path):
 
     async def spawn_server(*arguments, **environment):
         environment = process_environment(database_url, model) | environment
-        processes.append(Process(http, tmp_path, environment, arguments))
+        processes.append(ForkedProcess(http, tmp_path, environment, arguments))
         return await processes[-1].start()
 
     yield spawn_server

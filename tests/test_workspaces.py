@@ -5,6 +5,7 @@ from datetime import timedelta
 from infra.jobs import Job, enqueue
 from models.jobs import StartRuns
 from services import keys, purging, workspaces
+from services.search import indexing
 from tests.support.client import eventually, refused
 from tests.support.identity import ME, act, backend_of, define, join, outcome
 from tests.support.inbox import prefer
@@ -34,6 +35,7 @@ async def test_deleting_ends_access_stops_turns_and_leaves_no_row(start, host, m
     server = await start()
     kept = (await server.owner.ask("Keep this"))["sessionId"]
     await eventually(lambda: server.sql("SELECT 1 FROM usage_days"))  # they are folded later
+    await indexing.catch_up(server.db)
     before = await row_counts(server)
     owner = server.owner.using(key=(await workspaces.create_workspace(server.db, "A", "Zed"))[1])
     ada = await join(owner, customRoleId=await define(owner, "Talker", "chat"))

@@ -111,7 +111,10 @@ class Terminal:
         await self.until(re.escape(text) + r".*\n> \Z")
 
 
-_TAKE_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+_TAKE_TERMINAL = """import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # tests that run in the background inherit it ignored
+os.login_tty(os.dup(0))
+os.execv(sys.argv[1], sys.argv[1:])"""
 
 
 @asynccontextmanager

@@ -83,11 +83,14 @@ class Process:
         self._options = {"cwd": folder, "env": bare_environment(**environment)}
         self._process = None
 
-    async def start(self):
+    async def launch(self, command, cwd, env):
         with self.log.open("a") as log:
-            self._process = await asyncio.create_subprocess_exec(
-                *self._command, stdout=asyncio.subprocess.PIPE, stderr=log, **self._options
+            return await asyncio.create_subprocess_exec(
+                *command, stdout=asyncio.subprocess.PIPE, stderr=log, cwd=cwd, env=env
             )
+
+    async def start(self):
+        self._process = await self.launch(self._command, **self._options)
         try:
             await self._process.stdout.readuntil(b"is ready")
         except asyncio.IncompleteReadError:
