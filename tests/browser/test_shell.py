@@ -75,6 +75,7 @@ async def test_signing_in_finding_ones_way_and_reading_the_inbox(server, owner, 
     await screenshots(page, "account")
     await page.get_by_role("menuitem", name="Sign out").click()
     await screenshots(page, "dialog")
+    await page.evaluate("localStorage['graphiql:variables'] = '{}'")
     await page.get_by_role("dialog").get_by_role("button", name="Sign out").click()
     await expect(key).to_be_visible()
     assert await page.evaluate("Object.keys(localStorage)") == ["antiphon:theme"]

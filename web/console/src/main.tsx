@@ -3,7 +3,7 @@ import "./ui/base.css";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { App } from "./shell/App";
-import { takeLinkedKey } from "./shell/credential";
+import { dropStaleKey, takeLinkedKey } from "./shell/credential";
 
 // Radix's scroll lock adds a style element, and looks under this name for the policy's nonce.
 const nonce = document.querySelector<HTMLElement>("meta[property=csp-nonce]")?.nonce;
@@ -24,3 +24,4 @@ addEventListener("hashchange", () => {
   const key = takeLinkedKey();
   if (key) start(key);
 });
+addEventListener("storage", dropStaleKey);

@@ -2,7 +2,7 @@
 
 import { createClient } from "@antiphon/client";
 import { ConsoleViewerDocument } from "../data/viewer.generated";
-import { store } from "../ui";
+import { store, stored } from "../ui";
 
 export const API = "/graphql";
 
@@ -25,16 +25,16 @@ export async function identify(key: string) {
 export type Identity = Awaited<ReturnType<typeof identify>>;
 
 export function signIn({ key, account }: Identity) {
-  if (account !== localStorage.getItem("antiphon:account")) signOut();
+  if (account !== (stored("account") ?? account)) signOut();
   store("account", account);
   store("key", key);
 }
 
-/** Forgets the key, and what else the person left in this browser, such as drafts. */
+/** Forgets the key, and what else the person left in this browser, such as drafts and queries. */
 export function signOut() {
   for (const storage of [localStorage, sessionStorage]) {
     for (const name of Object.keys(storage)) {
-      if (name.startsWith("antiphon:") && name !== "antiphon:theme") storage.removeItem(name);
+      if (/^(antiphon|graphiql):/.test(name) && !name.endsWith(":theme")) storage.removeItem(name);
     }
   }
   store("key", null);
@@ -44,4 +44,9 @@ export function signOut() {
 export function openGraphiQL(key: string) {
   sessionStorage.setItem("antiphon:key", key);
   location.assign(API);
+}
+
+/** Signing out in one tab cannot reach the copy that `openGraphiQL` left in another. */
+export function dropStaleKey(event: StorageEvent) {
+  if (event.key === "antiphon:key") sessionStorage.removeItem(event.key);
 }
