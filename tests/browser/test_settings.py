@@ -131,6 +131,7 @@ async def test_an_owner_sets_up_the_workspace(server, owner, model, console, bac
 
     await visit(page, "Usage")
     await expect(row(page, "Ada")).to_be_visible()
+    await expect(page.get_by_role("definition").first).to_have_text("Unknown")
     await look(page, "usage")
     for name in ("Account", "General", "Models"):
         await visit(page, name)

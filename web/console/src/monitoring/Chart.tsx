@@ -36,7 +36,13 @@ export default memo(function Chart({ kind, points, hourly, since, step, bucketCo
   const byStart = new Map(points.map((point) => [Date.parse(point.startsAt), point]));
   const data = Array.from({ length: bucketCount }, (_, index) => {
     const time = since + index * step;
-    return { time, ...byStart.get(time) };
+    const point = byStart.get(time);
+    // An unknown cost is not a zero.
+    return {
+      time,
+      ...point,
+      costUsd: point?.unpricedCount ? point.costUsd || null : point?.costUsd,
+    };
   });
   const formatTime = (time: unknown) =>
     hourly ? hour.format(Number(time)) : formatDay(Number(time));

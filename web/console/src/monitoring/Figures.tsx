@@ -5,8 +5,8 @@ import {
   Card,
   Empty,
   formatCompact,
-  formatCost,
   formatNumber,
+  formatPartialCost,
   formatPercent,
   Loaded,
   Loading,
@@ -36,7 +36,10 @@ export function Totals({
     ["Failed", formatNumber(failed), `${formatPercent(runs && failed / runs)} of runs`],
     [
       "Cost",
-      formatCost(sum((point) => point.costUsd)),
+      formatPartialCost(
+        sum((point) => point.costUsd),
+        unpriced,
+      ),
       unpriced ? `${plural(unpriced, "run")} unpriced` : "At list prices",
     ],
     ["Tokens", formatCompact(read + written), `${formatCompact(written)} written`],
@@ -59,12 +62,16 @@ export function Charts({ series: { query, ...buckets } }: { series: Series }) {
     <div className={styles.plot}>
       <Loaded query={query}>
         {({ activitySeries: points }) =>
-          points.length ? (
+          !points.length ? (
+            <Empty title="No runs in this period" />
+          ) : kind === "cost" &&
+            !points.some((point) => point.costUsd) &&
+            points.some((point) => point.unpricedCount) ? (
+            <Empty title="The cost of these runs is unknown" />
+          ) : (
             <Suspense fallback={<Loading />}>
               <Chart kind={kind} points={points} {...buckets} />
             </Suspense>
-          ) : (
-            <Empty title="No runs in this period" />
           )
         }
       </Loaded>

@@ -30,6 +30,12 @@ export function formatCost(cost: number | null | undefined): string {
   return (cost > 0 && cost < 0.01 ? smallChange : dollars).format(cost);
 }
 
+/** A sum that leaves out what has no known price, which must not read as free. */
+export function formatPartialCost(priced: number, unpricedCount: number): string {
+  if (!unpricedCount) return formatCost(priced);
+  return priced > 0 ? `≥ ${formatCost(priced)}` : "Unknown";
+}
+
 export function formatDuration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
   const minutes = Math.floor(seconds / 60);

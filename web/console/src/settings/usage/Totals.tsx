@@ -1,7 +1,7 @@
 // The sum of a range's usage, in four figures.
 
 import { useQuery } from "../../data";
-import { formatCompact, formatCost, formatNumber, Loaded, plural, Text } from "../../ui";
+import { formatCompact, formatNumber, formatPartialCost, Loaded, plural, Text } from "../../ui";
 import { SettingsUsageDocument } from "./usage.generated";
 import styles from "./usage.module.css";
 
@@ -12,7 +12,7 @@ export function Totals(range: { since: string; until: string; memberId: string |
       {({ usageReport }) => {
         const [sum] = usageReport.nodes;
         const figures = {
-          Cost: formatCost(sum?.pricedCostUsd ?? 0),
+          Cost: formatPartialCost(sum?.pricedCostUsd ?? 0, sum?.unpricedCalls ?? 0),
           "Model calls": formatNumber(sum?.calls ?? 0),
           "Input tokens": formatCompact(sum?.usage.inputTokens ?? 0),
           "Output tokens": formatCompact(sum?.usage.outputTokens ?? 0),
@@ -29,7 +29,7 @@ export function Totals(range: { since: string; until: string; memberId: string |
             </dl>
             {sum && sum.unpricedCalls > 0 && (
               <Text muted small>
-                The cost leaves out {plural(sum.unpricedCalls, "call")} with no known price.
+                No price is known for {plural(sum.unpricedCalls, "call")}.
               </Text>
             )}
           </>

@@ -6,9 +6,9 @@ import { usePagedQuery, useViewer } from "../../data";
 import {
   Empty,
   Field,
-  formatCost,
   formatDate,
   formatNumber,
+  formatPartialCost,
   Input,
   Page,
   PagedTable,
@@ -67,10 +67,7 @@ const FIGURES: Column<Row>[] = [
   {
     header: "Cost",
     kind: "number",
-    cell: (row) =>
-      row.unpricedCalls > 0 && row.pricedCostUsd > 0
-        ? `≥ ${formatCost(row.pricedCostUsd)}`
-        : formatCost(row.usage.costUsd),
+    cell: (row) => formatPartialCost(row.pricedCostUsd, row.unpricedCalls),
   },
 ];
 
