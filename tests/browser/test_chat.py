@@ -75,7 +75,8 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     model.script(
         [Think("Tea is low."), "I will order tea.", Call("order", {"count": 1})],
         [Call("update_plan", {"items": PLAN}), Call("ask_questions", {"questions": QUESTIONS})],
-        f"**Ordered.** {MARKUP} {remote}\n\n| Tea | Left |\n|-|-|\n| Green | `2` |",
+        f"**Ordered.** {MARKUP} {remote}\n\n| Tea | Left |\n|-|-|\n| Green | `2` |"
+        "\n\n```sh\norder --tea\n```",
     )
     await chat.button("Order the usual").click()
     await expect(chat.button("Approve")).to_be_in_viewport()
@@ -86,6 +87,7 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await page.get_by_role("textbox", name="Arguments").fill(f'{{"note": "{MARKUP}"}}')
     await chat.button("Approve").click()
     await page.get_by_role("radio", name="Green").check()
+    await expect(chat.button("Waiting for an answer")).to_be_visible()
     await assert_accessible(page)
     await screenshots(page, "chat-question")
     await chat.button("Answer").click()
@@ -96,6 +98,9 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await chat.button("Copy answer").click()
     copied = await page.evaluate("navigator.clipboard.readText()")
     assert copied.startswith("I will order tea.\n\n**Ordered.**")
+    await chat.button("Copy code").click()
+    assert await page.evaluate("navigator.clipboard.readText()") == "order --tea"
+    await expect(page.get_by_role("navigation", name="Chats")).to_contain_text("Ordered. <img")
 
     # Markup stays text, and a remote image is only a link.
     await chat.button("Called 3 tools").click()
@@ -259,3 +264,16 @@ async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     assert (await owner.transcript(session_id))[-4:] == said
     for text in said[:3]:
         await expect(chat.transcript.get_by_text(text, exact=True)).to_have_count(1)
+
+    # What a revoked key could not send is still there under the next key.
+    (old,) = await owner.query("{ apiKeys { id } }")
+    new = await owner.mutate("createApiKey", "CreateApiKeyInput", "secret", name="Next")
+    await owner.mutate("revokeApiKey", "ApiKeyIdInput", "__typename", apiKeyId=old["id"])
+    await chat.say("Still mine")
+    await expect(chat.button("Send again")).to_be_visible()
+    await chat.button("Sign in again").click()
+    await page.get_by_label("API key").fill(new["secret"])
+    await chat.button("Sign in").click()
+    await expect(chat.button("Sign in again")).to_be_hidden()
+    await chat.button("Send again").click()
+    await expect(chat.rows.nth(-2)).to_contain_text("Still mine")

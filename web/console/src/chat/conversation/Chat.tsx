@@ -31,10 +31,10 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
   const picked = agents.find(({ id }) => id === wantedId) ?? null;
   const [model, setModel] = useState<string | null>(null);
   const [purpose, setPurpose] = useState("");
-  const [unsent] = useState(() => kept<SessionOptions["unsent"]>(unsentName(sessionId)));
   const chat = useSession({
     sessionId,
-    unsent,
+    // Read each time, since a new key opens a new store, which must get what the old one held.
+    unsent: kept<SessionOptions["unsent"]>(unsentName(sessionId)),
     agentId: picked?.id,
     newSession:
       picked?.requiresPurpose || model

@@ -6,7 +6,7 @@ import { store, stored } from "../../ui";
 /** Gives back what `useKeep` wrote under this name. */
 export function kept<Value>(name: string): Value | undefined {
   try {
-    return JSON.parse(stored(name) ?? "") as Value;
+    return (JSON.parse(stored(name) ?? "null") as Value | null) ?? undefined;
   } catch {
     return undefined;
   }

@@ -5,6 +5,7 @@ import { usePagedQuery, useQuery } from "../../data";
 import { useChatPlace } from "../../shell/chatPlace";
 import { Loaded, Text } from "../../ui";
 import { formatSize } from "../conversation/Files";
+import { withoutMarks } from "../preview";
 import { SessionStatus } from "../SessionStatus";
 import { titleOf } from "../titles";
 import {
@@ -82,7 +83,7 @@ export function SubAgents({ id }: { id: string }) {
             key={child.id}
             icon={<Bot />}
             title={titleOf(child)}
-            detail={child.preview}
+            detail={child.preview && withoutMarks(child.preview)}
             mark={<SessionStatus {...child} failed={child.lastTurn?.outcome === "FAILED"} />}
             onOpen={() => openChat({ sessionId: child.id })}
           />

@@ -4,6 +4,7 @@ import { CornerDownRight, Hash, Users } from "lucide-react";
 import { createContext, use, type MouseEvent, type ReactNode } from "react";
 import { chatPath, useChatPlace, type ChatTarget } from "../../shell/chatPlace";
 import { Badge, cx, RelativeTime, StatusDot, Text, VisuallyHidden } from "../../ui";
+import { withoutMarks } from "../preview";
 import { SessionStatus } from "../SessionStatus";
 import { titleOf } from "../titles";
 import styles from "./Rail.module.css";
@@ -70,7 +71,7 @@ export function SessionLink({
         </span>
         <span className={styles.line}>
           <Text truncate muted small className={styles.grow}>
-            {row.preview ?? "No messages yet"}
+            {withoutMarks(row.preview ?? "No messages yet")}
           </Text>
           <SessionStatus phase={row.phase} parkedOn={row.parkedOn} failed={failed} />
           {invited && <Badge tone="accent">Invited</Badge>}

@@ -1,13 +1,14 @@
 // The rail's three sections: chats, agents and runs.
 
-import { Bot, ListFilter, MessageCircle, Repeat2 } from "lucide-react";
-import { useRef, type ComponentProps, type ReactElement } from "react";
+import { Bot, ListFilter, MessageCircle, Repeat2, ScrollText } from "lucide-react";
+import { useRef, useState, type ComponentProps, type ReactElement } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
-import { usePagedQuery } from "../../data";
+import { usePagedQuery, useViewer } from "../../data";
 import {
   AgentAvatar,
   Button,
   Empty,
+  IconButton,
   Loaded,
   LoadMore,
   Menu,
@@ -15,6 +16,7 @@ import {
   Text,
   type Loadable,
 } from "../../ui";
+import { Recap } from "../conversation/dialogs/Recap";
 import { useUsableAgents } from "../conversation/queries";
 import { RailRunsDocument } from "./rail.generated";
 import styles from "./Rail.module.css";
@@ -60,6 +62,9 @@ function LongList<Item>({ query, items, empty, children }: ListProps<Item>) {
 
 export function Chats({ scope, onScope }: { scope: Scope; onScope: (scope: Scope) => void }) {
   const { query, rows } = useLiveSessions(scope);
+  const mayRecap = useViewer().can("chat");
+  // Opening a chat marks it read, so what is new in it can be recapped only from here.
+  const [recapId, setRecapId] = useState<string | null>(null);
   const label = SCOPES.find(({ value }) => value === scope)?.label ?? "";
   const trigger = (
     <Button
@@ -83,8 +88,21 @@ export function Chats({ scope, onScope }: { scope: Scope; onScope: (scope: Scope
         <MenuChoices value={scope} options={SCOPES} onChange={onScope} />
       </Menu>
       <LongList key={scope} query={query} items={rows} empty={empty}>
-        {({ row, isNested }) => <SessionLink key={row.id} row={row} isNested={isNested} />}
+        {({ row, isNested }) => (
+          <div key={row.id} className={styles.row}>
+            <SessionLink row={row} isNested={isNested} />
+            {row.unread && mayRecap && (
+              <IconButton
+                size="sm"
+                label="Catch up"
+                icon={<ScrollText />}
+                onClick={() => setRecapId(row.id)}
+              />
+            )}
+          </div>
+        )}
       </LongList>
+      {recapId && <Recap sessionId={recapId} scope="SINCE_READ" onClose={() => setRecapId(null)} />}
     </>
   );
 }

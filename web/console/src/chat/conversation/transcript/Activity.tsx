@@ -23,7 +23,8 @@ function summary(work: readonly Work[], live: boolean): string {
   const running = calls.find(({ state }) => state === "RUNNING");
   const waiting = calls.find(({ state }) => state === "PENDING");
   if (running) return `Running ${running.name}`;
-  if (waiting) return `Waiting on ${waiting.name}`;
+  if (waiting?.name === "ask_questions") return "Waiting for an answer";
+  if (waiting) return `Waiting to run ${waiting.name}`;
   if (live && typeof work.at(-1) === "string") return "Thinking";
   if (!calls[0]) return "Thought it through";
   const what = calls.length === 1 ? calls[0].name : plural(calls.length, "tool");
