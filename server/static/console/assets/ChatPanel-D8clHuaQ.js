@@ -1,1 +1,0 @@
-import{Xn as e,s as r}from"./index-L9hohWM1.js";import{i,t}from"./RailDrawer-C3KsaXe8.js";var n=e();function a({target:e,controls:a}){let{openChat:o}=r();return n.jsx(i,{target:e,onStarted:e=>o({sessionId:e}),leading:n.jsx(t,{side:`right`}),controls:a})}export{a as default};
