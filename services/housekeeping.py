@@ -31,6 +31,7 @@ KEEP_TOMBSTONES = timedelta(days=1)
 _DELETED = Statement(
     select(sessions.c.id)
     .where(sessions.c.deleted_at.is_not(None), sessions.c.current_turn_id.is_(None))
+    .order_by(sessions.c.deleted_at)  # or a plan made for a young table reads every session
     .limit(SESSIONS_AT_ONCE),
     lambda record: record["id"],
 )
