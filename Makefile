@@ -34,7 +34,7 @@ generate: $(WEB)
 
 check-web: $(if $(WEB),generate)
 ifdef WEB
-	cd web && nice npm run --silent check && nice npm test --silent
+	cd web && nice npm run --silent check && npm test --silent
 	@for part in console widget; do \
 		built="$$PWD/web/node_modules/.cache/built/$$part"; \
 		(cd web && npm run --silent build -w $$part -- --logLevel warn --outDir "$$built") || exit 1; \

@@ -18,7 +18,7 @@ from infra.embedded_postgres import embedded_postgres
 from models.base import now
 from models.migrations import migrate
 from services.keys import bootstrap, first_owner
-from services.turns import setup
+from services.turns import setup, transcript
 from services.usage import allowances, totals
 from tests.support.servers import OWNER_KEY, Process
 
@@ -76,12 +76,13 @@ async def costs_of_a_turn(db, workspace_id):
         rows = [(workspace_id, n, n, 0) for n in range(start, start + 300)]
         await in_postgres(db, f"storing a call, trigger {verb.lower()}d", ADD_CALLS, rows)
     given = {"workspace": workspace_id, "member": "mem_7", "agent": None, "wanted": "ses_1"}
-    given |= allowances.current_periods()
-    *unbudgeted, _ = (whole := setup._WITH_TRANSCRIPT._clause).selected_columns
+    given |= allowances.current_periods() | {"key": None, "until": transcript.END}
+    read = setup._with_transcript(transcript.Shape(False, False, False))
+    *unbudgeted, _ = (whole := read._clause).selected_columns
     for name, statement in (
         ("rights and transcript alone", Statement(whole.with_only_columns(*unbudgeted), dict)),
-        ("rights, transcript and no budget", setup._WITH_TRANSCRIPT),
-        ("rights, transcript and two budgets", setup._WITH_TRANSCRIPT),
+        ("rights, transcript and no budget", read),
+        ("rights, transcript and two budgets", read),
     ):
         if "two" in name:
             await db.runner.execute(ADD_BUDGETS, workspace_id)
