@@ -12,16 +12,17 @@ from models.messages import FinishReason, Message, MessageRole, messages
 from models.parts import TextPart, text_of
 from models.sessions import Session, SessionKind, SessionPhase, sessions
 from models.summaries import StepInput, step_inputs, summaries
-from models.tools import ToolCall, tool_calls
-from models.turns import Turn, TurnOutcome, turns
+from models.tools import ToolCall
+from models.turns import Turn, TurnOutcome
 from models.waits import Wait, WaitState, waits
 from services.access import ANY_ID, ONE_ID
 from services.context import Context
+from services.events import TOOL_CALLS
 from services.sessions import TITLE_CHARACTERS
 from services.tools.descriptors import SPAWN_AGENT
 from services.turns.advance import accept, stop, withdraw
 from services.turns.calls import settle
-from services.turns.commit import Commits, committing, whole
+from services.turns.commit import TURN, Commits, committing, whole
 from services.turns.edit import Edit, State, first_words
 
 _BRIEF = (
@@ -35,7 +36,6 @@ _IS_CHILD = Statement(_CHILDREN.where(sessions.c.id == ANY_ID), as_record)
 _LIVE = Statement(_CHILDREN.where(sessions.c.deleted_at.is_(None)), lambda record: record["id"])
 _BUSY = Statement(_CHILDREN.where(sessions.c.phase != SessionPhase.IDLE), _LIVE.read)
 _MESSAGE = Statement(select(messages).where(messages.c.id == ONE_ID), as_row(Message))
-_TURN = Statement(select(turns).where(turns.c.id == ONE_ID), as_row(Turn))
 _ANSWER = Statement(
     select(messages)
     .where(messages.c.turn_id == ONE_ID, messages.c.role == MessageRole.ASSISTANT)
@@ -56,7 +56,6 @@ _ANSWER_BEFORE = Statement(
     as_row(Message),
 )
 _APPROVALS = Statement(select(waits).where(waits.c.id == ANY_ID).order_by(waits.c.id), as_row(Wait))
-_CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall))
 _STEP_INPUT = Statement(
     select(step_inputs).where(
         step_inputs.c.session_id == ONE_ID, step_inputs.c.message_id == ANY_ID
@@ -100,7 +99,9 @@ async def sync_child(ctx: Context, job: SyncChild) -> None:
         spent = child and child.session.unreported
         reports = await _tend(commits, parent, child, theirs) if child else {}
         approvals = await tx.all(_APPROVALS, ids=job.approval_ids) if job.approval_ids else []
-        calls = await tx.all(_CALLS, ids=[each.call_id for each in approvals]) if approvals else []
+        calls = (
+            await tx.all(TOOL_CALLS, ids=[each.call_id for each in approvals]) if approvals else []
+        )
 
         def hear(edit: Edit) -> None:
             for wait in due:
@@ -154,7 +155,7 @@ async def _tend(
         _words(child.session, parent.calls[wait.call_id], turn)
         for wait in due
         if not wait.briefed
-        for turn in await commits.tx.all(_TURN, wanted=wait.turn_id)
+        for turn in await commits.tx.all(TURN, wanted=wait.turn_id)
     ]
 
     def decide(edit: Edit) -> None:
@@ -182,7 +183,7 @@ async def _tend(
 
 
 async def _last_report(tx: Queries, child: Session) -> Report:
-    (turn,) = await tx.all(_TURN, wanted=child.last_turn_id)
+    (turn,) = await tx.all(TURN, wanted=child.last_turn_id)
     if turn.outcome != TurnOutcome.COMPLETED:
         error = turn.error.message if turn.error else "Stopped."
         return WaitState.FAILED, {"agentId": child.id, "error": error}

@@ -49,7 +49,7 @@ _REMOVED = Statement(
     lambda record: str(record["id"]),
 )
 _TURNS = Statement(select(turns).where(turns.c.id == ANY_ID), as_row(Turn))
-_CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall))
+TOOL_CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_row(ToolCall))
 _WAITS = Statement(select(waits).where(waits.c.id == ANY_ID), as_row(Wait))
 
 _watching = (
@@ -117,7 +117,7 @@ async def read_log(db: Queries, session: Session, after_seq: int) -> Changes:
     changes.turns = await _subjects(db, _TURNS, turn_ids)
     changes.waits = await _subjects(db, _WAITS, wanted[EventType.WAIT])
     call_ids = wanted[EventType.TOOL_CALL] | {wait.call_id for wait in changes.waits.values()}
-    changes.calls = await _subjects(db, _CALLS, call_ids)
+    changes.calls = await _subjects(db, TOOL_CALLS, call_ids)
     if session.rewrites and changes.calls:
         steps = [call.message_id for call in changes.calls.values()]
         changes.removed_ids = set(await db.all(_REMOVED, ids=steps))

@@ -66,7 +66,7 @@ _AS_CALLER = _state_statements(
     )
 )
 _AS_SERVER = _state_statements(select(sessions))
-_TURN = Statement(select(turns).where(turns.c.id == ONE_ID), as_row(Turn))
+TURN = Statement(select(turns).where(turns.c.id == ONE_ID), as_row(Turn))
 _RUN = Statement(select(runs).where(runs.c.id == ONE_ID), as_row(Run))
 _QUEUED = Statement(
     select(messages)
@@ -211,9 +211,9 @@ async def _with_open_rows(tx: Queries, state: State) -> State:
     """Separate statements, because one that waited for the lock sees other tables as they were."""
     session = state.session
     if session.current_turn_id:
-        state = replace(state, turn=await tx.first(_TURN, wanted=session.current_turn_id))
+        state = replace(state, turn=await tx.first(TURN, wanted=session.current_turn_id))
     elif session.parked_on or session.run_id:
-        state = replace(state, last_turn=await tx.first(_TURN, wanted=session.last_turn_id))
+        state = replace(state, last_turn=await tx.first(TURN, wanted=session.last_turn_id))
     if session.run_id:
         state = replace(state, run=await tx.first(_RUN, wanted=session.run_id))
     if session.pending_count:
