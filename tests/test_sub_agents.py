@@ -191,6 +191,17 @@ async def test_a_turn_spawns_ten_at_most(owner, model, agent_id):
     assert len(await children(owner, session_id)) == 10
 
 
+async def test_only_so_many_reports_can_be_due(owner, model, agent_id, monkeypatch):
+    monkeypatch.setattr("services.turns.children.MAX_OPEN_REPORTS", 2)
+    Cast(model, parent=[[delegate(f"n{n}") for n in range(3)]])
+    session_id = (await owner.ask("Go", agentId=agent_id))["sessionId"]
+    await idle(owner, session_id)
+    calls = await owner.calls(session_id)
+    assert [call["state"] for call in calls] == ["SUCCEEDED", "SUCCEEDED", "FAILED"]
+    assert "2 reports are due" in calls[-1]["result"]
+    assert len(await children(owner, session_id)) == 2
+
+
 @pytest.mark.parametrize("action", ["stop", "delete"])
 async def test_stopping_or_deleting_the_parent_stops_its_children(
     server, owner, host, model, agent_id, action
