@@ -13,7 +13,8 @@ from tests.access.asking import ask
 from tests.access.documents import document as operation
 from tests.access.rules import OK, RULES, STRANGERS
 from tests.access.trial import never_existed
-from tests.support.client import ApiError, refused
+from tests.support.client import refused
+from tests.support.identity import backend_of, outcome
 from tests.support.model_server import DEFAULT_ANSWER, Gate
 from tests.support.routines import set_schedule, started_by
 from tests.test_browser_tools import use_every_kind_of_tool
@@ -94,13 +95,6 @@ async def assert_untouched(client, session_id, gate):
     }
 
 
-async def workspace_key(client):
-    made = await client.mutate(
-        "createApiKey", "CreateApiKeyInput", "secret", name="Backend", forWorkspace=True
-    )
-    return client.using(key=made["secret"])
-
-
 async def ids_of_viewer(client):
     viewer = await client.query("{ viewer { member { id } workspace { id } } }")
     return viewer["member"]["id"], viewer["workspace"]["id"]
@@ -108,14 +102,6 @@ async def ids_of_viewer(client):
 
 async def key_ids(client):
     return [key["id"] for key in await client.query("{ apiKeys { id } }")]
-
-
-async def code_of(request):
-    try:
-        await request
-    except ApiError as error:
-        return error.code
-    return "ok"
 
 
 @pytest.fixture
@@ -131,7 +117,7 @@ async def outsider(server):
 async def test_someone_elses_session_and_key_are_like_unknown_ones(server, owner, model):
     member = await server.member("Member", Role.MEMBER)
     ids, gate = await running_session(member, model)
-    managers = [owner, await workspace_key(owner)]
+    managers = [owner, await backend_of(owner)]
     others = [await owner.guest(), await server.member("Other", Role.MEMBER)]
     for other in managers + others:
         await assert_unseen(other, *ids)
@@ -144,7 +130,7 @@ async def test_someone_elses_session_and_key_are_like_unknown_ones(server, owner
 
 async def test_nothing_crosses_workspaces(owner, outsider, model):
     agent_id = await owner.create_agent("Guide")
-    await workspace_key(owner)
+    await backend_of(owner)
     ids, gate = await running_session(owner, model, agentId=agent_id)
     ids += [agent_id, *await key_ids(owner), *await ids_of_viewer(owner)]
     await assert_seen(owner, *ids)
@@ -169,7 +155,7 @@ async def test_calls_waits_and_artifacts_are_their_sessions(server, owner, outsi
     rows = [row for (row,) in (*waits.values(), made["artifacts"]["nodes"])]
     ids = [row["id"] for row in [*rows, *await member.calls(session_id)]]
     await assert_seen(member, *ids)
-    for other in (owner, outsider, await owner.guest(), await workspace_key(owner)):
+    for other in (owner, outsider, await owner.guest(), await backend_of(owner)):
         await assert_unseen(other, *ids)
 
     await make_members_viewers(server)
@@ -209,7 +195,7 @@ async def test_routines_triggers_and_runs_are_hidden_from_guests_and_outsiders(o
     agents = await guest.query("{ agents { nodes { schedule { cron } triggers { id } } } }")
     assert agents["nodes"] == [{"schedule": None, "triggers": []}]
     for document in ARMING:
-        assert await code_of(guest.query(document, id=agent_id)) == "FORBIDDEN"
+        assert await outcome(guest.query(document, id=agent_id)) == "FORBIDDEN"
     await assert_seen(owner, *ids)
 
 
@@ -218,7 +204,7 @@ async def test_others_read_a_routine_but_only_admins_and_backends_change_it(serv
         ("FORBIDDEN", await server.member("Viewer", Role.VIEWER)),
         ("FORBIDDEN", await server.member("Member", Role.MEMBER)),
         ("ok", await server.member("Admin", Role.ADMIN)),
-        ("ok", await workspace_key(owner)),
+        ("ok", await backend_of(owner)),
     ]
     documents = {
         "run": ["query($id: ID!) { run(id: $id) { id } }", mutation("cancelRun", "runId: $id")],
@@ -246,9 +232,9 @@ async def test_others_read_a_routine_but_only_admins_and_backends_change_it(serv
         await assert_seen(client, *ids)
         for id in ids:
             for document in documents[id[:3]]:
-                code = await code_of(client.query(document, id=id))
+                code = await outcome(client.query(document, id=id))
                 assert code == ("ok" if document.startswith("query") else expected), document
-    assert await code_of(callers[0][1].create_routine()) == "FORBIDDEN"
+    assert await outcome(callers[0][1].create_routine()) == "FORBIDDEN"
 
 
 async def test_names_and_external_ids_belong_to_their_workspace(owner, outsider):
@@ -263,7 +249,7 @@ async def test_a_guest_sees_active_agents_without_their_workings_and_nobody_else
     guest, other_guest = await owner.guest("a"), await owner.guest("b")
     draft = await owner.create_agent("Draft", status="DRAFT")
     agent_id = await owner.create_agent("Guide", instructions="The hidden prompt")
-    await workspace_key(owner)
+    await backend_of(owner)
     others = [(await ids_of_viewer(each))[0] for each in (owner, other_guest)]
     await assert_unseen(
         guest, draft, *others, *await key_ids(owner), await other_guest.create_session()
@@ -288,7 +274,7 @@ async def test_what_each_role_may_do(server, owner):
         role.value: await server.member(role.value, role)
         for role in (Role.GUEST, Role.VIEWER, Role.MEMBER, Role.ADMIN, Role.OWNER)
     }
-    callers["BACKEND"] = await workspace_key(owner)
+    callers["BACKEND"] = await backend_of(owner)
     chatters, admins = "GUEST MEMBER ADMIN OWNER", "ADMIN OWNER BACKEND"
     readers = f"VIEWER MEMBER {admins}"
     personal = [
@@ -318,18 +304,18 @@ async def test_what_each_role_may_do(server, owner):
         for rule in personal + impersonal:
             allowed, document = rule
             refusal = "PERSON_REQUIRED" if role == "BACKEND" and rule in personal else "FORBIDDEN"
-            code = await code_of(client.query(document, id=agent_id, name=f"By {role}"))
+            code = await outcome(client.query(document, id=agent_id, name=f"By {role}"))
             assert code == ("ok" if role in allowed.split() else refusal), (role, document)
 
 
 async def test_a_member_edits_only_their_own_agents(server, owner):
     author, colleague = [await server.member(name, Role.MEMBER) for name in ("Author", "Colleague")]
     own = await author.create_agent("Own")
-    ownerless = await (await workspace_key(owner)).create_agent("Ownerless")
+    ownerless = await (await backend_of(owner)).create_agent("Ownerless")
     for client, agent_id in ((colleague, own), (author, ownerless)):
         assert (await refused(client.update_agent(agent_id, name="Mine"))).code == "FORBIDDEN"
     assert await author.update_agent(own, instructions="New") == {"version": 2}
-    assert await code_of(author.query(mutation("deleteAgent", "agentId: $id"), id=own)) == "ok"
+    assert await outcome(author.query(mutation("deleteAgent", "agentId: $id"), id=own)) == "ok"
 
 
 async def make_members_viewers(server):
@@ -352,8 +338,8 @@ async def test_a_member_made_a_viewer_still_reads_but_no_longer_chats(server, mo
         1,
     )
     assert await member.transcript(session_id) == ["First", "Done", "Queued"]
-    assert await code_of(member.send("Again", sessionId=session_id)) == "FORBIDDEN"
-    assert await code_of(member.update_agent(agent_id, name="Other")) == "FORBIDDEN"
+    assert await outcome(member.send("Again", sessionId=session_id)) == "FORBIDDEN"
+    assert await outcome(member.update_agent(agent_id, name="Other")) == "FORBIDDEN"
 
 
 async def test_a_refused_update_by_a_viewer_changes_nothing(server):
@@ -361,5 +347,5 @@ async def test_a_refused_update_by_a_viewer_changes_nothing(server):
     session_id = await member.create_session(title="Old")
     await make_members_viewers(server)
     changing = member.update_session(session_id, title="New", model="openai:test-model")
-    assert await code_of(changing) == "FORBIDDEN"
+    assert await outcome(changing) == "FORBIDDEN"
     assert await member.session(session_id, "title model") == {"title": "Old", "model": None}

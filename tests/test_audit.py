@@ -5,7 +5,9 @@ from pathlib import Path
 
 from models.people import Role
 from tests.support.client import refused
-from tests.support.oversight import holder_of, member_id, owner_elsewhere, workspace_key
+from tests.support.identity import backend_of
+from tests.support.oversight import holder_of, owner_elsewhere
+from tests.support.team import id_of
 
 PAGE = (Path(__file__).parents[1] / "docs/audit.md").read_text()
 FIND, READ, READS = re.findall(r"```graphql\n(.*?)```", PAGE, re.DOTALL)
@@ -73,16 +75,16 @@ async def test_the_log_is_filtered_paged_and_closed_to_others(server, owner):
         return [entry["targetId"] for entry in entries]
 
     assert await targets(action="transcript.read") == [two, one, one]
-    assert await targets(actorId=await member_id(first)) == [two, one]
-    assert await targets(actorId=await member_id(second), targetId=one, action=None) == [one]
+    assert await targets(actorId=await id_of(first)) == [two, one]
+    assert await targets(actorId=await id_of(second), targetId=one, action=None) == [one]
     assert await targets(action="transcript") == []
     assert (await refused(first.query(LOG, after="x"))).field == "after"
     assert (await refused(first.query(LOG, first=101))).code == "LIMIT_EXCEEDED"
     entry = (await first.query(LOG))["nodes"][0]
-    assert entry["actor"] == {"id": await member_id(first)}
+    assert entry["actor"] == {"id": await id_of(first)}
     assert await second.query(NODE, id=entry["id"]) == {"id": entry["id"]}
 
-    for client in (owner, await owner.guest(), await workspace_key(owner), other):
+    for client in (owner, await owner.guest(), await backend_of(owner), other):
         for request in (client.query(LOG), client.query(READ, sessionId=one)):
             assert (await refused(request)).code == "FORBIDDEN"
         assert await client.query(NODE, id=entry["id"]) is None
@@ -104,8 +106,8 @@ async def test_summaries_list_everyones_sessions(server, owner):
     async def listed(client=owner, **wanted):
         return [each["sessionId"] for each in await everything(client, SUMMARIES, **wanted)][::-1]
 
-    guest_id, owner_id = await member_id(guest), await member_id(owner)
-    assert await listed() == await listed(await workspace_key(owner)) == [*chats, run, *own]
+    guest_id, owner_id = await id_of(guest), await id_of(owner)
+    assert await listed() == await listed(await backend_of(owner)) == [*chats, run, *own]
     assert await listed(member=guest_id) == chats
     assert await listed(member=owner_id) == [run, *own]
     assert await listed(agent=agent_id) == [*chats, own[0]]

@@ -28,11 +28,11 @@ from tests.support.routines import (
     set_schedule,
     started_by,
 )
+from tests.support.team import id_of
 from tests.support.usage import (
     BUDGET,
     PRICES,
     delete_budget,
-    member_id,
     model_call,
     set_budget,
     store_calls,
@@ -112,7 +112,7 @@ async def test_each_member_has_the_shared_limit_unless_they_have_their_own(serve
 
     assert await standing(ann) == [("EACH_MEMBER", 100, 120)]
     assert await standing(member) == [("EACH_MEMBER", 100, 0), ("WORKSPACE", 5000, 240)]
-    ann_id = await member_id(ann)
+    ann_id = await id_of(ann)
     own = await set_budget(owner, 200, "MEMBER", period="MONTH", memberId=ann_id)
     assert (own["member"], own["spent"]) == ({"id": ann_id}, 120)
     assert (await ann.ask("Again"))["outcome"] == "COMPLETED"
@@ -123,7 +123,7 @@ async def test_each_member_has_the_shared_limit_unless_they_have_their_own(serve
 
 async def test_who_may_set_and_read_budgets(server, owner):
     (guest, outsider), backend = await outsiders(server), await workspace_key(server)
-    budget, ours = await set_budget(backend, 10), await member_id(owner)
+    budget, ours = await set_budget(backend, 10), await id_of(owner)
     await set_budget(owner, 1, "EACH_MEMBER")
     assert await standing(backend) == [("WORKSPACE", 10, 0)]
     assert await owner.query(NODE, id=budget["id"]) == {"id": budget["id"]}
@@ -258,7 +258,7 @@ async def test_a_spent_budget_refuses_runs_from_every_source(server, owner, mode
 
 
 async def test_one_persons_spent_budget_skips_only_their_run(server, owner):
-    people = [await member_id(await server.member(name, Role.MEMBER)) for name in "AB"]
+    people = [await id_of(await server.member(name, Role.MEMBER)) for name in "AB"]
     await set_budget(owner, 0, "MEMBER", memberId=people[0])
     routine_id = await owner.create_routine()
     async with server.db.transaction() as tx:

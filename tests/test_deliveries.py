@@ -17,9 +17,10 @@ from models.people import Role
 from services.deliveries import jobs, log, sending
 from tests.support.client import eventually, refused
 from tests.support.commands import closed_port
+from tests.support.identity import backend_of, outcome
 from tests.support.model_server import Call, Gate, Refuse, Tokens
 from tests.support.receiver import Receiver
-from tests.test_access import code_of, ids_of_viewer, outsider, workspace_key  # noqa: F401
+from tests.test_access import ids_of_viewer, outsider  # noqa: F401
 
 EVERYTHING = ["RUN_ENDED", "TURN_ENDED", "APPROVAL_REQUESTED"]
 ENDPOINT = "id url events enabled goneAt overlapEndsAt signingSecret createdAt"
@@ -391,7 +392,7 @@ async def test_endpoints_are_checked_changed_limited_and_deleted(server, owner, 
     changes = {"events": ["RUN_ENDED"], "enabled": False}
     assert await update(owner, endpoint, **changes) == endpoint | changes
 
-    more = [code_of(create(owner, receiver.url)) for _ in range(11)]
+    more = [outcome(create(owner, receiver.url)) for _ in range(11)]
     assert sorted(await asyncio.gather(*more)) == ["LIMIT_EXCEEDED"] * 2 + ["ok"] * 9
     assert await delete(owner, endpoint) == {"deletedId": endpoint["id"]}
     assert len({each["signingSecret"] for each in await listed(owner)}) == 9
@@ -405,7 +406,7 @@ async def test_only_the_workspaces_managers_see_or_change_anything(
     outsider,  # noqa: F811
     receiver,
 ):
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     endpoint = await create(backend, receiver.url)
     await outsider.ask("In another workspace")
     await owner.ask("Hi")
@@ -419,11 +420,11 @@ async def test_only_the_workspaces_managers_see_or_change_anything(
             logged(other, endpoint),
             resend(other, delivery["id"]),
         ):
-            assert await code_of(request) == "NOT_FOUND"
+            assert await outcome(request) == "NOT_FOUND"
         assert [await other.query(NODE, id=it["id"]) for it in (endpoint, delivery)] == [None] * 2
         if other is not outsider:
             for request in (listed(other), create(other, receiver.url)):
-                assert await code_of(request) == "FORBIDDEN"
+                assert await outcome(request) == "FORBIDDEN"
     assert (await listed(outsider), await listed(owner)) == ([], [endpoint])
     kinds = [(await owner.query(NODE, id=it["id"]))["__typename"] for it in (endpoint, delivery)]
     assert kinds == ["WebhookEndpoint", "WebhookDelivery"]

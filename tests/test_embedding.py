@@ -9,8 +9,8 @@ from services.errors import Code, Refusal
 from tests import test_clients
 from tests.support.client import Stream
 from tests.support.commands import running
+from tests.support.identity import backend_of
 from tests.support.model_server import Gate
-from tests.support.oversight import workspace_key
 from tests.test_examples import REPOSITORY, host_app
 
 GUIDE = (REPOSITORY / "docs/embedding.md").read_text()
@@ -48,7 +48,7 @@ async def test_the_browser_renews_its_token_and_loses_no_event(owner, model, mon
         return replace(made, token="stale") if fate == "refused" else made
 
     monkeypatch.setattr(tokens, "create_access_token", troubled)
-    async with host_app(await workspace_key(owner)) as host_url:
+    async with host_app(await backend_of(owner)) as host_url:
         script = "".join(
             ['import WebSocket from "ws"; globalThis.WebSocket = WebSocket;', *blocks("js")]
         )

@@ -12,8 +12,10 @@ from models.people import Role
 from services import authentication, issuer_keys
 from services.issuers import Issuers
 from tests.support.client import FOLLOW, receive, refused
+from tests.support.identity import backend_of
 from tests.support.issuer import AUDIENCE, LocalIssuer
-from tests.support.oversight import holder_of, member_id, owner_elsewhere, workspace_key
+from tests.support.oversight import holder_of, owner_elsewhere
+from tests.support.team import id_of
 
 ME = "{ viewer { permissions member { id name role externalId } workspace { id } } }"
 READ = "{ oidcIssuer { id issuer audience jwksUrl admitsUnknown } }"
@@ -42,7 +44,7 @@ async def test_an_unknown_person_becomes_one_guest_who_chats(server, owner, issu
     member = first["member"]
     assert member == member | {"name": "First name", "role": "GUEST", "externalId": "user-1"}
     assert (await tabs[0].ask("Hi"))["outcome"] == "COMPLETED"
-    assert await member_id(await owner.guest("user-1")) == member["id"]
+    assert await id_of(await owner.guest("user-1")) == member["id"]
 
     renamed = owner.using(key=issuer.sign(name="Second name", aud=["other", AUDIENCE]))
     assert (await renamed.query(ME))["member"] == member | {"name": "Second name"}
@@ -58,7 +60,7 @@ async def test_an_unknown_person_becomes_one_guest_who_chats(server, owner, issu
 async def test_a_jwt_mints_nothing_and_reaches_no_manager(server, owner, issuer):
     await issuer.trusted_by(owner)
     user = owner.using(key=issuer.sign())
-    person = await member_id(user)
+    person = await id_of(user)
 
     async def become(role, status="ACTIVE"):
         change = "UPDATE members SET role = $2, status = $3 WHERE id = $1"
@@ -92,7 +94,7 @@ async def test_only_a_manager_sets_reads_and_removes_it(server, owner, issuer):
     }
     assert await owner.query(NODE, id=issuer_id) == {"id": issuer_id}
     admin = await server.member("Admin", Role.ADMIN)
-    for client in (admin, await owner.guest(), await workspace_key(owner)):
+    for client in (admin, await owner.guest(), await backend_of(owner)):
         for request in (client.query(READ), client.query(REMOVE), issuer.trusted_by(client)):
             assert (await refused(request)).code == "FORBIDDEN"
         assert await client.query(NODE, id=issuer_id) is None

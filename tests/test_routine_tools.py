@@ -13,9 +13,10 @@ from services.turns.advance import take_over
 from services.turns.calls import UNKNOWN_OUTCOME
 from services.turns.commit import commit
 from tests.support.client import eventually, refused
+from tests.support.identity import backend_of
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Refuse
 from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
-from tests.test_access import outsider, workspace_key  # noqa: F401
+from tests.test_access import outsider  # noqa: F401
 from tests.test_grants import CATALOG, CORE
 
 
@@ -80,7 +81,7 @@ async def test_only_those_who_may_run_routines_are_offered_them(server, owner, m
         model.script(Call(f"run_{routine_id}", {}))
         await client.ask("Start it", agentId=agent_id)
         assert model.requests[-1].tools == CORE
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     caller_id = await owner.create_routine(toolGroups=[f"routine:{routine_id}"])
     await backend.run(await backend.run_routine(caller_id))
     assert (model.requests[-1].tools, await runs_of(owner, routine_id)) == (CORE, [])

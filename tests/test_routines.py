@@ -4,6 +4,7 @@ import pytest
 
 from models.people import Role
 from tests.support.client import refused
+from tests.support.identity import backend_of
 from tests.support.model_server import Gate
 from tests.support.routines import (
     ERASE,
@@ -21,7 +22,6 @@ from tests.support.routines import (
     update_routine,
     update_trigger,
 )
-from tests.test_access import workspace_key
 
 ARMS = f"schedule {{ {SCHEDULE} }} triggers {{ {TRIGGER} }}"
 
@@ -147,7 +147,7 @@ async def test_a_run_acts_for_whoever_armed_or_started_it(server, owner, admin):
     opens = [bool((await owner.run(run["id"]))["session"]) for run in found]
     assert opens == [False, True, False]
     assert await arms(owner, routine_id, "webhookUrl") == [hook["webhookUrl"]]
-    for other in (admin, await workspace_key(owner)):
+    for other in (admin, await backend_of(owner)):
         assert await arms(other, routine_id, "webhookUrl") == [None]
 
 
@@ -171,7 +171,7 @@ async def test_nobody_borrows_anothers_rights_by_editing(owner, admin):
 
     await set_active(owner, routine_id, False)
     assert await authors(owner, routine_id) == ["Owner"] * 3
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     await set_active(backend, routine_id, True)
     assert await authors(owner, routine_id) == [None] * 3
     assert await arms(backend, routine_id, "webhookUrl") == [None] * 2

@@ -9,8 +9,8 @@ from engine.outputs import objection_in, read_output
 from models.agents import Config
 from models.jobs import Notify
 from tests.support.client import eventually, refused
+from tests.support.identity import backend_of
 from tests.support.model_server import Call, Gate, Refuse
-from tests.test_access import workspace_key
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 CRITIC = {"model": "anthropic:judge", "criteria": "It must rhyme."}
@@ -211,7 +211,7 @@ async def test_notify_gives_one_notice_a_run_and_only_to_a_person(server, owner,
     await owner.ask("Tell me again", sessionId=run["session"]["id"])
     assert "run has ended" in model.requests[-1].results[-1][1]
     for client, routine, reason in (
-        (await workspace_key(owner), routine_id, "no person"),
+        (await backend_of(owner), routine_id, "no person"),
         (owner, await owner.create_routine(), "no such tool"),
     ):
         model.script(Call("notify", {"title": "Disk"}))

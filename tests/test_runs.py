@@ -8,6 +8,7 @@ from models.people import Role
 from services.runs import queueing
 from tests.support.client import PATIENCE_SECONDS, eventually, refused
 from tests.support.crashes import fire_through_crashes
+from tests.support.identity import backend_of
 from tests.support.model_server import DEFAULT_ANSWER, Gate, Refuse, Tokens
 from tests.support.routines import (
     ASK,
@@ -18,7 +19,6 @@ from tests.support.routines import (
     started_by,
     update_routine,
 )
-from tests.test_access import workspace_key
 from tests.test_questions import answer
 from tests.test_turn_limits import PRICES
 
@@ -182,7 +182,7 @@ async def test_limits_count_all_of_a_runs_turns(start, host, model):
 
 
 async def test_a_run_for_no_person_is_open_to_its_editors(server, owner, host, under_way):
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     run_id, session_id = await under_way(ERASE, backend)
     (approval,) = await owner.approvals(session_id)
     for other in (backend, await server.member("Member", Role.MEMBER)):

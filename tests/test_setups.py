@@ -3,8 +3,9 @@
 from models.people import Role
 from services.templates import TEMPLATES
 from tests.support.client import refused
+from tests.support.identity import backend_of
 from tests.support.routines import YEARLY, read_routine, set_active
-from tests.test_access import outsider, workspace_key  # noqa: F401
+from tests.test_access import outsider  # noqa: F401
 
 SHOWN = """id name version instructions toolGroups schedule { cron enabled }
   triggers { id type enabled continuationKey webhookUrl filter { rules { attribute } } }
@@ -96,7 +97,7 @@ async def test_templates_are_offered_where_they_can_work_and_each_applies(owner,
     assert (await refused((await owner.guest()).query(OFFERED))).code == "FORBIDDEN"
 
     await host.register(owner, "look")
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     offered = await backend.query(OFFERED)
     assert len(offered) == len(TEMPLATES)
     for template in offered:

@@ -5,7 +5,7 @@ import pytest
 from models.people import Role
 from services import people, shares
 from tests.support.client import refused
-from tests.support.identity import change, define, redefine
+from tests.support.identity import backend_of, change, define, redefine
 from tests.support.model_server import Gate
 from tests.support.routines import call, fire, runs_of, set_schedule, started_by, update_routine
 from tests.support.sharing import (
@@ -17,7 +17,7 @@ from tests.support.sharing import (
     share,
     unshare,
 )
-from tests.test_routines import arms, authors, workspace_key
+from tests.test_routines import arms, authors
 
 CAN = "canUse canEdit canShare canLeave"
 SHARES = "shares { nodes { level member { name } } }"
@@ -55,7 +55,7 @@ async def test_a_private_definition_is_like_one_that_never_existed(owner, member
         "owner": {"name": "Member"},
     }
     catalog = "query($id: ID!) { toolCatalog(agentId: $id) { name } }"
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     for attempt in (
         lambda id: owner.create_session(agentId=id),
         lambda id: owner.update_agent(id, name="Taken"),
@@ -150,7 +150,7 @@ async def test_a_bad_share_is_refused_whole(server, owner, member, admin, monkey
 
 
 async def test_an_editor_stands_in_for_a_missing_owner(server, owner, member, admin):
-    backend = await workspace_key(owner)
+    backend = await backend_of(owner)
     agent_id = await backend.create_agent()
     assert await can(backend, agent_id) == "canEdit"
     assert (await refused(set_visibility(backend, agent_id, "PRIVATE"))).code == "PERSON_REQUIRED"

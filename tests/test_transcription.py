@@ -26,7 +26,8 @@ from tests.support.speech_server import (
     spent,
     upload,
 )
-from tests.support.usage import delete_budget, member_id, set_budget
+from tests.support.team import id_of
+from tests.support.usage import delete_budget, set_budget
 
 KEY = "the-key-for-chat"
 CALLS = (
@@ -136,7 +137,7 @@ async def test_calls_count_for_the_caller_at_a_known_price_or_none(transcribe, s
         ("openai:whisper-1", 0, 0, 0, True),
     ]
     whose = await server.sql("SELECT DISTINCT member_id, session_id FROM usage")
-    assert whose == [(await member_id(server.owner), None)]
+    assert whose == [(await id_of(server.owner), None)]
 
 
 def test_list_prices_follow_the_address_and_the_unit_that_is_billed():

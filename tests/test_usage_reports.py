@@ -19,7 +19,8 @@ from tests.support.activity import outsiders, workspace_key
 from tests.support.client import refused
 from tests.support.model_server import DEFAULT_MODEL, Tokens
 from tests.support.routines import delete_routine
-from tests.support.usage import PRICES, member_id, model_call, store_calls, workspace_id
+from tests.support.team import id_of
+from tests.support.usage import PRICES, model_call, store_calls, workspace_id
 
 REPORT = """query($since: Date!, $until: Date!, $interval: UsageInterval! = TOTAL, $by: UsageGroup,
   $member: ID, $largest: Boolean! = false, $first: Int, $after: String) {
@@ -93,7 +94,7 @@ def recount(calls, since, interval, by, names):
 
 async def test_each_report_equals_a_plain_recount(server, owner):
     workspace = await workspace_id(owner)
-    people = [await member_id(client) for client in (owner, await owner.guest())]
+    people = [await id_of(client) for client in (owner, await owner.guest())]
     names = {await owner.create_agent("A"): "A", (gone := await owner.create_routine("R")): "R"}
     await delete_routine(owner, gone)
     calls = random_calls(workspace, people, names)
@@ -150,17 +151,17 @@ async def test_totals_outlive_sessions_and_name_no_private_agent(start, model):
     (row,) = await report(owner, by="DEFINITION")
     assert (row["hidden"], row["definitionId"], row["definitionName"]) == (True, None, None)
     assert (row["calls"], *row["usage"].values()) == (2, 1600, 400, 600, 100, 2, False)
-    own = await report(member, by="DEFINITION", member=await member_id(member))
+    own = await report(member, by="DEFINITION", member=await id_of(member))
     assert [each["definitionName"] for each in own] == ["Secret", "Hush"]
     assert [each["model"] for each in await report(owner, by="MODEL")] == [DEFAULT_MODEL]
 
 
 async def test_who_may_read_usage(server, owner):
     (guest, outsider), backend = await outsiders(server), await workspace_key(server)
-    ours = await member_id(owner)
+    ours = await id_of(owner)
     for client in (owner, guest):
         await client.ask("Hi")
-    assert (await report(guest, member=await member_id(guest)))[0]["calls"] == 1
+    assert (await report(guest, member=await id_of(guest)))[0]["calls"] == 1
     assert (await report(backend))[0]["calls"] == 2
     assert await report(outsider) == []
     for client in (guest, await server.member("Member", Role.MEMBER)):

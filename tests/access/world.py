@@ -7,9 +7,11 @@ from models.base import now
 from models.people import Role
 from tests.support import compaction, files, identity, rewriting, sharing
 from tests.support.children import children, delegate, idle
+from tests.support.identity import backend_of
 from tests.support.model_server import Call, Refuse, Think
-from tests.support.oversight import member_id, owner_elsewhere, workspace_key
+from tests.support.oversight import owner_elsewhere
 from tests.support.routines import delete_routine, started_by
+from tests.support.team import id_of
 
 MANAGERS = ("key", "owner")
 READERS = ("member", *MANAGERS)
@@ -48,7 +50,7 @@ async def build_world(server, model, host, receiver, issuer):
             "member": await server.member("Member", Role.MEMBER),
             "guest": await owner.guest(),
             "outside": await owner_elsewhere(server),
-            "key": await workspace_key(owner),
+            "key": await backend_of(owner),
             "owner": owner,
             "nobody": owner.using(),
         }
@@ -75,14 +77,14 @@ async def build_world(server, model, host, receiver, issuer):
 async def _add_people(world, holder, issuer):
     ids, clients = world.ids, world.clients
     for name in ("holder", "partner"):
-        ids[name] = await member_id(clients[name])
+        ids[name] = await id_of(clients[name])
     for client in (clients["outside"], holder):
         renamed = await make(client, "updateWorkspace", "workspace { id }", name="Ours")
     ids["workspace"] = renamed["id"]
     ids["api_key"] = (await identity.keys_of(holder, ids["holder"]))[0]["id"]
     ids["role"] = await identity.define(holder, "Unused", "chat")
     ids["auditor_role"] = await identity.define(holder, "Auditor", "audit")
-    auditor_id = await member_id(clients["auditor"])
+    auditor_id = await id_of(clients["auditor"])
     await identity.change(holder, auditor_id, customRoleId=ids["auditor_role"])
     ids["issuer"] = await issuer.trusted_by(holder)
     budget = {"scope": "MEMBER", "unit": "TOKENS", "period": "DAY", "limit": 10**9}
@@ -112,9 +114,7 @@ async def _add_definitions(world, holder):
     ids["deleted_routine"] = await holder.create_routine("Deleted", visibility="PRIVATE")
     await delete_routine(holder, ids["deleted_routine"])
     await sharing.share(holder, ids["agent"], "USE", ids["partner"])
-    await sharing.share(
-        holder, ids["shown_routine"], "VIEW", await member_id(world.clients["member"])
-    )
+    await sharing.share(holder, ids["shown_routine"], "VIEW", await id_of(world.clients["member"]))
 
 
 async def _add_sessions(world, holder, model):

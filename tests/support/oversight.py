@@ -22,14 +22,3 @@ async def owner_elsewhere(server, *permissions):
     workspace = Workspace(id=new_id("wsp"), name="Other")
     await server.db.run(insert(workspaces).values(workspace.model_dump()))
     return await holder_of(server, *permissions, workspace_id=workspace.id)
-
-
-async def workspace_key(owner):
-    made = await owner.mutate(
-        "createApiKey", "CreateApiKeyInput", "secret", name="Backend", forWorkspace=True
-    )
-    return owner.using(key=made["secret"])
-
-
-async def member_id(client):
-    return (await client.query("{ viewer { member { id } } }"))["member"]["id"]

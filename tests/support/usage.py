@@ -20,10 +20,6 @@ async def delete_budget(client, budget_id):
     return await client.mutate("deleteBudget", "BudgetIdInput", "deletedId", budgetId=budget_id)
 
 
-async def member_id(client):
-    return (await client.query("{ viewer { member { id } } }"))["member"]["id"]
-
-
 async def workspace_id(client):
     return (await client.query("{ viewer { workspace { id } } }"))["workspace"]["id"]
 
