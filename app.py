@@ -1,7 +1,7 @@
 """The composition root: builds the schema and the server, and owns start-up and shutdown."""
 
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -18,11 +18,25 @@ from engine.inputs import PastRequests
 from engine.providers.client import Providers
 from engine.runner import TurnRunner
 from engine.steps import Steps
+from engine.tools.architect import ArchitectTools
+from engine.tools.base import Handler as ToolHandler
+from engine.tools.base import Toolkit
 from engine.tools.core import CoreTools
+from engine.tools.documents import DocumentTools
+from engine.tools.drafts import DraftTools
 from engine.tools.host import HostTools
+from engine.tools.image import ImageTools
+from engine.tools.mcp import McpTools
+from engine.tools.memory import MemoryTools
 from engine.tools.notifications import notify
+from engine.tools.records import RecordTools
 from engine.tools.routines import RoutineTools
 from engine.tools.running import ToolRunner
+from engine.tools.sandbox import SandboxTools
+from engine.tools.secrets import SecretTools
+from engine.tools.setup_requests import SetupTools
+from engine.tools.skills import SkillTools
+from engine.tools.web import WebTools
 from engine.transcription import Transcription
 from engine.turn_loop import TurnLoop
 from engine.utility import UtilityModel
@@ -59,11 +73,14 @@ from services.model_catalog import ModelCatalog
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.search import indexing
 from services.slots import Slots
+from services.system_agents import load_system_agents
 from services.tools import hiding
 from services.tools.descriptors import Group
+from services.tools.shelves import Shelves
 from services.turns.setup import Setups
 from services.usage import budgets
 from services.usage import jobs as usage_jobs
+from services.vault import open_vault
 from services.waits import EXPIRY_SECONDS, expire, queue_expiries
 from subscriptions.bells import Bells
 from subscriptions.hub import Hub
@@ -92,7 +109,46 @@ def build_schema() -> strawberry.Schema:
     return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
 
 
-def _start_background_work(ctx: Context, setups: Setups, steps: Steps) -> None:
+def _toolkits(ctx: Context, model_settings: ModelSettings, data_dir: Path) -> list[Toolkit]:
+    """In the order in which their tools are offered. The last ones go if there are too many."""
+    secrets = SecretTools(ctx)
+    return [
+        RecordTools(ctx),
+        DocumentTools(ctx),
+        SkillTools(ctx),
+        ArchitectTools(ctx),
+        DraftTools(ctx),
+        SetupTools(ctx),
+        MemoryTools(ctx),
+        secrets,
+        HostTools(ctx),
+        WebTools(ctx),
+        ImageTools(ctx, model_settings),
+        SandboxTools(ctx, data_dir, [secrets]),
+        McpTools(ctx),
+    ]
+
+
+async def _open_tools(
+    ctx: Context, kits: Sequence[Toolkit], stack: AsyncExitStack
+) -> tuple[ToolRunner, list[Handler]]:
+    ctx.shelves.sources += kits
+    jobs: list[Handler] = []
+    for kit in kits:
+        stack.push_async_callback(kit.close)
+        jobs += await kit.start()
+    by_group: dict[str, ToolHandler] = {
+        Group.CORE: CoreTools(ctx.db),
+        Group.HOST: HostTools(ctx).run,
+        Group.NOTIFICATIONS: notify,
+        Group.ROUTINE: RoutineTools(ctx),
+    }
+    return ToolRunner(by_group, kits), jobs
+
+
+def _start_background_work(
+    ctx: Context, setups: Setups, steps: Steps, of_tools: Sequence[Handler]
+) -> None:
     """Every process takes a share of this, whether or not it runs turns."""
     housekeeping.start(ctx)
     delivery_jobs.start(ctx)
@@ -112,6 +168,7 @@ def _start_background_work(ctx: Context, setups: Setups, steps: Steps) -> None:
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),
+        *of_tools,
     ]
     ctx.tasks.spawn(work(ctx.db, ctx.tasks, handlers))
 
@@ -132,7 +189,8 @@ async def open_worker(
         await migrate(db)
         bus = Bus(new_id("wrk"))
         lease = await enter(Lease(db, bus.process_id, alone=settings.redis_url is None))
-        keyring = await open_keyring(db, key_wrapper(settings, data_dir))
+        wrapper = key_wrapper(settings, data_dir)
+        keyring, vault = await open_keyring(db, wrapper), await open_vault(db, wrapper)
         if settings.redis_url:
             url, namespace = settings.redis_url.get_secret_value(), keyring.installation_id
             await enter(bus.connected(url, f"antiphon:{namespace}", TypeAdapter(list[Signal])))
@@ -145,8 +203,8 @@ async def open_worker(
         drafts = Drafts(bus, db)
         hub = Hub(db, bus, tasks, drafts)
         bells = Bells(db, bus, tasks)
-        slots = Slots(settings.max_turns)
-        setups, attachments = Setups(db, catalog), Attachments(db, files, catalog)
+        slots, shelves = Slots(settings.max_turns), Shelves()
+        setups, attachments = Setups(db, catalog, shelves), Attachments(db, files, catalog)
         steps = Steps(providers, catalog, attachments, model_settings.model_retry_seconds)
         ctx = Context(
             settings,
@@ -154,6 +212,8 @@ async def open_worker(
             bus,
             tasks,
             keyring,
+            vault,
+            shelves,
             catalog,
             hub,
             bells,
@@ -168,20 +228,13 @@ async def open_worker(
             outbound,
             settings.public_url or address,
         )
-        tools = ToolRunner(
-            {
-                Group.CORE: CoreTools(db),
-                Group.HOST: HostTools(ctx),
-                Group.NOTIFICATIONS: notify,
-                Group.ROUTINE: RoutineTools(ctx),
-            }
-        )
+        tools, jobs = await _open_tools(ctx, _toolkits(ctx, model_settings, data_dir), stack)
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(setups, steps, tools))
         await budgets.watch(ctx)
         await hiding.watch(ctx)
         runner.start()
         stack.push_async_callback(runner.drain)
-        _start_background_work(ctx, setups, steps)
+        _start_background_work(ctx, setups, steps, jobs)
         yield Worker(ctx, lease, hub, bells, runner)
 
 
@@ -205,4 +258,5 @@ async def open_app(
         routes = build_routes(worker.ctx, build_schema()._schema, worker.lease, origins)
         configured = settings.bootstrap_key.get_secret_value() if settings.bootstrap_key else None
         first_key = await keys.bootstrap(worker.ctx.db, configured)
+        await load_system_agents(worker.ctx)
         yield App(worker.ctx, WebServer(routes, before_closing), first_key)

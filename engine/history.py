@@ -35,8 +35,9 @@ Placed = tuple[float, Entry, str | None]
 def build_prompt(setup: Setup) -> Prompt:
     session, config, effort = setup.session, setup.config, setup.config.reasoning_effort
     is_fresh_child = session.parent_id is not None and session.inherits_until is None
+    instructions = config.instructions if is_fresh_child else _instructions(config)
     return Prompt(
-        instructions=config.instructions if is_fresh_child else _instructions(config),
+        instructions="\n\n".join(filter(None, [instructions, setup.briefing])),
         entries=_entries(setup),
         cache_key=session.id if is_fresh_child else session.parent_id or session.id,
         reasoning_effort=effort.value if effort else None,

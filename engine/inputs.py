@@ -42,7 +42,8 @@ class Input:
             return
         setup, last, usage = self.setup, edit.session.last_input, attempt.usage
         tools = msgspec.json.encode(self.prompt.tools)
-        digest, ratio = blake2b(tools, digest_size=12).hexdigest(), self.ratio
+        digest = blake2b(tools + setup.briefing.encode(), digest_size=12).hexdigest()
+        ratio, is_known = self.ratio, last is not None and last.tools_digest == digest
         if usage and not usage.estimated and attempt.model == setup.models[0]:
             ratio = min(max(usage.input_tokens / self.estimate, _LEAST_RATIO), _MOST_RATIO)
         edit.session.last_input = LastInput(setup.models[0], round(ratio, 3), digest)
@@ -59,7 +60,8 @@ class Input:
             until_position=end,
             open_call_ids=[call.id for call in calls if call.result_position is None],
             tools_digest=digest,
-            tools=None if last and last.tools_digest == digest else msgspec.json.decode(tools),
+            tools=None if is_known else msgspec.json.decode(tools),
+            briefing=None if is_known else setup.briefing,
         )
         edit.step_inputs.append(row)
 

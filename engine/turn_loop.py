@@ -118,7 +118,7 @@ class TurnLoop:
 
     async def _call_tools(self, claim: Claim, attempt: Attempt, given: Input) -> None:
         setup = await self._setup(claim, transcript=False)  # the model may have taken minutes
-        checked = await check_calls(attempt.parts, attempt.finish, setup)
+        checked = await check_calls(attempt.parts, attempt.finish, setup, self._tools)
 
         def store(edit: Edit) -> None:
             message = attempt.store(edit)

@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     DirectoryPath,
     Field,
+    FilePath,
     SecretStr,
     ValidationError,
     ValidationInfo,
@@ -137,6 +138,13 @@ class Settings(BaseSettings):
     max_turns: int = Field(1000, ge=0)
     event_retention_seconds: float = Field(3600, gt=0)
     file_store: Annotated[str, AfterValidator(_folder_or_bucket)] | None = None
+    agents_file: FilePath | None = None
+    mcp_file: FilePath | None = None
+    searxng_url: Annotated[str, AfterValidator(_web_address)] | None = None
+    brave_api_key: SecretStr | None = None
+    brave_url: Annotated[str, AfterValidator(_web_address)] = "https://api.search.brave.com"
+    sandbox: bool = True
+    sandbox_network: bool = False
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
     smtp_from: Annotated[str | None, AfterValidator(_sender)] = None
 

@@ -10,6 +10,7 @@ from sqlalchemy import (
     JSON,
     DateTime,
     Index,
+    LargeBinary,
     Table,
     TableValuedAlias,
     Text,
@@ -24,6 +25,7 @@ from sqlmodel.main import get_column_from_field
 ID = Text(collation="C")
 INSTANT = DateTime(timezone=True)
 DOCUMENT = JSON(none_as_null=True)  # not jsonb, which reorders keys
+SEALED = LargeBinary()  # by the vault, whose rotation finds the columns by this object
 
 
 class Row(SQLModel, defer_build=True):

@@ -16,6 +16,7 @@ class NotificationType(StrEnum):
     ROUTINE_NOTICE = "ROUTINE_NOTICE"
     INVITATION = "INVITATION"
     MENTION = "MENTION"
+    CONNECTION_BROKEN = "CONNECTION_BROKEN"
 
 
 class NotificationPriority(StrEnum):

@@ -44,8 +44,9 @@ class StepInput(Row):
     whole_from: int | None = None  # under a `history_window`, where the current exchange began
     until_position: int
     open_call_ids: list[str] = column(DOCUMENT, list)
-    tools_digest: str = column(Text)
-    tools: list[Any] | None = column(DOCUMENT, None)  # only if the step before had others
+    tools_digest: str = column(Text)  # of the next two, which are kept only when they change
+    tools: list[Any] | None = column(DOCUMENT, None)
+    briefing: str | None = column(Text, None)
 
 
 summaries = table_of(Summary, "summaries")

@@ -45,6 +45,7 @@ class Wait(Row):
     parent_id: str | None = column(ID, None)  # where people see it, if its session is a sub-agent's
     model: str | None = column(Text, None)  # the turn's choice, which the next one keeps
     input_schema: dict[str, Any] | None = column(DOCUMENT, None)  # for edited arguments
+    preview: Any = column(DOCUMENT, None, nullable=True)  # what its card shows, if not arguments
     state: WaitState = column(Text, WaitState.OPEN)
     response: Any = column(DOCUMENT, None, nullable=True)  # arguments, a reason, or a result
     created_at: datetime = column(INSTANT)

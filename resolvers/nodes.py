@@ -5,7 +5,27 @@ from typing import Any
 
 import strawberry
 
-from resolvers import activity, audit, deliveries, files, inbox, issuers, members, recaps, usage
+from resolvers import (
+    activity,
+    architect,
+    audit,
+    deliveries,
+    documents,
+    drafts,
+    files,
+    inbox,
+    issuers,
+    mcp,
+    members,
+    memory,
+    recaps,
+    records,
+    secrets,
+    setup_requests,
+    skills,
+    subjects,
+    usage,
+)
 from schema.agents import Agent
 from schema.common import Node
 from schema.context import Fetch, Info
@@ -49,6 +69,16 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **members.NODES,
     **recaps.NODES,
     **usage.NODES,
+    **records.NODES,
+    **documents.NODES,
+    **skills.NODES,
+    **memory.NODES,
+    **architect.NODES,
+    **drafts.NODES,
+    **setup_requests.NODES,
+    **secrets.NODES,
+    **mcp.NODES,
+    **subjects.NODES,
 }
 
 

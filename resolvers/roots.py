@@ -4,25 +4,35 @@ import strawberry
 
 from resolvers.activity import ActivityQueries
 from resolvers.agents import AgentMutations, AgentQueries
+from resolvers.architect import ArchitectMutations, ArchitectQueries
 from resolvers.audit import AuditQueries
 from resolvers.deliveries import DeliveryMutations, DeliveryQueries
+from resolvers.documents import DocumentMutations, DocumentQueries
+from resolvers.drafts import DraftMutations, DraftQueries
 from resolvers.files import FileMutations, FileQueries
 from resolvers.inbox import InboxMutations
 from resolvers.issuers import IssuerMutations, IssuerQueries
+from resolvers.mcp import McpMutations, McpQueries
 from resolvers.members import MemberMutations, MemberQueries
+from resolvers.memory import MemoryMutations, MemoryQueries
 from resolvers.nodes import NodeQueries
 from resolvers.participants import ParticipantMutations, ParticipantQueries
 from resolvers.people import PeopleMutations, PeopleQueries
 from resolvers.presence import PresenceMutations
 from resolvers.recaps import RecapMutations
+from resolvers.records import RecordMutations, RecordQueries
 from resolvers.rewriting import RewritingMutations
 from resolvers.routines import RoutineMutations, RoutineQueries
 from resolvers.runs import RunMutations, RunQueries
 from resolvers.searching import SearchQueries
+from resolvers.secrets import SecretMutations, SecretQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
+from resolvers.setup_requests import SetupRequestMutations, SetupRequestQueries
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
+from resolvers.skills import SkillMutations, SkillQueries
+from resolvers.subjects import SubjectMutations, SubjectQueries
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
 from resolvers.triggers import TriggerMutations
@@ -49,6 +59,16 @@ class Query(
     SummaryQueries,
     FileQueries,
     SearchQueries,
+    RecordQueries,
+    DocumentQueries,
+    SkillQueries,
+    MemoryQueries,
+    ArchitectQueries,
+    DraftQueries,
+    SetupRequestQueries,
+    SecretQueries,
+    McpQueries,
+    SubjectQueries,
     NodeQueries,
 ):
     pass
@@ -78,5 +98,15 @@ class Mutation(
     ParticipantMutations,
     RecapMutations,
     PresenceMutations,
+    RecordMutations,
+    DocumentMutations,
+    SkillMutations,
+    MemoryMutations,
+    ArchitectMutations,
+    DraftMutations,
+    SetupRequestMutations,
+    SecretMutations,
+    McpMutations,
+    SubjectMutations,
 ):
     pass

@@ -136,10 +136,20 @@ class CatalogTool:
     asks: bool = described("Whether a call needs approval in a session whose mode is ASK.")
 
 
+@strawberry.type(description="A tool that no model is offered.")
+class LeftOutTool:
+    name: str = described("Its name at its source.")
+    reason: str = described("What is wrong with it.")
+
+
 @strawberry.type(description="A group of tools, as `toolGroups` names it.")
 class ToolGroup:
     name: str = described("The name to grant.")
     description: str = described("What its tools are.")
+    title: str | None = described("The name of a connector or a login.")
+    is_personal: bool = described("If true, only a private definition of the caller's can have it.")
+    problem: str | None = described("Why it offers no tools now. It can still be granted.")
+    left_out: list[LeftOutTool] = described("Its tools that a provider would refuse.")
     held: bool = described("Whether the agent has it.")
     grantable: bool = described("Whether the caller can grant it.")
     tools: list[CatalogTool] = described("Its tools.")
@@ -157,8 +167,12 @@ class ToolGroup:
             for entry in group.tools
         ]
         return ToolGroup(
-            name=group.name,
-            description=group.description,
+            name=group.group.name,
+            description=group.group.description,
+            title=group.group.title,
+            is_personal=group.group.owner_id is not None,
+            problem=group.group.problem,
+            left_out=[LeftOutTool(name=name, reason=why) for name, why in group.group.left_out],
             held=group.held,
             grantable=group.grantable,
             tools=tools,

@@ -75,8 +75,19 @@ class Approval(_Waiting, Node):
         lambda approval, ctx: approval.tool_call.in_the_open(ctx, approval.to_run()),
     )
     async def arguments(self, info: Info) -> JSON | None:
+        return self.to_run() if await self.is_shown(info) else None
+
+    @mostly_plain(
+        "What the call would do, for a tool whose arguments do not say it all. It is hidden as "
+        "`arguments` is.",
+        lambda approval, ctx: approval.tool_call.in_the_open(ctx, approval.row.preview),
+    )
+    async def preview(self, info: Info) -> JSON | None:
+        return JSON(self.row.preview) if await self.is_shown(info) else None
+
+    async def is_shown(self, info: Info) -> bool:
         decides = self.row.decider_id in (None, info.context.caller.member_id)
-        return self.to_run() if decides or not await self.tool_call.is_hidden(info) else None
+        return decides or not await self.tool_call.is_hidden(info)
 
     def to_run(self) -> JSON:
         edited = self.row.state == WaitState.APPROVED and self.row.response is not None

@@ -27,7 +27,6 @@ from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.permissions import Permission
 from services.rights import require_use
-from services.tools.descriptors import AGENT_GROUPS
 
 AGENT = DefinitionKind.AGENT
 
@@ -95,14 +94,7 @@ async def create_agent(
     visibility: Visibility | None = None,
 ) -> Definition:
     async with shared.saving(ctx, caller) as tx:
-        content = with_default_groups(content)
         return await shared.create(ctx, tx, caller, AGENT, content, status, visibility)
-
-
-def with_default_groups(content: Mapping[str, Any]) -> Mapping[str, Any]:
-    if content.get("tool_groups") is None:
-        return {**content, "tool_groups": AGENT_GROUPS}
-    return content
 
 
 async def update_agent(

@@ -21,7 +21,7 @@ from services.tools.descriptors import Group, host_descriptor
 from services.tools.grants import Grants
 from services.tools.host import workspace_host_tools
 
-_KEPT_GROUPS = (Group.HOST, Group.NOTIFICATIONS)
+_KEPT_GROUPS = (Group.ACTIVITY, Group.HOST, Group.NOTIFICATIONS)
 
 _named = union(
     select(shares.c.member_id).where(shares.c.definition_id == ONE_ID),
@@ -80,7 +80,8 @@ async def checked_grants(db: Queries, routine: Definition, config: Config) -> Co
     if removed:
         problem = (
             f"cannot grant `{removed[0]}` while the routine runs for an audience. "
-            "It can have `notifications`, and host tools that are reads, named in `onlyTools`"
+            "It can have `activity`, `notifications`, "
+            "and host tools that are reads, named in `onlyTools`"
         )
         raise invalid("toolGroups", problem)
     return config

@@ -218,6 +218,7 @@ async def _new_child(commits: Commits, parent: State, wait: Wait) -> State:
         title=first_words(call.arguments["mission"], TITLE_CHARACTERS),
         model=wait.model,
         timezone=origin.timezone,
+        loaded_groups=origin.loaded_groups,
         created_at=now(),
         last_activity_at=now(),
     )

@@ -13,6 +13,8 @@ from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
 from services.ports import Asides, Follower, Presence, Requests, Ringer, Transcriber, Utility
 from services.slots import Slots
+from services.tools.shelves import Shelves
+from services.vault import Vault
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Context:
     bus: Bus
     tasks: Tasks
     keyring: Keyring
+    vault: Vault
+    shelves: Shelves
     catalog: ModelCatalog
     follower: Follower
     ringer: Ringer

@@ -34,8 +34,10 @@ from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
+from services.skills.using import check_skills
 from services.tools import hiding
-from services.tools.descriptors import ROUTINE_GRANT, Group
+from services.tools.descriptors import ROUTINE_GRANT
+from services.tools.granting import check_grants, check_unattended, default_grants
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
 _PREFIXES = {DefinitionKind.AGENT: "agt", DefinitionKind.ROUTINE: "rtn"}
@@ -169,9 +171,9 @@ async def create(
     caller.require(Permission.CREATE_DEFINITIONS)
     if visibility == Visibility.PRIVATE:
         caller.person()  # or nobody could see it
-    config = await checked_config(ctx, tx, caller, kind, {}, content)
-    if kind == DefinitionKind.ROUTINE:
-        _check_unattended(caller, Config(name=config.name), config)
+    config = await checked_config(ctx, caller, kind, {}, content)
+    if kind == DefinitionKind.AGENT and content.get("tool_groups") is None:
+        config.tool_groups = sorted(await default_grants(ctx, tx, caller))
     definition = Definition(
         id=new_id(_PREFIXES[kind]),
         workspace_id=caller.workspace_id,
@@ -183,6 +185,11 @@ async def create(
         version=1,
         config=config,
     )
+    blank = Config(name=config.name)
+    await check_grants(ctx, tx, caller, definition, blank)
+    await check_skills(tx, caller, definition, blank)
+    if kind == DefinitionKind.ROUTINE:
+        await check_unattended(ctx, tx, caller, blank, config)
     await tx.run(insert(definitions).values(definition.model_dump()))
     await _add_version(tx, definition)
     hiding.announce(ctx, definition)
@@ -202,18 +209,21 @@ async def revise(
         message = f"It is at version {definition.version} now. Read it again, then save."
         raise Refusal(Code.CONFLICT, message, field="expectedVersion")
     before = definition.config
-    config = await checked_config(ctx, tx, caller, definition.kind, before.model_dump(), content)
+    config = await checked_config(ctx, caller, definition.kind, before.model_dump(), content)
+    changed = definition.model_copy(update={"config": config})
+    await check_grants(ctx, tx, caller, changed, before)
+    await check_skills(tx, caller, changed, before)
     config = await audiences.checked_grants(tx, definition, config)
     if config.model_dump(exclude=_ONLY_SHOWN) != before.model_dump(exclude=_ONLY_SHOWN):
-        has_triggers = await _take_over_triggers(tx, caller, definition)
+        has_triggers = await take_over_triggers(tx, caller, definition)
         if has_triggers or definition.kind == DefinitionKind.ROUTINE:
-            _check_unattended(caller, before, config)
+            await check_unattended(ctx, tx, caller, before, config)
     if config.concurrency > before.concurrency:  # there may be room for queued runs now
         await enqueue(tx, [Job(StartRuns(definition.id))])
     if config != before:
         if definition.kind == DefinitionKind.ROUTINE and not caller.may(Permission.MANAGE_AGENTS):
             await _revoke(tx, definition)  # or its callers would run these words as their own
-        await _next_version(tx, definition, config)
+        await next_version(tx, definition, config)
         hiding.announce(ctx, definition)
     await store(tx, definition)
 
@@ -222,7 +232,7 @@ async def strip_for_audience(tx: Queries, locked: Definition) -> list[str]:
     """Takes away, and returns, the grants that a run for an audience may not use."""
     config, removed = await audiences.narrowed(tx, locked.workspace_id, locked.config)
     if config != locked.config:
-        await _next_version(tx, locked, config)
+        await next_version(tx, locked, config)
         await store(tx, locked)
     return removed
 
@@ -250,7 +260,7 @@ async def store(tx: Queries, definition: Definition) -> None:
     await tx.run(update(definitions).where(definitions.c.id == definition.id).values(values))
 
 
-async def _take_over_triggers(tx: Queries, caller: Caller, definition: Definition) -> bool:
+async def take_over_triggers(tx: Queries, caller: Caller, definition: Definition) -> bool:
     """Otherwise an editor could have their own words run with someone else's rights."""
     new_author = triggers.c.author_id.is_distinct_from(caller.member_id)
     changed = await tx.run(
@@ -266,24 +276,23 @@ async def _take_over_triggers(tx: Queries, caller: Caller, definition: Definitio
     return bool(changed)
 
 
-def _check_unattended(caller: Caller, before: Config, config: Config) -> None:
-    """Strangers' input can steer what runs unattended, so its reach is an admin's to widen."""
-    widened = Group.HOST not in before.tool_groups or config.only_tools != before.only_tools
-    widened |= not set(config.ask_tools) >= set(before.ask_tools)
-    if Group.HOST in config.tool_groups and widened:
-        caller.require(Permission.MANAGE_AGENTS)
-
-
 async def _revoke(tx: Queries, routine: Definition) -> None:
-    """As a new version of each holder, which its open sessions obey too. It takes over nothing."""
-    grant = ROUTINE_GRANT + routine.id
-    for holder in await tx.all(_LOCK_HOLDERS, workspace=routine.workspace_id, grant=grant):
+    await revoke_grant(tx, routine.workspace_id, ROUTINE_GRANT + routine.id)
+
+
+async def revoke_grant(tx: Queries, workspace_id: str, grant: str) -> None:
+    """As a new version of each holder, which its open sessions obey too. It takes over nothing.
+
+    The workspace's row must be locked.
+    """
+    for holder in await tx.all(_LOCK_HOLDERS, workspace=workspace_id, grant=f'"{grant}"'):
         holder.config.tool_groups = [each for each in holder.config.tool_groups if each != grant]
-        await _next_version(tx, holder, holder.config)
+        holder.config.only_tools.pop(grant, None)
+        await next_version(tx, holder, holder.config)
         await store(tx, holder)
 
 
-async def _next_version(tx: Queries, definition: Definition, config: Config) -> None:
+async def next_version(tx: Queries, definition: Definition, config: Config) -> None:
     definition.config, definition.name = config, config.name
     definition.version += 1
     await _add_version(tx, definition)

@@ -45,14 +45,15 @@ class Keyring:
 
 async def open_keyring(db: Database, wrapper: MultiFernet) -> Keyring:
     access_tokens, webhooks, seed = [
-        await _key(db, wrapper, purpose) for purpose in ("access_tokens", "webhooks", "signing")
+        await stored_key(db, wrapper, purpose)
+        for purpose in ("access_tokens", "webhooks", "signing")
     ]
     curve = ec.SECP256R1()
     signing = ec.derive_private_key(int.from_bytes(seed) % (curve.group_order - 1) + 1, curve)
     return Keyring(access_tokens, webhooks, signing)
 
 
-async def _key(db: Database, wrapper: MultiFernet, purpose: str) -> bytes:
+async def stored_key(db: Database, wrapper: MultiFernet, purpose: str) -> bytes:
     """Make the key if it is new, and wrap it again with the current secret."""
     fresh = wrapper.encrypt(secrets.token_bytes(32))
     await db.run(

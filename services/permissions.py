@@ -14,6 +14,15 @@ class Permission(StrEnum):
     READ_DEFINITIONS = "definitions:read"
     CREATE_DEFINITIONS = "definitions:create"
     PERSONAL_KEYS = "keys:personal"
+    READ_RECORDS = "records:read"
+    WRITE_RECORDS = "records:write"
+    RECORD_HISTORY = "records:history"
+    PERSONAL_SECRETS = "secrets:personal"
+    ADD_CONNECTORS = "connectors:add"
+    MANAGE_RECORDS = "records:manage"
+    READ_SECRETS = "secrets:read"
+    WRITE_SECRETS = "secrets:write"
+    MANAGE_CONNECTORS = "connectors:manage"
     EDIT_ANY_DEFINITION = "definitions:edit"
     MANAGE_AGENTS = "agents:manage"
     MANAGE_MEMBERS = "members:manage"
@@ -33,6 +42,15 @@ MEANINGS = {
     Permission.READ_DEFINITIONS: "Reading instructions, versions, tools, routines and runs",
     Permission.CREATE_DEFINITIONS: "Making agents and routines, and editing one's own",
     Permission.PERSONAL_KEYS: "Managing one's own keys",
+    Permission.READ_RECORDS: "Reading the workspace's records and documents, besides one's own",
+    Permission.WRITE_RECORDS: "Making, changing and deleting records, documents and comments",
+    Permission.RECORD_HISTORY: "Reading who changed what in records",
+    Permission.PERSONAL_SECRETS: "Managing one's own variables and logins",
+    Permission.ADD_CONNECTORS: "Adding personal connectors, and linking one's own accounts",
+    Permission.MANAGE_RECORDS: "Making, changing and deleting object types",
+    Permission.READ_SECRETS: "Letting an agent use the workspace's variables and logins",
+    Permission.WRITE_SECRETS: "Managing the workspace's variables and logins",
+    Permission.MANAGE_CONNECTORS: "Managing the workspace's connectors",
     Permission.EDIT_ANY_DEFINITION: "Editing any agent or routine that is not private",
     Permission.MANAGE_AGENTS: "Managing host tools and webhooks, running routines, arming triggers",
     Permission.MANAGE_MEMBERS: "Adding, changing and removing members, and revoking their keys",
@@ -47,9 +65,24 @@ MEANINGS = {
 }
 
 _GUEST = frozenset({Permission.CHAT})
-_VIEWER = frozenset({Permission.READ_MEMBERS, Permission.READ_DEFINITIONS})
-_MEMBER = _GUEST | _VIEWER | {Permission.CREATE_DEFINITIONS, Permission.PERSONAL_KEYS}
+_VIEWER = frozenset({Permission.READ_MEMBERS, Permission.READ_DEFINITIONS, Permission.READ_RECORDS})
+_MEMBER = (
+    _GUEST
+    | _VIEWER
+    | {
+        Permission.CREATE_DEFINITIONS,
+        Permission.PERSONAL_KEYS,
+        Permission.WRITE_RECORDS,
+        Permission.RECORD_HISTORY,
+        Permission.PERSONAL_SECRETS,
+        Permission.ADD_CONNECTORS,
+    }
+)
 _ADMIN = _MEMBER | {
+    Permission.MANAGE_RECORDS,
+    Permission.READ_SECRETS,
+    Permission.WRITE_SECRETS,
+    Permission.MANAGE_CONNECTORS,
     Permission.EDIT_ANY_DEFINITION,
     Permission.MANAGE_AGENTS,
     Permission.MANAGE_MEMBERS,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from infra.database import Queries
 from models.events import Changes, LiveEvent
 from models.messages import FinishReason
 from models.people import Member
@@ -12,10 +13,12 @@ from models.presence import PresenceChange
 from models.sessions import Session
 from models.summaries import StepInput
 from services.access import Caller
+from services.tools.descriptors import Grantable
 
 if TYPE_CHECKING:
     from services.context import Context
     from services.inbox.following import Batch
+    from services.tools.grants import Scene
 
 EventBatches = AsyncGenerator[list[LiveEvent], None]
 PresenceBatches = AsyncGenerator[list[PresenceChange], None]
@@ -53,6 +56,25 @@ class Utility(Protocol):
         Raises BUDGET_EXHAUSTED, or UNAVAILABLE with the provider's code as `reason`. Once text has
         gone to `on_text`, a failure is not retried.
         """
+
+
+class ToolSource(Protocol):
+    """What services need to know of a toolkit."""
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        """What the grants of its resources begin with, before the colon."""
+
+    async def grantables(
+        self, db: Queries, workspace_id: str, owner_id: str | None
+    ) -> Sequence[Grantable]:
+        """One member's personal resources, or with no `owner_id`, all else that it has.
+
+        In an order that stays the same. It is remembered until the workspace is restocked.
+        """
+
+    async def brief(self, scene: "Scene") -> str:
+        """What to add to the instructions. Every step calls it, and a change costs the cache."""
 
 
 class Requests(Protocol):

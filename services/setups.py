@@ -9,7 +9,6 @@ from models.agents import AgentStatus, Definition, DefinitionKind, Visibility
 from models.triggers import Schedule, TriggerType
 from services import definitions
 from services.access import Caller
-from services.agents import with_default_groups
 from services.context import Context
 from services.errors import invalid, not_found, too_large
 from services.routines import with_defaults
@@ -84,14 +83,17 @@ async def _write_definition(
         found = await definitions.lock_editable(tx, caller, wanted.definition_id, kind)
         if found.kind == DefinitionKind.ROUTINE:
             content = with_defaults(content)
+        # It is private for as long as it holds a personal grant.
+        if wanted.visibility == Visibility.PRIVATE != found.visibility:
+            await change_visibility(ctx, tx, caller, found, wanted.visibility)
         await definitions.revise(ctx, tx, caller, found, content, wanted.expected_version)
-        if wanted.visibility and wanted.visibility != found.visibility:
-            await change_visibility(tx, caller, found, wanted.visibility)
+        if wanted.visibility == Visibility.WORKSPACE != found.visibility:
+            await change_visibility(ctx, tx, caller, found, wanted.visibility)
         return found
     if kind is None:
         raise invalid("kind", "is needed, unless there is a `definitionId` or a `templateId`")
     if kind == DefinitionKind.AGENT:
-        content, status = with_default_groups(content), AgentStatus.DRAFT
+        status = AgentStatus.DRAFT
     else:
         content = with_defaults({"name": None, "token_budget": None, **content})
         status = AgentStatus.ACTIVE

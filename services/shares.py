@@ -27,6 +27,7 @@ from services.access import (
 from services.context import Context
 from services.errors import Code, Refusal, invalid, too_large
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.tools.granting import check_may_be_opened
 from services.triggers import check_authors, take_over, triggers_in
 
 MAX_SHARES = 2000  # of one definition, since an occurrence for all of them is one transaction
@@ -94,17 +95,19 @@ async def set_visibility(
 ) -> Definition:
     async with definitions.saving(ctx, caller) as tx:
         locked = await definitions.lock_visible(tx, caller, definition_id, None)
-        await change_visibility(tx, caller, locked, visibility)
+        await change_visibility(ctx, tx, caller, locked, visibility)
     return locked
 
 
 async def change_visibility(
-    tx: Queries, caller: Caller, locked: Definition, visibility: Visibility
+    ctx: Context, tx: Queries, caller: Caller, locked: Definition, visibility: Visibility
 ) -> None:
     await _as_owner(tx, caller, locked)
     if visibility == locked.visibility:
         return
     private = visibility == Visibility.PRIVATE
+    if not private:
+        await check_may_be_opened(ctx, tx, locked)
     locked.visibility, locked.run_for = visibility, RunFor.AUTHOR
     await definitions.store(tx, locked)
     if private:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, func, select, true
+from sqlalchemy import bindparam, select, true
 
 from infra.database import Statement, as_row
 from models.base import ID
@@ -40,15 +40,19 @@ _NEWEST = Statement(
     as_row(Summary),
 )
 _other = step_inputs.alias()
-_same_tools = select(_other.c.tools).where(
+_KEPT_ONCE = ("tools", "briefing")
+_same = select(_other).where(
     _other.c.session_id == ONE_ID,
     _other.c.tools_digest == step_inputs.c.tools_digest,
     _other.c.tools.is_not(None),
 )
 _STEP = Statement(
     select(
-        *(column for column in step_inputs.c if column.name != "tools"),
-        func.coalesce(step_inputs.c.tools, _same_tools.limit(1).scalar_subquery()).label("tools"),
+        *(column for column in step_inputs.c if column.name not in _KEPT_ONCE),
+        *(
+            _same.with_only_columns(_other.c[name]).limit(1).scalar_subquery().label(name)
+            for name in _KEPT_ONCE
+        ),
     ).where(
         step_inputs.c.session_id == ONE_ID,
         step_inputs.c.message_id == bindparam("message", type_=ID),

@@ -1,15 +1,18 @@
 """The interface of every source of tools."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from infra import jobs
+from infra.database import Queries
 from models.people import Member
 from models.runs import Run
 from models.sessions import Session
 from models.tools import ToolCall, ToolCallState
 from services.context import Context
-from services.tools.descriptors import READ_ATTACHMENT, Tool
+from services.tools.descriptors import READ_ATTACHMENT, Grantable, Tool
+from services.tools.grants import Scene
 from services.turns.commit import Decision
 from services.turns.setup import Setup
 
@@ -25,6 +28,7 @@ class Invocation:
     run: Run | None  # the one under way, here or in a sub-agent's parent
     ctx: Context
     model: str  # the turn's chosen one
+    scene: Scene
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,15 @@ class Outcome:
     result: Any  # JSON that Postgres can hold
     state: ToolCallState = ToolCallState.SUCCEEDED
     effect: Decision | None = None  # a change to the session, stored together with the result
+    secrets: Sequence[str] = ()  # besides the stored ones; they are taken out of the result
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """What a toolkit makes of a call's arguments, before anybody is asked."""
+
+    asks: bool = False  # whatever the policy says
+    preview: Any = None  # JSON for the approval's card
 
 
 class NoAnswer(Exception):
@@ -39,7 +52,43 @@ class NoAnswer(Exception):
 
 
 Handler = Callable[[Invocation], Awaitable[Outcome]]
-"""Cancelled on a stop, and at the tool's time-out."""
+"""Cancelled on a stop, and at the tool's time-out. A Refusal's message becomes the result."""
+
+
+class Toolkit:
+    """One subject's tools: what there is to grant, what a step is told, and how calls are run."""
+
+    name: str  # as its tools have it, in `kit`
+    kinds: Sequence[str] = ()
+
+    def __init__(self, ctx: Context) -> None:
+        self.ctx = ctx
+
+    async def start(self) -> Sequence[jobs.Handler]:
+        """Begins its background work, and says which jobs it takes."""
+        return ()
+
+    async def close(self) -> None:
+        return
+
+    async def grantables(
+        self, db: Queries, workspace_id: str, owner_id: str | None
+    ) -> Sequence[Grantable]:
+        return ()
+
+    async def brief(self, scene: Scene) -> str:
+        return ""
+
+    async def prepare(self, scene: Scene, tool: Tool, arguments: Any) -> Prepared:
+        """It changes nothing. A Refusal fails the call."""
+        return Prepared()
+
+    async def environment(self, invocation: Invocation) -> Mapping[str, str]:
+        """Secret variables for one of the sandbox's commands."""
+        return {}
+
+    async def run(self, invocation: Invocation) -> Outcome:
+        raise LookupError(invocation.tool.name)
 
 
 def tool_named(setup: Setup, name: str) -> Tool | None:

@@ -21,7 +21,7 @@ class CoreTools:
                 return _update_plan(invocation)
             case descriptors.PUBLISH_ARTIFACT:
                 return _publish_artifact(invocation)
-            case descriptors.LOAD_TOOLS:
+            case descriptors.Tool(name=descriptors.LOAD_TOOLS):
                 return _load_tools(invocation)
             case descriptors.READ_CONTEXT:
                 member_id = invocation.member.id if invocation.member else None

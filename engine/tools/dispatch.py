@@ -1,14 +1,17 @@
 """Decides what becomes of each call that a model makes: refused, put to a person, or started."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from engine.tools.base import tool_named
+from engine.claim import patiently
+from engine.tools.base import Prepared, tool_named
+from engine.tools.running import ToolRunner
 from infra.text import parse_storable_json
 from models.messages import FinishReason, Message
 from models.parts import Part, ToolCallPart
 from models.tools import ToolCall, ToolCallState
 from models.waits import WaitKind
+from services.errors import Refusal
 from services.tools.descriptors import ASK_QUESTIONS, Group, Tool
 from services.tools.grants import may_use
 from services.tools.questions import repeated_id
@@ -28,9 +31,12 @@ class Checked:
     part: ToolCallPart
     arguments: Any
     problem: str | None
+    prepared: Prepared = field(default_factory=Prepared)
 
 
-async def check_calls(parts: list[Part], finish: FinishReason, setup: Setup) -> list[Checked]:
+async def check_calls(
+    parts: list[Part], finish: FinishReason, setup: Setup, runner: ToolRunner
+) -> list[Checked]:
     asked = [part for part in parts if part.type == "tool_call"]
     checked = []
     for index, part in enumerate(asked):
@@ -41,8 +47,23 @@ async def check_calls(parts: list[Part], finish: FinishReason, setup: Setup) -> 
             problem = _CUT_OFF if cut_off else f"The arguments are not valid JSON: {error}"
             checked.append(Checked(part, None, problem))
             continue
-        checked.append(Checked(part, arguments, await _problem(index, part.name, arguments, setup)))
+        if fault := await _problem(index, part.name, arguments, setup):
+            checked.append(Checked(part, arguments, fault))
+        else:
+            checked.append(await _prepared(part, arguments, setup, runner))
     return checked
+
+
+async def _prepared(
+    part: ToolCallPart, arguments: Any, setup: Setup, runner: ToolRunner
+) -> Checked:
+    tool = tool_named(setup, part.name)
+    assert tool is not None
+    try:
+        prepared = await patiently(lambda: runner.prepare(setup, tool, arguments))
+    except Refusal as refusal:
+        return Checked(part, arguments, refusal.message)
+    return Checked(part, arguments, None, prepared)
 
 
 async def _problem(index: int, name: str, arguments: Any, setup: Setup) -> str | None:
@@ -79,10 +100,12 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
             tool = tool_named(setup, call.name)
             assert tool is not None
             mode = setup.parents_mode or edit.session.approval_mode
-            if setup.grants.asks(tool, mode, among_others=edit.session.has_others_words):
-                open_wait(edit, call, tool, WaitKind.APPROVAL, setup.config.approval_timeout)
+            among_others, preview = edit.session.has_others_words, each.prepared.preview
+            if each.prepared.asks or setup.grants.asks(tool, mode, among_others=among_others):
+                timeout = setup.config.approval_timeout
+                open_wait(edit, call, tool, WaitKind.APPROVAL, timeout, preview)
             else:
-                _begin(edit, call, tool, setup)
+                _begin(edit, call, tool, setup, preview)
 
 
 def start_approved(edit: Edit, setup: Setup) -> None:
@@ -96,10 +119,10 @@ def start_approved(edit: Edit, setup: Setup) -> None:
             _begin(edit, call, tool, setup)
 
 
-def _begin(edit: Edit, call: ToolCall, tool: Tool, setup: Setup) -> None:
+def _begin(edit: Edit, call: ToolCall, tool: Tool, setup: Setup, preview: Any = None) -> None:
     if tool.group == Group.ORCHESTRATION:
         orchestrate(edit, call, tool)
     elif tool.waits_for:
-        open_wait(edit, call, tool, tool.waits_for, setup.config.approval_timeout)
+        open_wait(edit, call, tool, tool.waits_for, setup.config.approval_timeout, preview)
     else:
         start_call(edit, call, tool)

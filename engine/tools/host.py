@@ -1,5 +1,6 @@
 """Calls a host tool: a signed POST that says for whom it acts."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -8,13 +9,14 @@ import jwt
 import msgspec
 from yarl import URL
 
-from engine.tools.base import Invocation, NoAnswer, Outcome
+from engine.tools.base import Invocation, NoAnswer, Outcome, Toolkit
+from infra.database import Queries
 from infra.text import decoded, parse_storable_json
 from models.base import now
 from models.tools import HostTool, ToolCallState
-from services.context import Context
 from services.outgoing import signed_headers, why_unreachable
-from services.tools.host import signing_secret
+from services.tools.descriptors import Grantable, Group, host_descriptor
+from services.tools.host import signing_secret, workspace_host_tools
 from services.waits import MAX_RESULT_BYTES
 
 TOKEN_LIFETIME = timedelta(minutes=5)
@@ -22,20 +24,28 @@ MAX_ERROR_CHARACTERS = 4000
 TOO_LARGE = "The call was made, but its result was too large to keep. Ask for less."
 
 
-class HostTools:
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+class HostTools(Toolkit):
+    name = Group.HOST
 
-    async def __call__(self, invocation: Invocation) -> Outcome:
+    async def grantables(
+        self, db: Queries, workspace_id: str, owner_id: str | None
+    ) -> Sequence[Grantable]:
+        if owner_id:
+            return ()
+        tools = [*map(host_descriptor, await workspace_host_tools(db, workspace_id))]
+        description = "Reads and changes data in the host application, with its own tools."
+        return [Grantable(Group.HOST, description, tools, powerful=True, by_default=True)]
+
+    async def run(self, invocation: Invocation) -> Outcome:
         tool, call, instant = invocation.tool.host, invocation.call, now()
         assert tool is not None
         body = msgspec.json.encode(
             {"callId": call.id, "tool": tool.name, "arguments": call.arguments}
         )
-        headers = signed_headers([signing_secret(self._ctx.keyring, tool)], call.id, instant, body)
+        headers = signed_headers([signing_secret(self.ctx.keyring, tool)], call.id, instant, body)
         headers["Authorization"] = f"Bearer {self._token(invocation, tool, instant)}"
         try:
-            async with self._ctx.outbound.post(URL(tool.url), body, headers) as response:
+            async with self.ctx.outbound.post(URL(tool.url), body, headers) as response:
                 return await _outcome(response)
         except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
             reason = (
@@ -47,9 +57,9 @@ class HostTools:
 
     def _token(self, invocation: Invocation, tool: HostTool, instant: datetime) -> str:
         """Signed with another key and algorithm than access tokens, so our own API refuses it."""
-        member, keyring = invocation.member, self._ctx.keyring
+        member, keyring = invocation.member, self.ctx.keyring
         claims = {
-            "iss": self._ctx.settings.public_url or "antiphon",
+            "iss": self.ctx.settings.public_url or "antiphon",
             "aud": tool.id,
             "sub": member.id if member else invocation.session.workspace_id,
             "jti": invocation.call.id,

@@ -7,7 +7,6 @@ import msgspec
 from engine.tools.base import Invocation, Outcome
 from models.agents import DefinitionKind
 from models.runs import RunSource, RunStatus
-from models.tools import ToolCallState
 from services import definitions
 from services.access import Caller
 from services.context import Context
@@ -25,12 +24,9 @@ class RoutineTools:
     async def __call__(self, invocation: Invocation) -> Outcome:
         assert invocation.member is not None  # or these tools are not on offer
         caller = Caller.of(invocation.member)
-        try:
-            if routine_id := invocation.tool.routine_id:
-                return await self._start(caller, routine_id, invocation)
-            return await self._read(caller, invocation.call.arguments["runId"])
-        except Refusal as refusal:
-            return Outcome(refusal.message, ToolCallState.FAILED)
+        if routine_id := invocation.tool.resource_id:
+            return await self._start(caller, routine_id, invocation)
+        return await self._read(caller, invocation.call.arguments["runId"])
 
     async def _start(self, caller: Caller, routine_id: str, invocation: Invocation) -> Outcome:
         call, session, cause = invocation.call, invocation.session, invocation.run

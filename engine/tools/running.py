@@ -1,15 +1,18 @@
 """Runs a turn's started calls together, storing each result as it comes."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import structlog
 
 from engine.claim import Claim, Interrupted
-from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, tool_named
+from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, Prepared, Toolkit, tool_named
+from engine.tools.redaction import redacted
 from models.tools import ToolCall, ToolCallState, ToolRisk
-from services.tools.descriptors import Group
+from services.errors import Refusal
+from services.tools.descriptors import Group, Tool
 from services.turns.calls import UNKNOWN_OUTCOME, finish_call
 from services.turns.edit import Edit
 from services.turns.setup import Setup
@@ -23,8 +26,14 @@ _Running = dict[asyncio.Task[Outcome], ToolCall]
 
 
 class ToolRunner:
-    def __init__(self, handlers: Mapping[Group, Handler]) -> None:
-        self._handlers = handlers
+    def __init__(self, handlers: Mapping[str, Handler], kits: Sequence[Toolkit]) -> None:
+        self._handlers = handlers  # by group, for the tools that are in no toolkit
+        self._kits = {kit.name: kit for kit in kits}
+
+    async def prepare(self, setup: Setup, tool: Tool, arguments: Any) -> Prepared:
+        if tool.kit is None or setup.scene is None:
+            return Prepared()
+        return await self._kits[tool.kit].prepare(setup.scene, tool, arguments)
 
     async def run(self, claim: Claim, calls: list[ToolCall], setup: Setup) -> None:
         """Returns early if interrupted, with the unfinished calls still marked as running."""
@@ -35,9 +44,16 @@ class ToolRunner:
                     await claim.confirmed()
                 for call in calls:
                     tool, run = tool_named(setup, call.name), claim.state.run or setup.parents_run
-                    assert tool is not None
+                    assert tool is not None and setup.scene is not None
                     invocation = Invocation(
-                        tool, call, session, setup.member, run, claim.ctx, setup.models[0]
+                        tool,
+                        call,
+                        session,
+                        setup.member,
+                        run,
+                        claim.ctx,
+                        setup.models[0],
+                        setup.scene,
                     )
                     running[asyncio.create_task(self._invoke(invocation))] = call
                 while running:
@@ -54,9 +70,10 @@ class ToolRunner:
     async def _invoke(self, invocation: Invocation) -> Outcome:
         """Whatever goes wrong becomes the call's result."""
         tool = invocation.tool
+        handler = self._kits[tool.kit].run if tool.kit else self._handlers[tool.group]
         try:
             async with asyncio.timeout(tool.timeout_seconds):
-                return await self._handlers[tool.group](invocation)
+                return await redacted(invocation, _refusing(handler))
         except TimeoutError:
             reason = f"The tool did not answer within {tool.timeout_seconds} seconds."
         except NoAnswer as error:
@@ -69,13 +86,23 @@ class ToolRunner:
         return Outcome(f"{reason} {UNKNOWN_OUTCOME}", ToolCallState.UNKNOWN)
 
 
+def _refusing(handler: Handler) -> Handler:
+    async def call(invocation: Invocation) -> Outcome:
+        try:
+            return await handler(invocation)
+        except Refusal as refusal:
+            return Outcome(refusal.message, ToolCallState.FAILED)
+
+    return call
+
+
 def _has_writes(calls: list[ToolCall]) -> bool:
     return any(call.risk != ToolRisk.READ for call in calls)
 
 
 async def _await_run_ids(running: _Running, setup: Setup) -> None:
     """A run outlives the stop, and queueing it takes a moment, so its id is worth waiting for."""
-    routines = {tool.name for tool in setup.tools.values() if tool.routine_id}
+    routines = {tool.name for tool in setup.tools.values() if tool.group == Group.ROUTINE}
     starting = [task for task, call in running.items() if call.name in routines]
     for task in running.keys() - starting:
         task.cancel()

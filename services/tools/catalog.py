@@ -2,25 +2,15 @@
 
 from dataclasses import dataclass
 
-from models.agents import DefinitionKind
 from models.tools import ApprovalMode
 from services.access import Caller
 from services.context import Context
 from services.definitions import definitions_by_id
 from services.errors import not_found
 from services.permissions import Permission
-from services.tools.descriptors import (
-    CORE_TOOLS,
-    GRANTABLE,
-    NOTIFY,
-    ORCHESTRATION_TOOLS,
-    ROUTINE_ONLY,
-    Group,
-    Tool,
-    host_descriptor,
-)
-from services.tools.grants import Grants, general_chat
-from services.tools.host import workspace_host_tools
+from services.tools.descriptors import CORE_TOOLS, Grantable, Group, Tool
+from services.tools.granting import why_not
+from services.tools.grants import Grants, general_chat, may_grant
 from services.tools.routines import all_routine_tools
 
 
@@ -33,8 +23,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class GroupEntry:
-    name: str
-    description: str
+    group: Grantable
     held: bool
     grantable: bool
     tools: list[Entry]
@@ -43,31 +32,32 @@ class GroupEntry:
 async def tool_catalog(ctx: Context, caller: Caller, agent_id: str | None) -> list[GroupEntry]:
     """`agent_id` may name a routine too."""
     caller.require(Permission.READ_DEFINITIONS)
-    config, ungrantable = general_chat([]), {Group.CORE}
+    definition = None
     if agent_id is not None:
         if not (found := await definitions_by_id(ctx, caller, [agent_id])):
             raise not_found("agent")
-        config = found[0].config
-        if found[0].kind == DefinitionKind.AGENT:
-            ungrantable |= ROUTINE_ONLY
-    grants = Grants([config])
-    host = map(host_descriptor, await workspace_host_tools(ctx.db, caller.workspace_id))
-    built_in = [*CORE_TOOLS, *host, NOTIFY, *ORCHESTRATION_TOOLS]
-    groups: list[tuple[str, str, list[Tool]]] = [
-        (group, description, [tool for tool in built_in if tool.group == group])
-        for group, description in {Group.CORE: "What every agent has.", **GRANTABLE}.items()
+        definition = found[0]
+    grants = Grants([definition.config if definition else general_chat([])])
+    shelf = await ctx.shelves.of(ctx.db, caller)
+    core = [*CORE_TOOLS, *(t for each in shelf if each.name == Group.CORE for t in each.tools)]
+    others = [each for each in shelf if each.name != Group.CORE]
+    routines = await all_routine_tools(ctx.db, caller)
+    groups = [
+        Grantable(Group.CORE, "What every agent has.", core),
+        *sorted(others, key=lambda each: (":" in each.name, each.name)),
+        *(Grantable(tool.grant, tool.description, [tool]) for tool in routines),
     ]
-    groups += [(t.grant, t.description, [t]) for t in await all_routine_tools(ctx.db, caller)]
     return [
         GroupEntry(
             group,
-            description,
-            held=group == Group.CORE or group in config.tool_groups,
-            grantable=group not in ungrantable and caller.may(Permission.CREATE_DEFINITIONS),
+            held=grants.has(group.name),
+            grantable=group.name != Group.CORE
+            and may_grant(caller, group)
+            and not (definition and why_not(caller, definition, group)),
             tools=[
                 Entry(tool, grants.holds(tool), grants.asks(tool, ApprovalMode.ASK))
-                for tool in tools
+                for tool in group.tools
             ],
         )
-        for group, description, tools in groups
+        for group in groups
     ]

@@ -9,7 +9,6 @@ from sqlalchemy import delete, insert, select, update
 
 from infra.database import Queries, Statement, as_row
 from models.base import new_id
-from models.people import workspaces
 from models.tools import HostTool, host_tools
 from services.access import ANY_ID, WORKSPACE, Caller, visible_host_tools
 from services.context import Context
@@ -19,6 +18,7 @@ from services.outgoing import checked_url, derived_secret
 from services.permissions import Permission
 from services.tools.descriptors import DEFAULT_TIMEOUT_SECONDS
 from services.tools.schemas import check_declaration
+from services.tools.shelves import restocking
 
 MAX_HOST_TOOLS = 100  # with the core and browser tools, within the 128 that providers take
 MAX_TIMEOUT_SECONDS = 600
@@ -98,11 +98,8 @@ async def _checked(values: dict[str, Any]) -> dict[str, Any]:
 
 @asynccontextmanager
 async def _changing(ctx: Context, caller: Caller) -> AsyncIterator[Queries]:
-    """Raising the workspace's number tells every process that its copy of the tools is stale."""
     try:
-        async with ctx.db.transaction() as tx:
-            ours = update(workspaces).where(workspaces.c.id == caller.workspace_id)
-            await tx.run(ours.values(tools_version=workspaces.c.tools_version + 1))
+        async with restocking(ctx.db, caller.workspace_id) as tx:
             yield tx
     except asyncpg.UniqueViolationError:
         message = "Another host tool has this name. Update that one, or choose a different name."

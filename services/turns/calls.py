@@ -59,11 +59,18 @@ def drop_call(edit: Edit, call: ToolCall, state: ToolCallState, reason: str) -> 
     finish_call(edit, call, state, reason)
 
 
-def open_wait(edit: Edit, call: ToolCall, tool: Tool, kind: WaitKind, timeout_seconds: int) -> None:
+def open_wait(
+    edit: Edit,
+    call: ToolCall,
+    tool: Tool,
+    kind: WaitKind,
+    timeout_seconds: int,
+    preview: Any = None,
+) -> None:
     """For a person. Questions are for the session's starter, and all else for the turn's person."""
     edit.change_call(call).risk = None if tool.waits_for else tool.risk
     wait = new_wait(edit, call, kind)
-    wait.client_id = tool.client_id
+    wait.client_id, wait.preview = tool.client_id, preview
     if kind == WaitKind.APPROVAL:
         wait.input_schema = tool.input_schema
     if kind == WaitKind.QUESTIONS and edit.session.owner_id not in (None, wait.decider_id):

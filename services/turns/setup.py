@@ -1,8 +1,8 @@
 """What a step needs to know: the rights that hold now, the agent, its tools and the transcript."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 from sqlalchemy import bindparam, case, select
 
@@ -15,16 +15,18 @@ from models.people import Member, credentials, members, workspaces
 from models.runs import Run
 from models.sessions import Session, SessionKind
 from models.summaries import StepInput, Summary
-from models.tools import ApprovalMode, ToolRisk
+from models.tools import ApprovalMode
 from models.turns import Failure, Turn
 from services.access import WORKSPACE, Caller, usable_by
 from services.definitions import config_at
+from services.memory.recalling import PAGES
 from services.model_catalog import ModelCatalog
 from services.permissions import Permission, permissions_of
-from services.tools.descriptors import Tool, host_descriptor
-from services.tools.grants import Grants, general_chat, offered_tools
-from services.tools.host import workspace_host_tools
+from services.tools.descriptors import Grantable, Tool
+from services.tools.grants import Grants, Scene, general_chat, offered_tools
+from services.tools.holdings import describe_holdings
 from services.tools.routines import granted_routines, routine_tools
+from services.tools.shelves import Shelves
 from services.turns.parents import parent_of
 from services.turns.transcript import (
     END,
@@ -64,7 +66,7 @@ _allowances = case((allowances.HAS_BUDGETS, allowances.binding(_MEMBER))).label(
 
 @cache
 def _with_transcript(shape: Shape) -> Statement[Record]:
-    return Statement(_rights.add_columns(*as_columns(shape), _allowances), as_record)
+    return Statement(_rights.add_columns(*as_columns(shape), _allowances, PAGES), as_record)
 
 
 @cache
@@ -87,16 +89,18 @@ class Setup:
     summary: Summary | None = None  # of what came before the transcript
     whole_from: int | None = None  # under a `history_window`, where the current exchange begins
     parents_mode: ApprovalMode | None = None  # a sub-agent follows it, also when it is changed
+    briefing: str = ""  # what follows the instructions; read with the transcript
+    scene: Scene | None = None  # None in one that is recalled
 
 
 class Setups:
-    """Versions never change, and host tools only with their number, so both are remembered."""
+    """Versions never change, so they are remembered."""
 
-    def __init__(self, db: Queries, catalog: ModelCatalog) -> None:
+    def __init__(self, db: Queries, catalog: ModelCatalog, shelves: Shelves) -> None:
         self._db = db
         self._catalog = catalog
         self._versions: dict[tuple[str, int | None], Config] = {}
-        self._host_tools: dict[str, tuple[int, list[Tool]]] = {}
+        self._shelves = shelves
 
     async def read(
         self, session: Session, turn: Turn, *, transcript: bool, until: int = END
@@ -139,18 +143,16 @@ class Setups:
         models = self._models(
             turn, configs[0], member.chat_model if member and not agent_id else None
         )
-        grantable = await self._tools_of(session.workspace_id, record["tools_version"])
-        if member and agent_id is None and Permission.CREATE_DEFINITIONS not in rights:
-            grantable = []  # or a guest's general chat would get round every agent's grants
-        if record["run_for"] == RunFor.AUDIENCE:  # a tool may have changed since it was granted
-            grantable = [tool for tool in grantable if tool.risk == ToolRisk.READ]
-        ids = granted_routines(configs[0].tool_groups)
+        ids, routines = granted_routines(configs[0].tool_groups), list[Tool]()
         if ids and member and Permission.MANAGE_AGENTS in rights:
-            grantable = [*grantable, *await routine_tools(self._db, Caller.of(member), ids)]
+            routines = await routine_tools(self._db, Caller.of(member), ids)
         parent = await parent_of(self._db, session)
         denial = denial or parent.denial
-        in_chat, demo = parent.kind == SessionKind.CHAT, models[0] == DEMO_MODEL
-        tools = offered_tools(session, turn, grants, grantable, in_chat=in_chat, demo=demo)
+        shelf = await self._shelf(session, member, configs[0], record["tools_version"])
+        in_chat = parent.kind == SessionKind.CHAT
+        for_audience = record["run_for"] == RunFor.AUDIENCE
+        scene = Scene(session, member, grants, in_chat, for_audience, shelf, record)
+        tools, without_room = offered_tools(scene, routines, demo=models[0] == DEMO_MODEL)
         unfolded = session.next_position - session.folded_until if window is None else 0
         history = (
             await sized(unfolded, read_history, session, record) if transcript else History([])
@@ -170,6 +172,8 @@ class Setups:
             history.summary,
             history.whole_from,
             parent.approval_mode,
+            await self._briefing(scene, without_room) if transcript else "",
+            scene,
         )
 
     async def recall(self, session: Session, step: StepInput) -> Setup:
@@ -187,8 +191,8 @@ class Setups:
         for call in (call for said in history.said for call in said.calls):
             if call.id in step.open_call_ids:
                 call.result_position = None
-        grants, said = Grants([config]), history.said
-        return Setup(session, None, config, [], grants, {}, said, None, summary=history.summary)
+        bare = Setup(session, None, config, [], Grants([config]), {}, history.said, None)
+        return replace(bare, summary=history.summary, briefing=step.briefing or "")
 
     def _models(self, turn: Turn, config: Config, preferred: str | None) -> list[str]:
         """A preference that is no longer usable reads as Auto."""
@@ -201,15 +205,30 @@ class Setups:
     async def _version(self, agent_id: str, number: int | None) -> Config:
         if (config := self._versions.get((agent_id, number))) is None:
             config = await config_at(self._db, agent_id, number)
-            _remember(self._versions, (agent_id, number), config)
+            if len(self._versions) >= MAX_CACHED:
+                self._versions.clear()
+            self._versions[agent_id, number] = config
         return config
 
-    async def _tools_of(self, workspace_id: str, version: int) -> list[Tool]:
-        known, tools = self._host_tools.get(workspace_id, (0, []))
-        if known < version:
-            tools = [*map(host_descriptor, await workspace_host_tools(self._db, workspace_id))]
-            _remember(self._host_tools, workspace_id, (version, tools))
-        return tools
+    async def _shelf(
+        self, session: Session, member: Member | None, config: Config, version: int
+    ) -> Sequence[Grantable]:
+        """A person's own is read only if it can matter, since most people are met once."""
+        shared = await self._shelves.shelf(self._db, session.workspace_id, version)
+        if member is None:
+            return shared
+        if session.definition_id:
+            matters = any(":" in grant for grant in config.tool_groups)
+        else:
+            matters = Permission.CREATE_DEFINITIONS in permissions_of(member)
+        if not matters:
+            return shared
+        own = await self._shelves.shelf(self._db, session.workspace_id, version, member.id)
+        return [*shared, *own]
+
+    async def _briefing(self, scene: Scene, without_room: int) -> str:
+        told = [await source.brief(scene) for source in self._shelves.sources]
+        return "\n\n".join(filter(None, [describe_holdings(scene, without_room), *told]))
 
 
 def stand_in_turn(session: Session, member_id: str | None) -> Turn:
@@ -223,9 +242,3 @@ def stand_in_turn(session: Session, member_id: str | None) -> Turn:
         first_seq=0,
         created_at=now(),
     )
-
-
-def _remember(cache: dict[Any, Any], key: object, value: object) -> None:
-    if len(cache) >= MAX_CACHED:
-        cache.clear()
-    cache[key] = value

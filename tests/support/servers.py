@@ -44,7 +44,7 @@ class Server:
 @asynccontextmanager
 async def serving(http, database_url, model_settings, **settings):
     usual = {"bootstrap_key": OWNER_KEY, "secret_key": SECRET_KEY, "outbound_allow": ["127.0.0.1"]}
-    settings = Settings(**usual | settings)
+    settings = Settings(**usual | {"sandbox": False} | settings)  # not every machine has one
     with bind("127.0.0.1", 0) as listener, TemporaryDirectory() as folder:
         async with open_app(settings, model_settings, database_url, Path(folder), listener) as app:
             owner = Client(http, address_of(listener), OWNER_KEY)
@@ -67,6 +67,7 @@ def process_environment(database_url, model):
         "ANTIPHON_BOOTSTRAP_KEY": OWNER_KEY,
         "ANTIPHON_SECRET_KEY": SECRET_KEY,
         "ANTIPHON_OUTBOUND_ALLOW": "127.0.0.1",
+        "ANTIPHON_SANDBOX": "false",
     }
 
 

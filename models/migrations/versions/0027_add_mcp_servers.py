@@ -1,0 +1,8 @@
+"""Add mcp servers"""
+
+revision = "0027"
+down_revision = "0026"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,17 @@
+"""To be written."""
+
+from typing import Any
+
+import strawberry
+
+NODES: dict[str, Any] = {}
+
+
+@strawberry.type
+class MemoryQueries:
+    pass
+
+
+@strawberry.type
+class MemoryMutations:
+    pass

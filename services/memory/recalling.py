@@ -1,0 +1,5 @@
+"""To be written."""
+
+from sqlalchemy import null
+
+PAGES = null().label("pages")
