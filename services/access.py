@@ -68,6 +68,7 @@ class Caller:
             "workspace": self.workspace_id,
             "reads_definitions": self.may(Permission.READ_DEFINITIONS),
             "reads_members": self.may(Permission.READ_MEMBERS),
+            "reads_records": self.may(Permission.READ_RECORDS),
             "creates_definitions": self.may(Permission.CREATE_DEFINITIONS),
             "edits_definitions": self.may(Permission.EDIT_ANY_DEFINITION),
             "manages_agents": self.may(Permission.MANAGE_AGENTS),
