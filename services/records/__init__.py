@@ -1,0 +1,1 @@
+"""The record store: object types, records, their comments and their history."""
