@@ -17,6 +17,7 @@ from services.errors import Code, Refusal, invalid, too_large
 from services.files.reading import visible_files
 
 MAX_FILES_A_MESSAGE = 10
+MAX_LISTED = 100
 
 IS_HELD = exists().where(file_links.c.file_id == files.c.id)
 
@@ -49,6 +50,13 @@ _HELD_BY = Statement(
     .join(file_links)
     .where(files.c.id == ONE_ID, file_links.c.session_id == ANY_ID)
     .limit(1),
+    as_row(File),
+)
+_NEWEST_HELD = Statement(
+    select(files)
+    .where(files.c.id.in_(select(file_links.c.file_id).where(file_links.c.session_id == ANY_ID)))
+    .order_by(files.c.created_at.desc(), files.c.id)
+    .limit(MAX_LISTED),
     as_row(File),
 )
 
@@ -85,3 +93,8 @@ async def file_held_by(db: Queries, session: Session, file_id: str) -> File | No
     """A forked sub-agent has its parent's conversation, and so its files."""
     inherited = [session.parent_id] if session.inherits_until is not None else []
     return await db.first(_HELD_BY, wanted=file_id, ids=[session.id, *inherited])
+
+
+async def newest_files(db: Queries, session: Session) -> list[File]:
+    """Those of the session, and of a sub-agent's parent, the newest first."""
+    return await db.all(_NEWEST_HELD, ids=[session.id, session.parent_id or session.id])

@@ -47,7 +47,7 @@ async def upload(
     ctx: Context, caller: Caller, name: str, declared: int | None, body: AsyncIterator[bytes]
 ) -> File:
     """`declared` is the size, if the client has told it."""
-    uploader, name = caller.chatting(), _checked_name(name)
+    uploader, name = caller.chatting(), checked_name(name)
     require_conversations(ctx)
     most = _limit_by_name(name)
     _check_size(name, declared or 0, most)
@@ -92,7 +92,7 @@ async def discard(ctx: Context, caller: Caller, file_id: str) -> None:
             raise Refusal(Code.INVALID_STATE, message)
 
 
-def _checked_name(given: str) -> str:
+def checked_name(given: str) -> str:
     """Without the folders that some clients send, and without what is not to be seen."""
     last = storable(given).replace("\\", "/").rpartition("/")[2]
     shown = [c for c in last if unicodedata.category(c) != "Cc" and c not in _OVERRIDES]
@@ -154,16 +154,21 @@ async def _take(
         await ctx.files.put(file.id, path)
         if reading.format.kind == FileKind.RECORDING:
             reading = await _transcribed(ctx, caller, path, reading)
-        if size := await asyncio.to_thread(_replace_with, spool, reading):
-            await ctx.files.put(file.reading_key, path)
+        await keep_reading(ctx, file, spool, reading)
+    file.state, file.check_at = FileState.READY, now() + KEEP_UNSENT
+    await ctx.db.run(update(files).where(files.c.id == file.id).values(file.model_dump()))
+
+
+async def keep_reading(ctx: Context, file: File, spool: IO[bytes], reading: Reading) -> None:
+    """Stores it by way of the spool, and describes it in `file`."""
+    if size := await asyncio.to_thread(_replace_with, spool, reading):
+        await ctx.files.put(file.reading_key, Path(spool.name))
     file.media_type, file.kind = reading.format.media_type, reading.format.kind
     file.note, file.reading_size = reading.note, size
     if picture := reading.picture:
         file.picture_type, file.picture_pixels = picture.media_type, picture.width * picture.height
     elif reading.text:
         file.text_preview = storable(reading.text[:PREVIEW_CHARACTERS])
-    file.state, file.check_at = FileState.READY, now() + KEEP_UNSENT
-    await ctx.db.run(update(files).where(files.c.id == file.id).values(file.model_dump()))
 
 
 async def _receive(name: str, body: AsyncIterator[bytes], spool: IO[bytes], most: int) -> int:
