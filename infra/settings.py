@@ -145,6 +145,15 @@ class Settings(BaseSettings):
     brave_url: Annotated[str, AfterValidator(_web_address)] = "https://api.search.brave.com"
     sandbox: bool = True
     sandbox_network: bool = False
+    sandbox_seconds: float = Field(120, gt=0, le=3600)
+    sandbox_memory_mb: int = Field(512, ge=16)
+    sandbox_processes: int = Field(128, ge=8)
+    sandbox_disk_mb: int = Field(256, ge=1)
+    sandbox_files: int = Field(20_000, ge=100)
+    sandbox_output_mb: int = Field(4, ge=1, le=64)
+    sandbox_commands: int = Field(4, ge=1)
+    sandbox_storage_mb: int = Field(10_240, ge=1)
+    sandbox_idle_days: float = Field(7, gt=0)
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
     smtp_from: Annotated[str | None, AfterValidator(_sender)] = None
 
