@@ -54,6 +54,7 @@ from models.base import new_id
 from models.jobs import Compact, DeleteChildren, ExpireWaits, LeaveSessions, StartRuns, SyncChild
 from models.migrations import migrate
 from models.signals import Signal
+from models.triggers import TriggerType
 from resolvers.roots import Mutation, Query
 from schema.events import EVENT_TYPES
 from schema.scalars import SCALARS
@@ -82,6 +83,7 @@ from services.usage import budgets
 from services.usage import jobs as usage_jobs
 from services.vault import open_vault
 from services.waits import EXPIRY_SECONDS, expire, queue_expiries
+from services.webhooks import Webhooks
 from subscriptions.bells import Bells
 from subscriptions.hub import Hub
 from subscriptions.rooms import Rooms
@@ -228,6 +230,7 @@ async def open_worker(
             outbound,
             settings.public_url or address,
         )
+        ctx.trigger_kinds[TriggerType.WEBHOOK] = Webhooks()
         tools, jobs = await _open_tools(ctx, _toolkits(ctx, model_settings, data_dir), stack)
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(setups, steps, tools))
         await budgets.watch(ctx)

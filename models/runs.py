@@ -1,5 +1,6 @@
 """Runs: unattended work of a routine or an agent. Underneath, each is turns of a session."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -9,6 +10,7 @@ from sqlalchemy import Index, Text, text
 from models.agents import DefinitionKind
 from models.base import DOCUMENT, ID, INSTANT, Row, column, now, table_of
 from models.tokens import Usage
+from models.triggers import TriggerType
 from models.turns import Failure
 
 
@@ -29,6 +31,19 @@ class RunSource(StrEnum):
     AGENT = "AGENT"
 
 
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """A run, as what led to another."""
+
+    run_id: str
+    definition_id: str
+    depth: int
+
+    @staticmethod
+    def of(run: "Run | None") -> "Cause | None":
+        return Cause(run.id, run.definition_id, run.depth) if run else None
+
+
 class Run(Row):
     """While queued, it changes under its definition's lock. After that, with its session."""
 
@@ -39,8 +54,10 @@ class Run(Row):
     version: int
     source: RunSource = column(Text)
     trigger_id: str | None = column(ID, None)
+    trigger_type: TriggerType | None = column(Text, None)
     acts_for_id: str | None = column(ID, None)
-    for_audience: bool = False  # then its content stays its person's, whatever the visibility
+    # Or fired by something private. Its content stays its person's, whatever the visibility.
+    for_audience: bool = False
     cause_run_id: str | None = column(ID, None)
     depth: int = 0  # how many runs led to it
     dedupe_key: str | None = column(Text, None)

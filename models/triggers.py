@@ -1,4 +1,4 @@
-"""What starts runs by itself: webhooks, and a definition's one schedule."""
+"""What starts runs by itself: triggers, and a definition's one schedule."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -71,6 +71,7 @@ class Trigger(Row):
     author_id: str | None = column(ID, None)  # whose rights its runs use; None for a workspace key
     taken_over_at: datetime | None = column(INSTANT, None)  # when its author last changed
     enabled: bool = False
+    settings: dict[str, Any] | None = column(DOCUMENT, None)  # what it watches, as its kind has it
     filter: Filter | None = column(DOCUMENT, None)
     continuation_key: str | None = column(Text, None)
     secret_version: int = 1  # its webhook address is derived from this, and not stored
@@ -97,6 +98,12 @@ triggers = table_of(
     "triggers",
     Index("triggers_by_definition", "definition_id"),
     Index("triggers_schedule", "definition_id", unique=True, postgresql_where=text("type IS NULL")),
+    Index(
+        "triggers_watching",
+        "workspace_id",
+        "type",
+        postgresql_where=text("enabled AND settings IS NOT NULL"),
+    ),
     Index("triggers_due", "next_run_at", postgresql_where=text("next_run_at IS NOT NULL")),
 )
 continuations = table_of(Continuation, "continuations")

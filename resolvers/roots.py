@@ -35,7 +35,7 @@ from resolvers.skills import SkillMutations, SkillQueries
 from resolvers.subjects import SubjectMutations, SubjectQueries
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
-from resolvers.triggers import TriggerMutations
+from resolvers.triggers import TriggerMutations, TriggerQueries
 from resolvers.usage import UsageMutations, UsageQueries
 from resolvers.waits import WaitMutations
 
@@ -45,6 +45,7 @@ class Query(
     SessionQueries,
     AgentQueries,
     RoutineQueries,
+    TriggerQueries,
     RunQueries,
     ActivityQueries,
     SetupQueries,

@@ -1,6 +1,7 @@
-"""Fields that change triggers and schedules. One that is on needs `agents:manage`."""
+"""Fields about triggers and schedules. One that is on needs `agents:manage`."""
 
 import strawberry
+from strawberry.scalars import JSON
 
 from schema.common import DeletePayload
 from schema.context import Info, acting
@@ -11,10 +12,23 @@ from schema.triggers import (
     SetScheduleInput,
     Trigger,
     TriggerIdInput,
+    TriggerKind,
     TriggerPayload,
     UpdateTriggerInput,
 )
 from services import triggers
+
+
+@strawberry.type
+class TriggerQueries:
+    @strawberry.field(description="The types of trigger that this server has. Not for guests.")
+    def trigger_kinds(self, info: Info) -> list[TriggerKind]:
+        return [
+            TriggerKind(
+                type=type, description=kind.description, settings_schema=JSON(kind.settings_schema)
+            )
+            for type, kind in triggers.trigger_kinds(*acting(info)).items()
+        ]
 
 
 @strawberry.type

@@ -1,6 +1,7 @@
 """Setups, which are a definition with its schedule and triggers, and their templates."""
 
 import strawberry
+from strawberry.scalars import JSON
 
 from models.agents import Config, DefinitionKind, Visibility
 from models.triggers import TriggerType
@@ -8,7 +9,7 @@ from schema.agents import AgentContentInput
 from schema.content import AnswerChecks
 from schema.fields import described, given, optional, or_none
 from schema.routines import RoutineContentInput
-from schema.triggers import ScheduleInput, TriggerFields, TriggerFilterInput
+from schema.triggers import SETTINGS, ScheduleInput, TriggerFields, TriggerFilterInput
 from services import templates
 from services.setups import WantedSetup, WantedTrigger
 
@@ -44,7 +45,8 @@ class Template(AnswerChecks):
 class SetupTriggerInput:
     trigger_id: strawberry.ID | None = optional("One to keep. Alone, it changes nothing.")
     type: TriggerType | None = optional("What fires a new one.")
-    continuation_key: str | None = optional("A dotted path into the body, such as `ticket.id`.")
+    settings: JSON | None = optional(SETTINGS)
+    continuation_key: str | None = optional("A dotted path into the input, such as `ticket.id`.")
     filter: TriggerFilterInput | None = optional("Calls that do not match start no run.")
 
     def wanted(self) -> WantedTrigger:

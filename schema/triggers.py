@@ -16,6 +16,8 @@ from services.definitions import definitions_by_id
 from services.triggers import withholds_payload
 from services.webhooks import webhook_url
 
+SETTINGS = "What it watches, whole and up to 32 KB, as `triggerKinds` describes for its type."
+
 strawberry.enum(rows.TriggerType, description="What fires a trigger. More kinds will be added.")
 strawberry.enum(
     RunFor,
@@ -130,9 +132,10 @@ class Trigger(Node):
     row: strawberry.Private[rows.Trigger]
     type: rows.TriggerType = described("What fires it. This never changes.")
     enabled: bool = described("Whether it fires.")
-    continuation_key: str | None = described("A path into the body. Equal values share a session.")
+    settings: JSON | None = described("What it watches, as `triggerKinds` describes for its type.")
+    continuation_key: str | None = described("A path into the input. Equal values share a session.")
 
-    @strawberry.field(description="The secret address to POST to. Only its author sees it.")
+    @strawberry.field(description="A webhook's secret address to POST to. Only its author sees it.")
     def webhook_url(self, info: Info) -> str | None:
         return webhook_url(*acting(info), self.row)
 
@@ -150,7 +153,7 @@ class Trigger(Node):
         ]
         return TriggerFilter(match=found.match, rules=rules)
 
-    @strawberry.field(description="Null until it has been called.")
+    @strawberry.field(description="A webhook's. Null until it has been called.")
     async def last_call(self, info: Info) -> WebhookCall | None:
         if (call := self.row.last_call) is None:
             return None
@@ -172,8 +175,16 @@ class Trigger(Node):
             id=strawberry.ID(row.id),
             type=row.type,
             enabled=row.enabled,
+            settings=JSON(row.settings),
             continuation_key=row.continuation_key,
         )
+
+
+@strawberry.type(description="A type of trigger.")
+class TriggerKind:
+    type: rows.TriggerType = described("Its name.")
+    description: str = described("When it fires, and what its runs' input holds.")
+    settings_schema: JSON | None = described("The JSON Schema of its `settings`, if it has any.")
 
 
 @strawberry.input
@@ -181,7 +192,8 @@ class TriggerFields:
     enabled: bool | None = optional(
         "A new one follows its routine's state, and is on for an agent."
     )
-    continuation_key: str | None = optional("A dotted path into the body, such as `ticket.id`.")
+    settings: JSON | None = optional(SETTINGS)
+    continuation_key: str | None = optional("A dotted path into the input, such as `ticket.id`.")
     filter: TriggerFilterInput | None = optional("Calls that do not match start no run.")
 
     def fields(self) -> dict[str, Any]:

@@ -9,9 +9,19 @@ from infra.file_store import FileStore
 from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
+from models.triggers import TriggerType
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
-from services.ports import Asides, Follower, Presence, Requests, Ringer, Transcriber, Utility
+from services.ports import (
+    Asides,
+    Follower,
+    Presence,
+    Requests,
+    Ringer,
+    Transcriber,
+    TriggerKind,
+    Utility,
+)
 from services.slots import Slots
 from services.tools.shelves import Shelves
 from services.vault import Vault
@@ -39,6 +49,7 @@ class Context:
     slots: Slots
     outbound: Outbound
     public_url: str  # the base of webhook addresses
+    trigger_kinds: dict[TriggerType, TriggerKind] = field(default_factory=dict)
     # Kept by `services/flags.py`.
     budgeted: set[str] = field(default_factory=set)  # workspaces that may have a budget
     hiding: set[str] = field(default_factory=set)  # definitions that may hide tool details

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from infra.database import Queries
+from models.agents import Definition
 from models.events import Changes, LiveEvent
 from models.messages import FinishReason
 from models.people import Member
 from models.presence import PresenceChange
 from models.sessions import Session
 from models.summaries import StepInput
+from models.triggers import Trigger
 from services.access import Caller
 from services.tools.descriptors import Grantable
 
@@ -75,6 +77,33 @@ class ToolSource(Protocol):
 
     async def brief(self, scene: "Scene") -> str:
         """What to add to the instructions. Every step calls it, and a change costs the cache."""
+
+
+class TriggerKind(Protocol):
+    """The owner of a `TriggerType`. It starts runs with `services.firing`."""
+
+    @property
+    def description(self) -> str:
+        """When it fires and what its runs' input holds, for people and models."""
+
+    @property
+    def settings_schema(self) -> dict[str, Any] | None:
+        """The JSON Schema of a trigger's `settings`, which they must fit, if it has any."""
+
+    @property
+    def cause(self) -> str:
+        """The first sentence of a run's first message."""
+
+    async def check(
+        self, tx: Queries, caller: Caller, locked: Definition, trigger: Trigger
+    ) -> None:
+        """Refuses, or normalises in place, its `settings` and `filter`.
+
+        Called when it is saved or switched on, under a lock: whatever is slow must be a job.
+        """
+
+    def grants(self, trigger: Trigger) -> Sequence[str]:
+        """What its definition is granted when it is added."""
 
 
 class Requests(Protocol):

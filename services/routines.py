@@ -9,7 +9,7 @@ from services import audiences, definitions
 from services.access import Caller
 from services.context import Context
 from services.errors import invalid
-from services.triggers import put_schedule, switch, triggers_in
+from services.triggers import check_trigger, put_schedule, switch, triggers_in
 
 ROUTINE = DefinitionKind.ROUTINE
 DEFAULT_TOKEN_BUDGET = 2_000_000
@@ -53,6 +53,8 @@ async def set_active(ctx: Context, caller: Caller, routine_id: str, active: bool
             audiences.check_arming(caller, routine)
         for trigger in its_triggers:
             if trigger.enabled != active:
+                if active:
+                    await check_trigger(ctx, tx, caller, routine, trigger)
                 await switch(tx, caller, trigger, active)
     return routine
 

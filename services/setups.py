@@ -57,7 +57,7 @@ async def apply_setup(
             on = any(each.schedule and each.enabled for each in await triggers_in(tx, definition))
             removed = await put_schedule(tx, caller, definition, wanted.schedule, enabled=on)
         if wanted.triggers is not None:
-            await _write_triggers(tx, caller, definition, wanted.triggers)
+            await _write_triggers(ctx, tx, caller, definition, wanted.triggers)
     return definition, removed
 
 
@@ -101,7 +101,7 @@ async def _write_definition(
 
 
 async def _write_triggers(
-    tx: Queries, caller: Caller, locked: Definition, wanted: Sequence[WantedTrigger]
+    ctx: Context, tx: Queries, caller: Caller, locked: Definition, wanted: Sequence[WantedTrigger]
 ) -> None:
     if len(wanted) > MAX_TRIGGERS:
         raise too_large("triggers", f"{MAX_TRIGGERS} triggers")
@@ -112,10 +112,10 @@ async def _write_triggers(
         if each.id is None:
             if each.type is None:
                 raise invalid("triggers", "needs a `type` or a `triggerId` in each item")
-            await add_trigger(tx, caller, locked, each.type, {**each.fields, "enabled": False})
+            await add_trigger(ctx, tx, caller, locked, each.type, {**each.fields, "enabled": False})
         elif each.id not in existing:
             raise not_found("trigger")
         elif each.type not in (None, existing[each.id].type):
             raise invalid("triggers", "cannot change a trigger's `type`")
         elif each.fields:  # one that is only kept keeps its author, and so its address
-            await change_trigger(tx, caller, existing[each.id], each.fields)
+            await change_trigger(ctx, tx, caller, locked, existing[each.id], each.fields)

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+import msgspec
 from pydantic_core import to_jsonable_python
 from sqlalchemy import bindparam, delete, select
 from sqlalchemy.dialects.postgresql import insert
@@ -18,11 +19,14 @@ from models.triggers import Schedule, Trigger, TriggerType, continuations, trigg
 from services import audiences, cron, definitions
 from services.access import ANY_ID, ONE_ID, Caller, editable_by_member, within_visible_definitions
 from services.context import Context
-from services.errors import Code, Refusal, not_found
-from services.filters import check_filter, check_path
+from services.errors import Code, Refusal, invalid, not_found, too_large
+from services.filters import check_path
 from services.permissions import Permission, permissions_of
+from services.ports import TriggerKind
+from services.tools.schemas import argument_problem
 
 MAX_TRIGGERS = 20  # on one definition
+MAX_SETTINGS_BYTES = 32_768
 
 _VISIBLE = within_visible_definitions(triggers).order_by(triggers.c.id)
 _BY_IDS = Statement(
@@ -45,6 +49,11 @@ _AUTHOR = Statement(
 )
 
 
+def trigger_kinds(ctx: Context, caller: Caller) -> Mapping[TriggerType, TriggerKind]:
+    caller.require(Permission.READ_DEFINITIONS)
+    return ctx.trigger_kinds
+
+
 async def triggers_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Trigger]:
     return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
 
@@ -61,34 +70,44 @@ async def triggers_in(tx: Queries, locked: Definition) -> list[Trigger]:
 async def create_trigger(
     ctx: Context, caller: Caller, definition_id: str, kind: TriggerType, fields: Mapping[str, Any]
 ) -> Trigger:
-    async with ctx.db.transaction() as tx:
+    async with definitions.saving(ctx, caller) as tx:
         definition = await definitions.lock_editable(tx, caller, definition_id, None)
-        return await add_trigger(tx, caller, definition, kind, fields)
+        return await add_trigger(ctx, tx, caller, definition, kind, fields)
 
 
 async def add_trigger(
-    tx: Queries, caller: Caller, locked: Definition, kind: TriggerType, fields: Mapping[str, Any]
+    ctx: Context,
+    tx: Queries,
+    caller: Caller,
+    locked: Definition,
+    kind: TriggerType,
+    fields: Mapping[str, Any],
 ) -> Trigger:
-    """`fields` may have `enabled`, `filter` and `continuation_key`."""
+    """Within `saving`. `fields` may have `enabled`, `settings`, `filter` and `continuation_key`."""
     others = await triggers_in(tx, locked)
     if sum(other.type is not None for other in others) >= MAX_TRIGGERS:
         raise Refusal(Code.LIMIT_EXCEEDED, f"It has {MAX_TRIGGERS} triggers already. Delete one.")
     trigger = _new(caller, locked, kind)
     trigger.enabled = _is_on(locked, others)
-    await change_trigger(tx, caller, trigger, fields)
+    await change_trigger(ctx, tx, caller, locked, trigger, {"settings": None, **fields})
+    held = locked.config.tool_groups
+    if added := set(ctx.trigger_kinds[kind].grants(trigger)) - set(held):
+        await definitions.revise(ctx, tx, caller, locked, {"tool_groups": [*held, *added]}, None)
     return trigger
 
 
 async def update_trigger(
     ctx: Context, caller: Caller, trigger_id: str, fields: Mapping[str, Any]
 ) -> Trigger:
-    async with _editing(ctx, caller, trigger_id) as (tx, trigger):
-        await change_trigger(tx, caller, trigger, fields)
+    async with _editing(ctx, caller, trigger_id) as (tx, definition, trigger):
+        await change_trigger(ctx, tx, caller, definition, trigger, fields)
     return trigger
 
 
 async def rotate_webhook(ctx: Context, caller: Caller, trigger_id: str) -> Trigger:
-    async with _editing(ctx, caller, trigger_id) as (tx, trigger):
+    async with _editing(ctx, caller, trigger_id) as (tx, _, trigger):
+        if trigger.type != TriggerType.WEBHOOK:
+            raise invalid("triggerId", "must be a webhook's, since no other has an address")
         trigger.secret_version += 1
         if trigger.author_id == caller.member_id:  # an author may always replace a leaked address
             await store(tx, trigger)
@@ -98,7 +117,7 @@ async def rotate_webhook(ctx: Context, caller: Caller, trigger_id: str) -> Trigg
 
 
 async def delete_trigger(ctx: Context, caller: Caller, trigger_id: str) -> None:
-    async with _editing(ctx, caller, trigger_id) as (tx, trigger):
+    async with _editing(ctx, caller, trigger_id) as (tx, _, trigger):
         await remove(tx, trigger)
 
 
@@ -279,25 +298,51 @@ def _is_on(definition: Definition, its_triggers: list[Trigger]) -> bool:
 
 
 async def change_trigger(
-    tx: Queries, caller: Caller, trigger: Trigger, fields: Mapping[str, Any]
+    ctx: Context,
+    tx: Queries,
+    caller: Caller,
+    locked: Definition,
+    trigger: Trigger,
+    fields: Mapping[str, Any],
 ) -> None:
+    """Switching off always works, even if what it watches has gone."""
+    trigger.settings = fields.get("settings", trigger.settings)
     trigger.filter = fields.get("filter", trigger.filter)
     trigger.continuation_key = fields.get("continuation_key", trigger.continuation_key)
+    enabled = trigger.enabled if fields.get("enabled") is None else fields["enabled"]
+    if enabled or fields.keys() - {"enabled"}:
+        await check_trigger(ctx, tx, caller, locked, trigger)
+    await switch(tx, caller, trigger, enabled)
+
+
+async def check_trigger(
+    ctx: Context, tx: Queries, caller: Caller, locked: Definition, trigger: Trigger
+) -> None:
+    if trigger.type is None:
+        return
     check_path("continuationKey", trigger.continuation_key)
-    if trigger.filter:
-        check_filter(trigger.filter)
-    enabled = fields.get("enabled")
-    await switch(tx, caller, trigger, trigger.enabled if enabled is None else enabled)
+    kind = ctx.trigger_kinds[trigger.type]
+    if kind.settings_schema is None:
+        if trigger.settings:
+            raise invalid("settings", f"must be left out for a {trigger.type} trigger")
+        trigger.settings = None
+    else:
+        trigger.settings = {} if trigger.settings is None else trigger.settings
+        if len(msgspec.json.encode(trigger.settings)) > MAX_SETTINGS_BYTES:
+            raise too_large("settings", "32 KB of JSON")
+        if problem := await argument_problem(kind.settings_schema, trigger.settings):
+            raise invalid("settings", f"do not fit a {trigger.type} trigger: {problem}")
+    await kind.check(tx, caller, locked, trigger)
 
 
 @asynccontextmanager
 async def _editing(
     ctx: Context, caller: Caller, trigger_id: str
-) -> AsyncIterator[tuple[Queries, Trigger]]:
+) -> AsyncIterator[tuple[Queries, Definition, Trigger]]:
     if not (seen := await triggers_by_id(ctx, caller, [trigger_id])):
         raise not_found("trigger")
     async with ctx.db.transaction() as tx:
         definition = await definitions.lock_editable(tx, caller, seen[0].definition_id, None)
         if not (found := [t for t in await triggers_in(tx, definition) if t.id == trigger_id]):
             raise not_found("trigger")
-        yield tx, found[0]
+        yield tx, definition, found[0]

@@ -2,35 +2,28 @@
 
 import asyncio
 import hmac
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
-from sqlalchemy import JSON, bindparam, select, update
+from sqlalchemy import JSON, bindparam, update
 
-from infra.database import Queries, Statement, as_record, as_row
-from models.agents import AgentStatus, Definition, definitions
+from infra.database import Queries, Statement, as_record
+from models.agents import Definition
 from models.base import now
-from models.runs import Run, RunSource
-from models.triggers import Trigger, WebhookCall, triggers
+from models.triggers import Trigger, TriggerType, WebhookCall, triggers
 from services import filters
 from services.access import ONE_ID, Caller
 from services.context import Context
-from services.errors import Refusal
+from services.errors import Code, Refusal
+from services.firing import Firing, fire, lock_trigger
 from services.keyring import Keyring
-from services.runs.queueing import earlier_runs, new_run, queue_runs
-from services.triggers import check_author
 
 MAX_KEPT_BYTES = 16_384
 CALLS_AT_ONCE = 100
 COMMITS_AT_ONCE = 4  # so that a burst on many triggers leaves connections for chats
 
-_its_definition = select(triggers.c.definition_id).where(triggers.c.id == ONE_ID).scalar_subquery()
-_LOCK = Statement(
-    select(definitions).where(definitions.c.id == _its_definition).with_for_update(key_share=True),
-    as_row(Definition),
-)
-_TRIGGER = Statement(select(triggers).where(triggers.c.id == ONE_ID), as_row(Trigger))
 _KEEP_CALL = Statement(
     update(triggers).where(triggers.c.id == ONE_ID).values(last_call=bindparam("call", type_=JSON)),
     as_record,
@@ -51,9 +44,25 @@ class Delivery:
     stored: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
 
+class Webhooks:
+    description = "Fires on a POST to its secret address. The run's input is the call's body."
+    settings_schema = None
+    cause = "A webhook call started this run."
+
+    async def check(
+        self, tx: Queries, caller: Caller, locked: Definition, trigger: Trigger
+    ) -> None:
+        if trigger.filter:
+            filters.check_filter(trigger.filter)
+
+    def grants(self, trigger: Trigger) -> Sequence[str]:
+        return ()
+
+
 def webhook_url(ctx: Context, caller: Caller, trigger: Trigger) -> str | None:
     """A secret with which anyone runs things as the author, so only the author sees it."""
-    if trigger.author_id is None or trigger.author_id != caller.member_id:
+    is_author = trigger.author_id is not None and trigger.author_id == caller.member_id
+    if trigger.type != TriggerType.WEBHOOK or not is_author:
         return None
     token = _token(ctx.keyring, trigger.id, trigger.secret_version)
     return f"{ctx.public_url}/hooks/{trigger.id}/{token}"
@@ -112,47 +121,23 @@ class Intake:
 
 
 async def _store(tx: Queries, trigger_id: str, batch: list[Delivery]) -> None:
-    definition = await tx.first(_LOCK, wanted=trigger_id)
-    trigger = await tx.first(_TRIGGER, wanted=trigger_id)
-    if definition is None or definition.deleted_at or trigger is None:
+    armed = await lock_trigger(tx, trigger_id)
+    if armed is None or armed.trigger.type != TriggerType.WEBHOOK:
         return
-    await check_author(tx, definition, trigger)
-    reached = [each for each in batch if each.secret_version == trigger.secret_version]
-    firing = []
+    reached = [each for each in batch if each.secret_version == armed.trigger.secret_version]
     for delivery in reached:
-        if delivery.too_large:
-            delivery.status = 413
-        elif not trigger.enabled or definition.status != AgentStatus.ACTIVE:
-            delivery.status = 409
-        else:
-            delivery.status = 202
-            if trigger.filter is None or filters.matches(trigger.filter, delivery.payload):
-                firing.append(delivery)
-    if firing:
-        wanted = [_run(definition, trigger, delivery) for delivery in firing]
-        try:
-            queued, spent = await queue_runs(tx, definition, wanted), None
-        except Refusal as refusal:  # a repeated call still gets the first one's run
-            earlier = await earlier_runs(tx, definition, wanted)
-            queued, spent = [earlier.get(run.dedupe_key) for run in wanted], refusal
-        for delivery, run in zip(firing, queued, strict=True):
-            delivery.spent = None if run else spent
-            delivery.status, delivery.run_id = (202, run.id) if run else (429, None)
+        delivery.status = 413 if delivery.too_large else 202 if armed.is_on else 409
+    taken = [each for each in reached if each.status == 202]
+    firings = [Firing(each.payload, each.idempotency_key) for each in taken]
+    results = await fire(tx, armed, firings, keep_refusals=False)
+    for delivery, fired in zip(taken, results, strict=True):
+        if fired.run:
+            delivery.run_id = fired.run.id
+        elif fired.refusal:
+            delivery.status = 429
+            delivery.spent = fired.refusal if fired.refusal.code != Code.LIMIT_EXCEEDED else None
     if reached:
         await tx.all(_KEEP_CALL, wanted=trigger_id, call=_kept(reached[-1]))
-
-
-def _run(definition: Definition, trigger: Trigger, delivery: Delivery) -> Run:
-    path, key = trigger.continuation_key, delivery.idempotency_key
-    return new_run(
-        definition,
-        RunSource.TRIGGER,
-        trigger.author_id,
-        trigger_id=trigger.id,
-        input=delivery.payload,
-        dedupe_key=key and f"{trigger.id}:{key}",
-        continuation=path and filters.continuation_key(delivery.payload, path),
-    )
 
 
 def _kept(delivery: Delivery) -> WebhookCall:

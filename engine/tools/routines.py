@@ -6,15 +6,13 @@ import msgspec
 
 from engine.tools.base import Invocation, Outcome
 from models.agents import DefinitionKind
-from models.runs import RunSource, RunStatus
+from models.runs import Cause, RunSource, RunStatus
 from services import definitions
 from services.access import Caller
 from services.context import Context
-from services.errors import Code, Refusal, not_found, too_large
-from services.runs.queueing import MAX_INPUT_BYTES, new_run, queue_is_full, queue_runs
+from services.errors import not_found, too_large
+from services.runs.queueing import MAX_INPUT_BYTES, new_run, queue_is_full, queue_runs, too_deep
 from services.runs.reading import runs_by_id
-
-MAX_DEPTH = 5
 
 
 class RoutineTools:
@@ -29,10 +27,9 @@ class RoutineTools:
         return await self._read(caller, invocation.call.arguments["runId"])
 
     async def _start(self, caller: Caller, routine_id: str, invocation: Invocation) -> Outcome:
-        call, session, cause = invocation.call, invocation.session, invocation.run
-        if cause and cause.depth >= MAX_DEPTH:
-            message = f"{MAX_DEPTH} runs led to this one, so it cannot start another."
-            raise Refusal(Code.LIMIT_EXCEEDED, message)
+        call, session, cause = invocation.call, invocation.session, Cause.of(invocation.run)
+        if refusal := too_deep(cause):
+            raise refusal
         brought = {
             "arguments": call.arguments,
             "sessionId": session.id,
@@ -47,10 +44,9 @@ class RoutineTools:
                 routine,
                 RunSource.AGENT,
                 caller.member_id,
+                cause,
                 input=brought,
                 dedupe_key=f"call:{call.id}",
-                cause_run_id=cause and cause.id,
-                depth=cause.depth + 1 if cause else 0,
             )
             (run,) = await queue_runs(tx, routine, [wanted])
         if run is None:

@@ -14,7 +14,7 @@ from infra.jobs import Job, enqueue
 from models.agents import Definition, DefinitionKind
 from models.base import new_id, now, rows_from_json
 from models.jobs import StartRuns
-from models.runs import Run, RunSource, RunStatus, runs
+from models.runs import Cause, Run, RunSource, RunStatus, runs
 from services import definitions
 from services.access import ONE_ID, Caller
 from services.context import Context
@@ -23,6 +23,7 @@ from services.permissions import Permission
 from services.usage.allowances import HAS_BUDGETS, allowances_of, as_failure, exhaustion
 
 MAX_QUEUED_RUNS = 10_000  # of one definition
+MAX_DEPTH = 5  # of a chain of runs, each started by the one before
 MAX_INPUT_BYTES = 256 * 1024
 BACKLOG_SECONDS = 0.5  # between looks at a queue that is growing
 
@@ -47,7 +48,13 @@ _INSERT = Statement(
 )
 
 
-def new_run(definition: Definition, source: RunSource, acts_for_id: str | None, **more: Any) -> Run:
+def new_run(
+    definition: Definition,
+    source: RunSource,
+    acts_for_id: str | None,
+    cause: Cause | None = None,
+    **more: Any,
+) -> Run:
     return Run(
         id=new_id("run"),
         workspace_id=definition.workspace_id,
@@ -56,6 +63,8 @@ def new_run(definition: Definition, source: RunSource, acts_for_id: str | None, 
         version=definition.version,
         source=source,
         acts_for_id=acts_for_id,
+        cause_run_id=cause.run_id if cause else None,
+        depth=cause.depth + 1 if cause else 0,
         created_at=now(),
         **more,
     )
@@ -117,6 +126,13 @@ def start_later(definition_id: str, seconds: float) -> Job:
     """All that are asked for in one period are one job, which runs once that period is over."""
     once = f"{definition_id}:{seconds}:{int(time.time() / seconds)}"
     return Job(StartRuns(definition_id), timedelta(seconds=seconds), once)
+
+
+def too_deep(cause: Cause | None) -> Refusal | None:
+    if cause is None or cause.depth < MAX_DEPTH:
+        return None
+    message = f"{MAX_DEPTH} runs led to this one, so it cannot start another."
+    return Refusal(Code.LIMIT_EXCEEDED, message)
 
 
 def queue_is_full() -> Refusal:
