@@ -69,6 +69,16 @@ class Critic(BaseModel):
     ]
 
 
+class SkillUse(BaseModel):
+    skill_id: Annotated[str, StringConstraints(max_length=64)]
+    version: int | None = Field(default=None, ge=1)  # None follows the latest
+    always: bool = False  # in the prompt, rather than fetched when wanted
+    run_version: int = 0  # what runs use; set by the server when it is saved
+
+
+ONLY_SHOWN = {"name", "description", "appearance", "starters"}  # of a Config; these steer no run
+
+
 class Config(BaseModel):
     """The content of a definition. A change to any of it is a new version."""
 
@@ -81,6 +91,7 @@ class Config(BaseModel):
     max_output_tokens: int | None = Field(default=None, ge=1)
     tool_groups: list[str] = Field(default=[], max_length=100)
     only_tools: dict[str, ToolNames] = {}  # by group
+    skills: list[SkillUse] = Field(default=[], max_length=20)
     ask_tools: ToolNames = []
     automatic_tools: ToolNames = []
     decline_approvals_on_message: bool = False

@@ -15,6 +15,8 @@ from schema.fields import (
     given,
     optional,
 )
+from schema.skills import SkillUse, SkillUseInput
+from services.permissions import Permission
 from services.tools.descriptors import ROUTINE_GRANT
 from services.tools.routines import granted_routines, hidden_routines
 
@@ -75,6 +77,11 @@ class Content:
     @strawberry.field(description="Groups that are narrowed to some of their tools.")
     def only_tools(self) -> list[ToolSelection]:
         return [ToolSelection(group=g, tools=t) for g, t in self.config.only_tools.items()]
+
+    @strawberry.field(description="Its skills, 20 at most. Empty for guests.")
+    def skills(self, info: Info) -> list[SkillUse]:
+        allowed = info.context.caller.may(Permission.READ_DEFINITIONS)
+        return [SkillUse.of(use) for use in self.config.skills] if allowed else []
 
     @strawberry.field(description="Tools that always ask first.")
     def ask_tools(self) -> list[str]:
@@ -197,6 +204,7 @@ class ContentInput:
         "A new agent has `host`, and a new routine none."
     )
     only_tools: list[ToolSelectionInput] | None = optional("Narrows groups to named tools.")
+    skills: list[SkillUseInput] | None = optional("All the skills that it is to have, up to 20.")
     ask_tools: list[str] | None = optional("Tools that always ask first, reads too.")
     automatic_tools: list[str] | None = optional("Write tools that run without asking.")
     approval_timeout: int | None = optional("In seconds, up to 30 days. The default is 24 hours.")
@@ -224,4 +232,9 @@ class ContentInput:
                 content[name] = given(content[name])
         if self.only_tools is not None and "only_tools" in content:
             content["only_tools"] = {each.group: each.tools for each in self.only_tools}
+        if content.get("skills"):
+            content["skills"] = [
+                {name: value for name, value in given(use).items() if value is not None}
+                for use in content["skills"]
+            ]
         return content

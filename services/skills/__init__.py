@@ -1,1 +1,1 @@
-"""To be written."""
+"""Skills: reusable instructions in the SKILL.md format."""
