@@ -260,6 +260,6 @@ async def open_app(
         origins = Origins(settings, on_loopback=is_loopback(listener))
         routes = build_routes(worker.ctx, build_schema()._schema, worker.lease, origins)
         configured = settings.bootstrap_key.get_secret_value() if settings.bootstrap_key else None
+        await load_system_agents(worker.ctx)  # first, or a wrong file would lose the first key
         first_key = await keys.bootstrap(worker.ctx.db, configured)
-        await load_system_agents(worker.ctx)
         yield App(worker.ctx, WebServer(routes, before_closing), first_key)

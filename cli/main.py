@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cli import keys, workspaces
+from cli import keys, system_agents, workspaces
 from cli.options import (
     DEFAULT_DATA_DIR,
     DEFAULT_HOST,
@@ -30,6 +30,7 @@ commands = typer.Typer(
 )
 commands.add_typer(keys.commands, name="keys")
 commands.add_typer(workspaces.commands, name="workspaces")
+commands.command()(system_agents.webhooks)
 
 
 def _print_version(asked: bool) -> None:

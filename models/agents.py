@@ -120,6 +120,8 @@ class Definition(Row):
     run_for: RunFor = column(Text, RunFor.AUTHOR)  # its schedule's; here, as it says who may edit
     version: int
     config: Config = column(DOCUMENT)  # that of the newest version
+    system_key: str | None = column(Text, None)  # that of its entry in the operator's file
+    system_digest: str | None = column(Text, None)  # of that entry, as it was last applied
     created_at: datetime = column(INSTANT, now)
     updated_at: datetime = column(INSTANT, now)
     deleted_at: datetime | None = column(INSTANT, None)
@@ -149,6 +151,14 @@ definitions = table_of(
     Definition,
     "definitions",
     Index("definitions_hiding", "id", postgresql_where=text(HIDES_TOOL_DETAILS)),
+    Index(
+        "definitions_system",
+        "workspace_id",
+        "kind",
+        "system_key",
+        unique=True,
+        postgresql_where=text("system_key IS NOT NULL"),
+    ),
     Index(  # not of private ones, or a conflict would give a name away
         "definitions_agent_name",
         "workspace_id",

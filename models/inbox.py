@@ -36,6 +36,7 @@ class Notification(Row):
     body: str = column(Text)
     session_id: str | None = column(ID, None)
     definition_id: str | None = column(ID, None)
+    record_id: str | None = column(ID, None)
     in_app: bool  # a muted one is kept too, as read, so that it is mailed only once
     created_at: datetime = column(INSTANT)
     changed_at: datetime = column(INSTANT)  # by the database's clock

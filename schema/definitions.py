@@ -75,7 +75,11 @@ class Definition(Node):
 
     @strawberry.field(description="Whether the caller may change or delete it.")
     async def can_edit(self, info: Info) -> bool:
-        return (await self.rights(info)).edits
+        return not self.row.system_key and (await self.rights(info)).edits
+
+    @strawberry.field(description="Whether the operator's file declares it. Then it is IMMUTABLE.")
+    def is_system(self) -> bool:
+        return self.row.system_key is not None
 
     @strawberry.field(
         description="Whether the caller may change its visibility and shares: its owner may. If it "

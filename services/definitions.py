@@ -155,6 +155,14 @@ async def lock_editable(
     deleted: bool = False,
 ) -> Definition:
     found = await lock_visible(tx, caller, definition_id, kind, deleted=deleted)
+    rights.require_mutable(found)
+    await rights.require_edit(tx, caller, found)
+    return found
+
+
+async def lock_for_upkeep(tx: Queries, caller: Caller, definition_id: str) -> Definition:
+    """To change its memory or its variables, which a system one's editors may too."""
+    found = await lock_visible(tx, caller, definition_id, None)
     await rights.require_edit(tx, caller, found)
     return found
 
@@ -240,18 +248,22 @@ async def strip_for_audience(tx: Queries, locked: Definition) -> list[str]:
 async def delete(ctx: Context, caller: Caller, definition_id: str, kind: DefinitionKind) -> None:
     """Soft. Nothing fires any more, and a run under way fails at its next step."""
     async with saving(ctx, caller) as tx:
-        definition = await lock_editable(tx, caller, definition_id, kind)
-        definition.status, definition.deleted_at = AgentStatus.INACTIVE, now()
-        await store(tx, definition)
-        await _revoke(tx, definition)
-        its_triggers = update(triggers).where(triggers.c.definition_id == definition_id)
-        await tx.run(its_triggers.values(enabled=False, next_run_at=None))
-        its_open_runs = update(runs).where(
-            runs.c.definition_id == definition_id, runs.c.ended_at.is_(None)
-        )
-        queued = its_open_runs.where(runs.c.status == RunStatus.QUEUED)
-        await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
-        await enqueue(tx, [Job(StartRuns(definition_id))])  # which cancels those that wait
+        await retire(tx, await lock_editable(tx, caller, definition_id, kind))
+
+
+async def retire(tx: Queries, definition: Definition) -> None:
+    """Deletes one that is locked, as its workspace's row is."""
+    definition.status, definition.deleted_at = AgentStatus.INACTIVE, now()
+    await store(tx, definition)
+    await _revoke(tx, definition)
+    its_triggers = update(triggers).where(triggers.c.definition_id == definition.id)
+    await tx.run(its_triggers.values(enabled=False, next_run_at=None))
+    its_open_runs = update(runs).where(
+        runs.c.definition_id == definition.id, runs.c.ended_at.is_(None)
+    )
+    queued = its_open_runs.where(runs.c.status == RunStatus.QUEUED)
+    await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
+    await enqueue(tx, [Job(StartRuns(definition.id))])  # which cancels those that wait
 
 
 async def store(tx: Queries, definition: Definition) -> None:
@@ -262,6 +274,9 @@ async def store(tx: Queries, definition: Definition) -> None:
 
 async def take_over_triggers(tx: Queries, caller: Caller, definition: Definition) -> bool:
     """Otherwise an editor could have their own words run with someone else's rights."""
+    if definition.system_key:  # its triggers keep a workspace key's rights
+        caller.require(Permission.WORKSPACE_KEYS)
+        return False
     new_author = triggers.c.author_id.is_distinct_from(caller.member_id)
     changed = await tx.run(
         update(triggers)

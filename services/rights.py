@@ -31,7 +31,7 @@ _RIGHTS = Statement(
         definitions.c.id,
         usable_by().label("uses"),
         editable_by_caller().label("edits"),
-        shareable_by_caller().label("shares"),
+        (shareable_by_caller() & definitions.c.system_key.is_(None)).label("shares"),
     ),
     lambda record: Rights(**record),
 )
@@ -70,7 +70,15 @@ async def require_edit(db: Queries, caller: Caller, definition: Definition) -> N
     raise Refusal(Code.FORBIDDEN, reason)
 
 
+def require_mutable(definition: Definition) -> None:
+    """A system one's editors look after its runs, its memory and its variables, and no more."""
+    if definition.system_key:
+        message = "The server's agents file declares this, so only its operator can change it."
+        raise Refusal(Code.IMMUTABLE, message)
+
+
 async def require_sharing(db: Queries, caller: Caller, definition: Definition) -> None:
+    require_mutable(definition)
     caller.person()
     if not (await _rights_to(db, caller, definition)).shares:
         message = "Only its owner can change who has access, and only while they can edit it."

@@ -64,8 +64,11 @@ def webhook_url(ctx: Context, caller: Caller, trigger: Trigger) -> str | None:
     is_author = trigger.author_id is not None and trigger.author_id == caller.member_id
     if trigger.type != TriggerType.WEBHOOK or not is_author:
         return None
-    token = _token(ctx.keyring, trigger.id, trigger.secret_version)
-    return f"{ctx.public_url}/hooks/{trigger.id}/{token}"
+    return address_of(ctx.keyring, ctx.public_url, trigger)
+
+
+def address_of(keyring: Keyring, base: str, trigger: Trigger) -> str:
+    return f"{base}/hooks/{trigger.id}/{_token(keyring, trigger.id, trigger.secret_version)}"
 
 
 def version_of_token(keyring: Keyring, trigger_id: str, token: str) -> int | None:

@@ -10,6 +10,16 @@ down_revision = "0031"
 def upgrade() -> None:
     op.add_column("triggers", sa.Column("settings", sa.JSON()))
     op.add_column("runs", sa.Column("trigger_type", sa.Text()))
+    op.add_column("notifications", sa.Column("record_id", sa.Text(collation="C")))
+    op.add_column("definitions", sa.Column("system_key", sa.Text()))
+    op.add_column("definitions", sa.Column("system_digest", sa.Text()))
+    op.create_index(
+        "definitions_system",
+        "definitions",
+        ["workspace_id", "kind", "system_key"],
+        unique=True,
+        postgresql_where=sa.text("system_key IS NOT NULL"),
+    )
     op.create_index(
         "triggers_watching",
         "triggers",
