@@ -56,6 +56,7 @@ class Notify(msgspec.Struct, frozen=True):
     priority: str = "NORMAL"
     session_id: str | None = None
     definition_id: str | None = None
+    record_id: str | None = None
 
 
 class ReadSettled(msgspec.Struct, frozen=True):

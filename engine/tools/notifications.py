@@ -4,6 +4,7 @@ from engine.tools.base import Invocation, Outcome
 from infra.jobs import Job
 from models.jobs import Notify
 from models.tools import ToolCallState
+from services.records.access import get_record
 
 
 async def notify(invocation: Invocation) -> Outcome:
@@ -12,6 +13,8 @@ async def notify(invocation: Invocation) -> Outcome:
         return Outcome("The run has ended. Tell the user in your answer.", ToolCallState.FAILED)
     if member is None:
         return Outcome("This run acts for no person, so nobody was notified.", ToolCallState.FAILED)
+    if record_id := given.get("recordId"):
+        await get_record(invocation.ctx, invocation.scene.caller, record_id)
     notice = Notify(
         workspace_id=run.workspace_id,
         member_id=member.id,
@@ -22,6 +25,7 @@ async def notify(invocation: Invocation) -> Outcome:
         priority=given.get("priority", "high").upper(),
         session_id=run.session_id,
         definition_id=run.definition_id,
+        record_id=record_id,
     )
     job = Job(notice, once=notice.dedupe_key)  # or a second call's job could overtake the first's
     result = "The person gets this run's first notification, and no other."

@@ -161,6 +161,7 @@ NOTIFY = Tool(
         title=text_schema(120) | {"pattern": r"\S"},
         body={"type": "string", "maxLength": 500, "description": "Plain text."},
         priority={"type": "string", "enum": ["normal", "high", "urgent"]},
+        recordId=text_schema(64) | {"description": "A record that it is about, if any."},
     ),
     group=Group.NOTIFICATIONS,
 )
