@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import asyncpg
 import structlog
 from pydantic.alias_generators import to_snake
-from sqlalchemy import func, select, update
+from sqlalchemy import ARRAY, any_, func, literal, select, update
 
 from infra.database import Queries
 from infra.errors import StartupError
 from infra.toml_file import fault_in, read_toml
 from models.agents import AgentStatus, Definition, DefinitionKind
 from models.agents import definitions as definition_rows
-from models.base import now
+from models.base import ID, now
 from models.people import workspaces
 from models.triggers import Trigger, TriggerType, triggers
 from services import cron, definitions, keys
@@ -200,7 +200,9 @@ async def _sync_workspace(
         await definitions.retire(tx, await definitions.lock(tx, definition_id))
     # Until each is stored again, this frees its name for the others.
     changed = [old.id for each, old in due if old and old.digest != each.digest]
-    theirs = update(definition_rows).where(definition_rows.c.id.in_(changed or [""]))
+    theirs = update(definition_rows).where(
+        definition_rows.c.id == any_(literal(changed, ARRAY(ID)))
+    )
     await tx.run(theirs.values(deleted_at=now()))
     for each, old in due:
         with each.blamed(workspace_id=workspace.id):
