@@ -11,7 +11,9 @@ from cli.tables import print_table
 if TYPE_CHECKING:
     from infra.database import Database
 
-commands = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+commands = typer.Typer(
+    help="Make, list and revoke API keys, and rotate the data key.", no_args_is_help=True
+)
 
 
 @commands.command()
@@ -98,3 +100,15 @@ def revoke(
 
     with_database(data_dir, lambda db: keys.mark_revoked(db, key_id))
     print(f"Revoked {key_id}.")
+
+
+@commands.command("rotate-data-key")
+def rotate_data_key(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Encrypt every stored secret with a new key, while servers run. It is safe to repeat."""
+    from cli.stores import with_database
+    from infra.encryption import key_wrapper
+    from infra.settings import Settings, load
+    from services.rotation import rotate
+
+    count = with_database(data_dir, lambda db: rotate(db, key_wrapper(load(Settings), data_dir)))
+    print(f"Encrypted {count:,} values with a new key, and dropped the old one.")

@@ -13,9 +13,16 @@ from services.errors import Code, Refusal
 log = structlog.get_logger()
 
 Formatted = dict[str, Any]
-MAX_MESSAGE_CHARACTERS = 1000  # graphql-core quotes the value that it refuses
+MAX_MESSAGE_CHARACTERS = 1000  # graphql-core quotes names, which can be long
 _VARIABLE_PATH = re.compile(r"Variable '\$(\w+)' has invalid value(?: at (\S+))?: ")
 _NAMED_FIELD = re.compile(r"(?:required|unknown) field '(\w+)'")
+
+# Where it goes on to quote a value, or the whole input around one, which may hold a secret.
+_QUOTED_VALUE = re.compile(
+    r"(?:[,;] found:|[.?] Found:|(cannot represent[^:]*):"
+    r"|((?:Unexpected|found) (?:BlockString|String|Int|Float)) ').*",
+    re.DOTALL,
+)
 
 
 class RequestError(Exception):
@@ -35,7 +42,7 @@ def format_error(error: Exception) -> Formatted:
     if isinstance(error, GraphQLError):
         formatted, cause = dict(error.formatted), _root_cause(error)
     if isinstance(cause, GraphQLError) and _blames_an_argument(cause):
-        cause = Refusal(Code.VALIDATION_FAILED, cause.message[:MAX_MESSAGE_CHARACTERS])
+        cause = Refusal(Code.VALIDATION_FAILED, _without_values(cause.message))
     elif isinstance(cause, DatabaseUnavailable):
         cause = Refusal(Code.UNAVAILABLE, "The database is not answering. Try again shortly.")
     elif not isinstance(cause, Refusal):
@@ -46,6 +53,10 @@ def format_error(error: Exception) -> Formatted:
         "message": cause.message,
         "extensions": {"code": cause.code, **cause.details},
     }
+
+
+def _without_values(message: str) -> str:
+    return _QUOTED_VALUE.sub(r"\1\2.", message[:MAX_MESSAGE_CHARACTERS])
 
 
 def _blames_an_argument(error: GraphQLError) -> bool:
@@ -63,7 +74,7 @@ def _root_cause(error: GraphQLError) -> BaseException:
 def _before_execution(error: GraphQLError, code: Code) -> Formatted:
     cause = _root_cause(error)
     extensions: Formatted = {"code": cause.code if isinstance(cause, Refusal) else code}
-    message = error.message[:MAX_MESSAGE_CHARACTERS]
+    message = _without_values(error.message)
     if variable := _VARIABLE_PATH.match(message):
         path = re.findall(r"\w+", variable[2] or "") + _NAMED_FIELD.findall(message)[:1]
         extensions["field"] = ".".join(path) or variable[1]

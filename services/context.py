@@ -22,6 +22,7 @@ from services.ports import (
     TriggerKind,
     Utility,
 )
+from services.secrets.stock import Stock
 from services.slots import Slots
 from services.tools.shelves import Shelves
 from services.vault import Vault
@@ -50,6 +51,7 @@ class Context:
     outbound: Outbound
     public_url: str  # the base of webhook addresses
     trigger_kinds: dict[TriggerType, TriggerKind] = field(default_factory=dict)
+    secrets: Stock = field(default_factory=Stock)
     # Kept by `services/flags.py`.
     budgeted: set[str] = field(default_factory=set)  # workspaces that may have a budget
     hiding: set[str] = field(default_factory=set)  # definitions that may hide tool details

@@ -34,6 +34,7 @@ from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
+from services.secrets.lifecycle import add_consent, end_others_consents
 from services.skills.using import check_skills
 from services.tools import hiding
 from services.tools.descriptors import ROUTINE_GRANT
@@ -200,6 +201,7 @@ async def create(
         await check_unattended(ctx, tx, caller, blank, config)
     await tx.run(insert(definitions).values(definition.model_dump()))
     await _add_version(tx, definition)
+    await add_consent(tx, definition, caller.member_id)
     hiding.announce(ctx, definition)
     return definition
 
@@ -274,6 +276,7 @@ async def store(tx: Queries, definition: Definition) -> None:
 
 async def take_over_triggers(tx: Queries, caller: Caller, definition: Definition) -> bool:
     """Otherwise an editor could have their own words run with someone else's rights."""
+    await end_others_consents(tx, definition, caller.member_id)
     if definition.system_key:  # its triggers keep a workspace key's rights
         caller.require(Permission.WORKSPACE_KEYS)
         return False

@@ -23,6 +23,7 @@ from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetc
 from services.people import check_external_id, checked_name
 from services.permissions import Permission, permissions_of_role, token_reaches
 from services.roles import custom_role_in
+from services.secrets.lifecycle import drop_secrets
 
 _Cursor: Any = tuple[
     Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")],
@@ -134,6 +135,7 @@ async def set_status(ctx: Context, caller: Caller, member_id: str, status: Membe
             member.role, member.custom_role_id, member.custom_permissions = Role.GUEST, None, None
             member.external_id = member.email = None
             await keys.revoke_where(tx, caller, credentials.c.member_id == member.id)
+            await drop_secrets(tx, member.workspace_id, member.id)
             await enqueue(tx, [Job(LeaveSessions(member.id))])
         await _store_rights(tx, caller, before, member)
         await record(tx, caller, _ACTIONS[status], member.id, role=_role_of(before))

@@ -1,7 +1,54 @@
-"""To be written."""
+"""Takes secrets out of whatever a tool's call ends in."""
 
-from engine.tools.base import Handler, Invocation, Outcome
+import asyncio
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import structlog
+
+from engine.claim import patiently
+from engine.tools.base import Handler, Invocation, NoAnswer, Outcome
+from services.secrets.layers import Layer
+from services.secrets.masking import masked, spellings
+from services.secrets.reach import secrets_around
+from services.secrets.stock import NOTHING
+
+log = structlog.get_logger()
+
+UNEXPECTED = "The tool failed unexpectedly."
 
 
 async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
-    return await handler(invocation)
+    """The secrets are read first, so one that is changed or deleted meanwhile is still known."""
+    around = await patiently(lambda: secrets_around(invocation.ctx, invocation.scene))
+    layers, started = [each for each in around if each is not NOTHING], time.time()
+
+    async def cleaned(value: Any, more: Sequence[str] = ()) -> Any:
+        if not layers and not more:
+            return value
+        return await asyncio.to_thread(_cleaned, value, layers, more, started)
+
+    try:
+        outcome = await handler(invocation)
+    except NoAnswer as error:
+        raise NoAnswer(await cleaned(str(error))) from None
+    except Exception as error:
+        trace = "".join(traceback.format_exception(error))
+        if isinstance(error, TimeoutError) or (clean := await cleaned(trace)) == trace:
+            raise
+        log.error("a tool failed unexpectedly", call_id=invocation.call.id, exception=clean)
+        raise NoAnswer(UNEXPECTED) from None
+    if not layers and not outcome.secrets:
+        return outcome
+    return replace(outcome, result=await cleaned(outcome.result, outcome.secrets), secrets=())
+
+
+def _cleaned(value: Any, layers: Sequence[Layer], more: Sequence[str], started: float) -> Any:
+    instants = (started, time.time())
+    codes = [code for layer in layers for at in instants for code in layer.recent_codes(at)]
+    sought = spellings(more).union(codes, *(layer.spellings for layer in layers))
+    return masked(msgspec.to_builtins(value), sought)

@@ -19,6 +19,11 @@ _VERSION = Statement(
 )
 
 
+async def tools_version(db: Queries, workspace_id: str) -> int:
+    (version,) = await db.all(_VERSION, workspace=workspace_id)
+    return version
+
+
 class Shelves:
     """A shelf is what a workspace shares, or what one member keeps to themselves.
 
@@ -52,7 +57,7 @@ class Shelves:
         self, db: Queries, workspace_id: str, member_id: str | None
     ) -> list[Grantable]:
         """The workspace's shelf and the member's. Not for a transaction that has restocked."""
-        (version,) = await db.all(_VERSION, workspace=workspace_id)
+        version = await tools_version(db, workspace_id)
         shared = await self.shelf(db, workspace_id, version)
         own = await self.shelf(db, workspace_id, version, member_id) if member_id else ()
         return [*shared, *own]
@@ -65,6 +70,10 @@ class Shelves:
 async def restocking(db: Database, workspace_id: str) -> AsyncIterator[Queries]:
     """For any change to what a source returns. It locks the workspace's row, which comes first."""
     async with db.transaction() as tx:
-        ours = update(workspaces).where(workspaces.c.id == workspace_id)
-        await tx.run(ours.values(tools_version=workspaces.c.tools_version + 1))
+        await restock(tx, workspace_id)
         yield tx
+
+
+async def restock(tx: Queries, workspace_id: str) -> None:
+    ours = update(workspaces).where(workspaces.c.id == workspace_id)
+    await tx.run(ours.values(tools_version=workspaces.c.tools_version + 1))

@@ -22,6 +22,7 @@ from services.definitions import config_at
 from services.memory.recalling import PAGES
 from services.model_catalog import ModelCatalog
 from services.permissions import Permission, permissions_of
+from services.secrets.lifecycle import CONSENTED_FROM
 from services.tools.descriptors import Grantable, Tool
 from services.tools.grants import Grants, Scene, general_chat, offered_tools
 from services.tools.holdings import describe_holdings
@@ -55,6 +56,7 @@ _rights = (
         definitions.c.run_for,
         _revoked.scalar_subquery().label("key_revoked_at"),
         usable_by(members.c.id).label("usable"),
+        CONSENTED_FROM,
     )
     .outerjoin_from(workspaces, members, members.c.id == _MEMBER)
     .outerjoin(definitions, definitions.c.id == bindparam("agent", type_=ID))
