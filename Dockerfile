@@ -5,6 +5,10 @@ RUN python -m venv /opt/antiphon \
     && /opt/antiphon/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.13-slim-trixie
+# For the sandbox, which also needs the options in docs/sandbox.md.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends bubblewrap git \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group antiphon \
     && install -d -o antiphon -g antiphon -m 700 /data
 COPY --from=build /opt/antiphon /opt/antiphon

@@ -25,6 +25,7 @@ from infra.encryption import key_wrapper, secret_file
 from infra.errors import StartupError
 from infra.file_store import FileStore, StoreFailure
 from infra.model_settings import DEMO_MODEL, ModelSettings
+from infra.sandbox.probing import NoIsolation, working_bwrap
 from infra.settings import Settings, load, variables
 from models.base import new_id
 from models.migrations import current_revision, revisions
@@ -51,6 +52,7 @@ def examine(host: str, port: int, data_dir: Path, call_model: bool) -> bool:
         "Postgres": doctor.check_postgres,
         "Secret key": doctor.check_secret_key,
         "Redis": doctor.check_redis,
+        "Sandbox": doctor.check_sandbox,
         "Port": lambda: _check_port(host, port),
         "Model": doctor.check_model,
         "Model call": lambda: doctor.check_model_call(call_model),
@@ -162,6 +164,14 @@ class _Doctor:
             reason = str(error).rstrip(".")
             raise StartupError(f"No answer ({reason}). Check ANTIPHON_REDIS_URL.") from None
         return "Answers."
+
+    def check_sandbox(self) -> str:
+        try:
+            return f"{working_bwrap(self.settings)} confines commands."
+        except NoIsolation as problem:
+            if self.settings.sandbox and "sandbox" in self.settings.model_fields_set:
+                raise StartupError(str(problem)) from None
+            raise _Skipped(f"Agents cannot run commands. {problem}") from None
 
     def check_model(self) -> str:
         self.model = ModelCatalog(load(ModelSettings)).default

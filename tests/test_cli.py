@@ -102,10 +102,12 @@ async def test_the_doctor_passes_a_running_server(doctor, owner, database_url, r
         "ANTIPHON_DATABASE_URL": database_url,
         "ANTIPHON_SECRET_KEY": SECRET_KEY,
         "ANTIPHON_REDIS_URL": redis.url,
+        "ANTIPHON_SANDBOX": "false",
     }
     lines = await doctor(port=URL(owner.url).port, **environment)
     assert [name for name, line in lines.items() if not line.startswith("ok")] == [
         "File store",
+        "Sandbox",
         "Model call",
     ]
     assert f"revision {revisions()[-1]}" in lines["Postgres"]
@@ -134,8 +136,12 @@ async def test_the_doctor_reports_every_fault_at_once(doctor, tmp_path, model):
             ANTIPHON_DATABASE_URL=f"postgresql://ada:hunter2@127.0.0.1:{port}/antiphon",
             ANTIPHON_REDIS_URL=f"redis://:hunter2@127.0.0.1:{port}",
             ANTIPHON_MODEL="anthropic:some-model",
+            ANTIPHON_SANDBOX="true",
+            PATH=str(tmp_path),
         )
-    assert failed(lines) == ["Variables", "Data folder", "Postgres", "Redis", "Port", "Model"]
+    faults = ["Variables", "Data folder", "Postgres", "Redis", "Sandbox", "Port", "Model"]
+    assert failed(lines) == faults
+    assert "apt install bubblewrap" in lines["Sandbox"] or "needs Linux" in lines["Sandbox"]
     assert "did you mean ANTIPHON_DATABASE_URL?" in lines["Variables"]
     assert "Set ANTHROPIC_API_KEY" in lines["Model"]
 
