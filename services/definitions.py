@@ -12,6 +12,7 @@ from sqlalchemy import Integer, Text, bindparam, case, func, insert, select, upd
 from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
 from models.agents import (
+    ONLY_SHOWN,
     AgentStatus,
     Config,
     Definition,
@@ -32,6 +33,7 @@ from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, visible_definitio
 from services.configs import checked_config
 from services.context import Context
 from services.errors import Code, Refusal, not_found
+from services.memory.access import forget
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.secrets.lifecycle import add_consent, end_others_consents
@@ -42,7 +44,6 @@ from services.tools.granting import check_grants, check_unattended, default_gran
 
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
 _PREFIXES = {DefinitionKind.AGENT: "agt", DefinitionKind.ROUTINE: "rtn"}
-_ONLY_SHOWN = {"name", "description", "appearance", "starters"}  # these steer no run
 
 _BY_IDS = Statement(visible_definitions().where(definitions.c.id == ANY_ID), as_row(Definition))
 _LOCK = Statement(
@@ -224,7 +225,7 @@ async def revise(
     await check_grants(ctx, tx, caller, changed, before)
     await check_skills(tx, caller, changed, before)
     config = await audiences.checked_grants(tx, definition, config)
-    if config.model_dump(exclude=_ONLY_SHOWN) != before.model_dump(exclude=_ONLY_SHOWN):
+    if config.model_dump(exclude=ONLY_SHOWN) != before.model_dump(exclude=ONLY_SHOWN):
         has_triggers = await take_over_triggers(tx, caller, definition)
         if has_triggers or definition.kind == DefinitionKind.ROUTINE:
             await check_unattended(ctx, tx, caller, before, config)
@@ -258,6 +259,7 @@ async def retire(tx: Queries, definition: Definition) -> None:
     definition.status, definition.deleted_at = AgentStatus.INACTIVE, now()
     await store(tx, definition)
     await _revoke(tx, definition)
+    await forget(tx, definition.id)
     its_triggers = update(triggers).where(triggers.c.definition_id == definition.id)
     await tx.run(its_triggers.values(enabled=False, next_run_at=None))
     its_open_runs = update(runs).where(
