@@ -19,6 +19,7 @@ from services.administering import administering, require_authority, rights_chan
 from services.audit.recording import record
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found
+from services.memory.access import forget
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.people import check_external_id, checked_name
 from services.permissions import Permission, permissions_of_role, token_reaches
@@ -136,6 +137,7 @@ async def set_status(ctx: Context, caller: Caller, member_id: str, status: Membe
             member.external_id = member.email = None
             await keys.revoke_where(tx, caller, credentials.c.member_id == member.id)
             await drop_secrets(tx, member.workspace_id, member.id)
+            await forget(tx, member.id)
             await enqueue(tx, [Job(LeaveSessions(member.id))])
         await _store_rights(tx, caller, before, member)
         await record(tx, caller, _ACTIONS[status], member.id, role=_role_of(before))
