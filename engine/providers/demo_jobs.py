@@ -19,6 +19,8 @@ def answer_to(message: str) -> str | None:
             return ", ".join(found) or "NONE"
         if message.startswith("<recap_data>"):
             return _recap(_lines(message))
+        if message.startswith("<memory_data>"):
+            return _tidying(_lines(message))
         if message.startswith("<fold_data>"):
             return _summary(message)
     return None
@@ -50,3 +52,14 @@ def _recap(said: list[Any]) -> str:
         f"\n\n## Changed\n\n{f'Tool calls: {tools}.' if tools else 'No tool was called.'}"
         f"\n\n## Open\n\nThe last message began: {last}\n"
     )
+
+
+def _tidying(shown: list[Any]) -> str:
+    """It cannot condense, so a full page loses its beginning."""
+    *lines, new = shown
+    changes, free = [], new["free"]
+    for line in lines:
+        if free > 0:
+            changes.append({"lines": [line["n"]], "text": line["text"][free:]})
+            free -= len(line["text"]) + 1
+    return json.dumps({"replace": changes})
