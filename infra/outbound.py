@@ -85,6 +85,14 @@ class Outbound:
     def get(self, url: URL) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         return self._session(url).get(url, allow_redirects=False, auto_decompress=False)
 
+    async def request(
+        self, method: str, url: URL, body: bytes | None, headers: Mapping[str, str]
+    ) -> aiohttp.ClientResponse:
+        """The caller releases the response."""
+        return await self._session(url).request(
+            method, url, data=body, headers=headers, allow_redirects=False, auto_decompress=False
+        )
+
     def _session(self, url: URL) -> aiohttp.ClientSession:
         return self._trusting if self._is_trusted(url) else self._guarded
 
