@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 import asyncpg
 import msgspec
-from sqlalchemy import ARRAY, Text, any_, bindparam, func, insert, select, tuple_, update
+from sqlalchemy import ARRAY, Text, any_, bindparam, delete, func, insert, select, tuple_, update
 
 from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
 from models.base import ID, new_id
 from models.jobs import LeaveSessions
+from models.mcp import mcp_servers
 from models.people import Member, MemberStatus, Role, credentials, members
 from services import keys
 from services.access import ONE_ID, Caller, visible_members
@@ -138,6 +139,7 @@ async def set_status(ctx: Context, caller: Caller, member_id: str, status: Membe
             await keys.revoke_where(tx, caller, credentials.c.member_id == member.id)
             await drop_secrets(tx, member.workspace_id, member.id)
             await forget(tx, member.id)
+            await tx.run(delete(mcp_servers).where(mcp_servers.c.owner_id == member.id))
             await enqueue(tx, [Job(LeaveSessions(member.id))])
         await _store_rights(tx, caller, before, member)
         await record(tx, caller, _ACTIONS[status], member.id, role=_role_of(before))
