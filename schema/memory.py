@@ -29,7 +29,9 @@ class MemoryPage:
 
     @staticmethod
     def of(page: SeenPage) -> "MemoryPage":
-        return MemoryPage(**asdict(page))
+        shown = asdict(page)
+        del shown["of_private_record"]
+        return MemoryPage(**shown)
 
 
 @strawberry.input(description="A page's new text.")

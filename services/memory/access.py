@@ -51,6 +51,7 @@ class SeenPage:
     version: int
     updated_at: datetime | None
     can_edit: bool
+    of_private_record: bool
 
 
 def kind_of(subject_id: str) -> MemoryKind | None:
@@ -76,9 +77,11 @@ def _visible_pages(source: FromClause, subject: ColumnElement[Any]) -> Select[An
     )
     title = func.coalesce(*(each.scalar_subquery() for each in titles))
     edits = its_definition.with_only_columns(editable_by_caller()).scalar_subquery()
+    visibility = its_record.with_only_columns(records.c.visibility).scalar_subquery()
     stored = memory_pages.c["text", "previous_text", "version", "updated_at"]
     return (
         select(subject.label("subject_id"), title.label("title"), edits.label("edits"), *stored)
+        .add_columns(visibility.label("visibility"))
         .select_from(source)
         .where(title.is_not(None))
     )
@@ -123,6 +126,7 @@ def _seen(caller: Caller, row: Record) -> SeenPage:
         row["version"] or 0,
         row["updated_at"],
         can_edit[kind],
+        row["visibility"] == Visibility.PRIVATE,
     )
 
 

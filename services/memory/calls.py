@@ -9,7 +9,14 @@ from services.errors import Code, Refusal
 from services.memory.access import SeenPage, kind_of, pages_of, search_pages
 from services.memory.editing import editable_page
 from services.memory.lines import one_line
-from services.memory.recalling import MAX_RECORD_PAGES, Reach, named_pages, reach_of, subjects_of
+from services.memory.recalling import (
+    MAX_RECORD_PAGES,
+    Reach,
+    fit_for,
+    named_pages,
+    reach_of,
+    subjects_of,
+)
 from services.permissions import Permission
 from services.tools.descriptors import Grantable, Group, Tool, object_schema, text_schema
 from services.tools.grants import Scene
@@ -71,7 +78,7 @@ def for_model(named: dict[str, str], of_records: list[SeenPage]) -> list[dict[st
 async def read_pages(db: Queries, scene: Scene, arguments: Any) -> list[dict[str, str]]:
     name, search, caller = arguments.get("page"), arguments.get("search", ""), scene.caller
     if name and kind_of(name) == MemoryKind.RECORD:
-        if not (found := await pages_of(db, caller, [name])):
+        if not (found := await fit_for(db, scene, await pages_of(db, caller, [name]))):
             raise Refusal(Code.NOT_FOUND, _NO_PAGE)
         return for_model({}, found)
     named = named_pages(scene, (await reach_of(db, scene)).pages)
@@ -84,7 +91,7 @@ async def read_pages(db: Queries, scene: Scene, arguments: Any) -> list[dict[str
     words = search.lower().split()
     named = {key: text for key, text in named.items() if all(w in text.lower() for w in words)}
     of_records = await search_pages(db, caller, search, MAX_RECORD_PAGES, of_records=True)
-    return for_model(named, of_records.rows)
+    return for_model(named, await fit_for(db, scene, of_records.rows))
 
 
 async def proposal_of(db: Queries, scene: Scene, arguments: Any) -> Proposal:

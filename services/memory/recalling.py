@@ -136,6 +136,12 @@ def named_pages(scene: Scene, pages: Record | None) -> dict[str, str]:
     return named
 
 
+async def fit_for(db: Queries, scene: Scene, pages: list[SeenPage]) -> list[SeenPage]:
+    """A private record's page stays out of what others can read, as a person's own does."""
+    shared = [page for page in pages if not page.of_private_record]
+    return pages if shared == pages or (await reach_of(db, scene)).is_alone else shared
+
+
 class _Part(msgspec.Struct):
     text: str = ""
 
@@ -160,6 +166,7 @@ async def mentioned_pages(db: Queries, scene: Scene, also: list[str]) -> list[Se
         ids += await sized(scene.session.next_position, _mentions, instructions, transcript)
     if not (ids := list(dict.fromkeys(ids))[:MAX_MENTIONS]):
         return []
-    found = {page.subject_id: page for page in await pages_of(db, scene.caller, ids) if page.text}
+    written = [page for page in await pages_of(db, scene.caller, ids) if page.text]
+    found = {page.subject_id: page for page in await fit_for(db, scene, written)}
     chosen = [each for each in ids if each in found][:MAX_RECORD_PAGES]
     return [found[each] for each in sorted(chosen)]  # so that the prompt's prefix stays the same

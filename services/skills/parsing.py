@@ -88,7 +88,7 @@ def _check_bounds(header: str, offset: int) -> None:
     for event in yaml.parse(header, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        line = offset + event.start_mark.line
+        line = offset + (event.start_mark.line if event.start_mark else 0)
         if isinstance(event, yaml.AliasEvent):
             raise _fault(line, "YAML aliases are not read. Write the value out, or quote the `*`")
         if depth > MAX_DEPTH:
