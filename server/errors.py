@@ -19,7 +19,7 @@ _NAMED_FIELD = re.compile(r"(?:required|unknown) field '(\w+)'")
 
 # Where it goes on to quote a value, or the whole input around one, which may hold a secret.
 _QUOTED_VALUE = re.compile(
-    r"(?:[,;] found:|[.?] Found:|(cannot represent[^:]*):"
+    r"(?:[,;] found:|(?<=\?) Found:|(cannot represent[^:]*):"
     r"|((?:Unexpected|found) (?:BlockString|String|Int|Float)) ').*",
     re.DOTALL,
 )
@@ -56,7 +56,7 @@ def format_error(error: Exception) -> Formatted:
 
 
 def _without_values(message: str) -> str:
-    return _QUOTED_VALUE.sub(r"\1\2.", message[:MAX_MESSAGE_CHARACTERS])
+    return _QUOTED_VALUE.sub(r"\1\2.", message[:MAX_MESSAGE_CHARACTERS]).replace("?.", "?")
 
 
 def _blames_an_argument(error: GraphQLError) -> bool:

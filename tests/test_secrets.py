@@ -3,13 +3,19 @@
 import json
 from urllib.parse import quote
 
+import pytest
 from aiohttp import web
 
 from engine.tools.base import NoAnswer
 from engine.tools.host import HostTools
 from infra.database import Queries
 from models.people import Role
+from models.secrets import SecretScope
+from services import workspaces
+from services.access import Caller
+from services.errors import Refusal
 from services.secrets import stock
+from services.secrets.variables import existing_keys
 from tests.support.activity import workspace_key
 from tests.support.client import refused
 from tests.support.model_server import Call
@@ -80,6 +86,9 @@ async def test_each_scope_is_managed_by_its_own_people(server, owner):
     assert await code(delete_variable(reader, shared)) == "FORBIDDEN"
     assert await code(update_login(reader, login["id"], name="Mine")) == "FORBIDDEN"
     assert await code(create_login(ada, "WORKSPACE", "Other")) == "FORBIDDEN"
+    her_agent = Caller.of(await workspaces.active_member(server.db, ada.id))
+    with pytest.raises(Refusal, match="not their agent"):
+        await existing_keys(server.db, her_agent, SecretScope.PERSONAL)
     assert await code(consent(backend, agent)) == "PERSON_REQUIRED"
     assert await code(consent(stranger, agent)) == "NOT_FOUND"
     assert await code(consent(ada, agent, expectedVersion=2)) == "CONFLICT"

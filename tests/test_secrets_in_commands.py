@@ -63,7 +63,7 @@ async def test_a_command_gets_what_its_person_and_agent_may_use(isolation, start
     assert "BANK_LOGIN, BANK_OTP, BANK_PASSWORD, OWN, SHARED, TOKEN." in told
     assert 'Login "Shop": https://example.com. Commands do not have it.' in told
     printed = await output(
-        ada, chat, f"echo $OWN $BANK_LOGIN $BANK_OTP; env | grep -c {TOTP_KEY[:3]}"
+        ada, chat, f"echo $OWN $BANK_LOGIN $BANK_OTP; env | grep -ci '{TOTP_KEY[:-1]}[P]'"
     )
     assert printed.split() == ["[REDACTED]"] * 3 + ["0"]
 

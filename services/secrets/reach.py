@@ -24,7 +24,7 @@ def login_grant(login_id: str) -> str:
 async def secrets_around(ctx: Context, scene: Scene, version: int | None = None) -> Around:
     """Whether or not it may use them. They are as of the step's read, or of a later `version`."""
     session, version = scene.session, version or scene.record["tools_version"]
-    holders = (session.workspace_id, scene.member and scene.member.id, session.definition_id)
+    holders = (session.workspace_id, scene.caller.member_id, session.definition_id)
     layers = [
         await ctx.secrets.layer(ctx.db, ctx.vault, session.workspace_id, version, holder_id)
         for holder_id in holders
