@@ -1,0 +1,108 @@
+"""Turns a filter into an exact test of a record's values, and into what the indexes can find."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from models.records import Attribute, AttributeType, ObjectType
+from models.triggers import Filter, FilterMatch, FilterOperator, Rule
+from services.errors import invalid, too_large
+from services.filters import MAX_RULES
+from services.records.terms import (
+    MEASURED,
+    TEXTUAL,
+    amount_of,
+    as_json,
+    path_to,
+    set_term,
+    value_term,
+)
+from services.records.values import Typist, attribute_named, read_value
+
+MAX_FILTER_VALUES = 100
+MAX_PART_CHARACTERS = 200
+
+Range = tuple[str, float, float]
+"""An attribute's key, and the amounts that it lies strictly between."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """Where matches may be: among the records with these terms, or in any of these ranges."""
+
+    terms: str | None = None  # a tsquery, which is empty for all records
+    ranges: list[Range] = field(default_factory=list)
+
+
+def term(text: str) -> str:
+    """For a tsquery. `#` is replaced by the block that is searched."""
+    return f"'#{text}'"
+
+
+def read_filter(kind: ObjectType, filter: Filter, typist: Typist) -> tuple[str, list[Lead]]:
+    """A jsonpath, and leads of which each reaches every match. The first has any shared terms."""
+    if not 1 <= len(filter.rules) <= MAX_RULES:
+        raise invalid("filter.rules", f"must have 1 to {MAX_RULES} rules")
+    if sum(len(r.value) for r in filter.rules if isinstance(r.value, list)) > MAX_FILTER_VALUES:
+        raise too_large("filter", f"{MAX_FILTER_VALUES} values in its lists")
+    read = [_read(kind, rule, typist, f"filter.rules.{n}") for n, rule in enumerate(filter.rules)]
+    tests = [f"({test})" for test, _ in read]
+    terms = [lead.terms for _, lead in read if lead.terms is not None]
+    ranges = [each for _, lead in read for each in lead.ranges]
+    if filter.match == FilterMatch.OR and len(read) > 1:
+        either = Lead("") if "" in terms else Lead(" | ".join(terms) or None, ranges)
+        return " || ".join(tests), [either]
+    narrowest: dict[str, Range] = {}
+    for key, low, high in ranges:
+        _, above, below = narrowest.get(key, (key, low, high))
+        narrowest[key] = (key, max(low, above), min(high, below))
+    shared = Lead(" & ".join(each for each in terms if each))
+    return " && ".join(tests), [shared, *(Lead(None, [each]) for each in narrowest.values())]
+
+
+def _read(kind: ObjectType, rule: Rule, typist: Typist, place: str) -> tuple[str, Lead]:
+    attribute = attribute_named(kind, f"{place}.attribute", rule.attribute)
+    key, operator, value_place = attribute.key, rule.operator, f"{place}.value"
+    path, is_list = path_to(key), attribute.type == AttributeType.MULTIPLE_CHOICE
+    match operator:
+        case FilterOperator.IS_SET:
+            return f"exists({path})", Lead(term(set_term(key)))
+        case FilterOperator.IS_NOT_SET:
+            return f"!exists({path})", Lead(f"!{term(set_term(key))}")
+        case FilterOperator.GREATER_THAN | FilterOperator.LESS_THAN:
+            if attribute.type not in MEASURED:
+                raise invalid(f"{place}.operator", "can compare only numbers, dates and times")
+            bound = _one(attribute, rule.value, typist, value_place)
+            amount = amount_of(attribute, bound)
+            if operator == FilterOperator.GREATER_THAN:
+                return f"{path} > {as_json(bound)}", Lead(None, [(key, amount, math.inf)])
+            return f"{path} < {as_json(bound)}", Lead(None, [(key, -math.inf, amount)])
+        case FilterOperator.CONTAINS if not is_list:
+            if attribute.type not in TEXTUAL:
+                raise invalid(f"{place}.operator", "can look only in text and multiple choices")
+            return f"{path} like_regex {as_json(_pattern(rule.value, value_place))}", Lead("")
+        case FilterOperator.IN if not isinstance(rule.value, list) or not rule.value:
+            raise invalid(value_place, "must be a list of at least one value")
+    typed = rule.value if operator == FilterOperator.IN else [rule.value]
+    values = [_one(attribute, each, typist, value_place) for each in typed]
+    test = " || ".join(f"{path} == {as_json(each)}" for each in values)
+    terms = " | ".join(term(value_term(key, each)) for each in values)
+    negation = "!" if operator == FilterOperator.NOT_EQUALS else ""
+    return f"{negation}({test})", Lead(f"{negation}({terms})")
+
+
+def _one(attribute: Attribute, typed: Any, typist: Typist, place: str) -> Any:
+    if (value := read_value(attribute, typed, typist, place)) is None:
+        raise invalid(place, "must be given; IS_NOT_SET finds records without one")
+    if isinstance(value, list) and len(value) > 1:
+        raise invalid(place, "must be one choice; use IN for any of several")
+    return value[0] if isinstance(value, list) else value
+
+
+def _pattern(part: Any, place: str) -> str:
+    """In any letter case, whatever the database's locale."""
+    if isinstance(part, list | dict | None) or not 1 <= len(str(part)) <= MAX_PART_CHARACTERS:
+        raise invalid(place, f"must be a text of 1 to {MAX_PART_CHARACTERS} characters")
+    cases = ({one for one in (c, c.lower(), c.upper()) if len(one) == 1} for c in str(part))
+    return "".join(f"[{re.escape(''.join(sorted(each)))}]" for each in cases)
