@@ -11,7 +11,9 @@ import time
 from pathlib import Path
 
 import aiohttp
+import psutil
 
+from benchmarks.tools import cpu_seconds
 from infra.embedded_postgres import embedded_postgres
 from tests.support.model_server import Call, ModelServer
 from tests.support.servers import OWNER_KEY, Process
@@ -24,7 +26,7 @@ async def measure(folder, database_url):
     async with aiohttp.ClientSession() as http, ModelServer() as model:
         settings = {"ANTIPHON_DATABASE_URL": database_url, "ANTIPHON_BOOTSTRAP_KEY": OWNER_KEY}
         server = await Process(http, folder, model.env() | settings).start()
-        owner = server.owner
+        owner, antiphon = server.owner, psutil.Process(server.pid)
 
         async def turn_ms(session_id, command=None):
             if command:
@@ -48,6 +50,7 @@ async def measure(folder, database_url):
                 session_id = await owner.create_session(agentId=agent_id)
                 await owner.update_session(session_id, approvalMode="AUTO")
                 await turn_ms(session_id, first)
+                before = cpu_seconds([antiphon])
                 pairs = [
                     (await turn_ms(session_id), await turn_ms(session_id, "true"))
                     for _ in range(count)
@@ -55,6 +58,8 @@ async def measure(folder, database_url):
                 plain, with_command = map(statistics.median, zip(*pairs, strict=True))
                 added = with_command - plain
                 print(f"A turn: {plain:.1f} ms. With {label}, `true` adds {added:.1f} ms.")
+                cpu = (cpu_seconds([antiphon]) - before) / count * 1000
+                print(f"Both turns and the command take {cpu:.1f} ms of CPU, without Postgres.")
         finally:
             await server.end()
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import random
 import shutil
@@ -22,6 +23,7 @@ from models.people import Role
 from services.housekeeping import purge_deleted_sessions
 from services.tools.sandbox import attachments_of
 from tests.support import sandbox
+from tests.support.children import Cast, delegate, idle
 from tests.support.client import eventually
 from tests.support.files import download, file_node, upload
 from tests.support.model_server import Call
@@ -37,15 +39,15 @@ def isolation():
 
 
 class Chat:
-    def __init__(self, client, model, session_id):
-        self.client, self.model, self.id = client, model, session_id
+    def __init__(self, client, model, agent_id, session_id):
+        self.client, self.model, self.agent_id, self.id = client, model, agent_id, session_id
 
     @classmethod
     async def open(cls, client, model):
         agent_id = await client.create_agent(uuid.uuid4().hex)
         session_id = await client.create_session(agentId=agent_id)
         await client.update_session(session_id, approvalMode="AUTO")
-        return cls(client, model, session_id)
+        return cls(client, model, agent_id, session_id)
 
     async def run(self, command, file_ids=(), **arguments):
         self.model.script(Call("run_command", {"command": command} | arguments))
@@ -123,10 +125,21 @@ async def test_a_session_works_in_a_folder_of_its_own(
     await owner.at_rest(chat.id)
     assert (await chat.run("cat half both.txt 2>&-"))["output"] == "one\ntwo\n"
 
+    made = {"command": "cat both.txt attachments/_my_notes.txt >r 2>&-", "share": ["r"]}
+    cast = Cast(model, parent=[[delegate("child")]], child=[[Call("run_command", made)]])
+    await owner.ask("Go", sessionId=chat.id)
+    await idle(owner, chat.id)
+    (shared,) = json.loads(cast.requests["child"][-1].results[-1][1])["files"]
+    assert (await download(owner, shared["fileId"]))[1] == b"one\n"
+
     await owner.delete_session(chat.id)
-    await purge_deleted_sessions(server.db)
-    await kit.sweep()
-    assert kit._folders.sessions() == [other.id]
+
+    async def swept():
+        await purge_deleted_sessions(server.db)
+        await kit.sweep()
+        return kit._folders.sessions() == [other.id]
+
+    await eventually(swept)
     assert (await download(owner, text["fileId"]))[0] == 404
 
 
@@ -135,14 +148,20 @@ async def test_a_command_has_its_variables_and_nothing_of_the_servers(
 ):
     monkeypatch.setenv("OF_THE_SERVER", "1")
     server = await start(**sandbox.SMALL)
-    kit, variables = toolkit(server), {"TOKEN": SECRET, "TAR_OPTIONS": "--no-such-option"}
-
-    async def environment(invocation):
-        return variables
-
-    monkeypatch.setattr(kit._kits[0], "environment", environment)
-    chat = await Chat.open(server.owner, model)
-    result = await chat.run('echo "$TOKEN"; sha1sum <<<"$TOKEN"; env >/tmp/e', share=["/tmp/e"])
+    owner, kit, chat = server.owner, toolkit(server), await Chat.open(server.owner, model)
+    variables = [
+        await owner.mutate(
+            "setVariable",
+            "SetVariableInput",
+            "variable { id }",
+            scope="DEFINITION",
+            definitionId=chat.agent_id,
+            key=key,
+            value=value,
+        )
+        for key, value in (("TOKEN", SECRET), ("TAR_OPTIONS", "--no-such-option"))
+    ]
+    result = await chat.run('echo "$TOKEN" | tee /tmp/e; sha1sum </tmp/e', share=["/tmp/e"])
     digest = await asyncio.to_thread(
         subprocess.check_output, "sha1sum", input=f"{SECRET}\n", text=True
     )
@@ -150,7 +169,9 @@ async def test_a_command_has_its_variables_and_nothing_of_the_servers(
     assert result["note"] == "Not shared: /tmp/e holds the value of TOKEN."
     assert not any(SECRET.encode() in file.read_bytes() for file in kit._folders.root.glob("*/*"))
 
-    variables.clear()
+    for each in variables:
+        variable_id = each["variable"]["id"]
+        await owner.mutate("deleteVariable", "VariableIdInput", "deletedId", variableId=variable_id)
     sockets = URL(database_url).query["host"]
     places = [kit._folders.root, __file__, sys.executable, Path.home(), sockets, "/etc/shadow"]
     result = await chat.run(

@@ -44,7 +44,7 @@ exec 2>/dev/null
 trap 'kill -KILL -1' USR1
 echo ready; read -r || exit
 set -m
-BASH_ENV=/run/environment nice -n 19 prlimit {limits} bash /run/command \
+BASH_ENV=/run/environment nice -n 10 prlimit {limits} bash /run/command \
   </dev/null >&{output} 2>&1 {closed} &
 wait $!
 echo $?; read -r || exit

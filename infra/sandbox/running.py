@@ -102,7 +102,7 @@ class _Watch:
             self._poll.register(descriptor, select.POLLIN)
 
     def see_through(self, info: int) -> Ended:
-        said = []
+        said: list[str] = []
         while (line := self._report(PACKING_SECONDS)) != "ready":
             if line == "unfit":
                 raise UnfitFolder
