@@ -6,18 +6,16 @@ from sqlalchemy import delete
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_row
-from models.agents import DefinitionKind
 from models.base import new_id
 from models.secrets import SecretScope, Variable, variables
 from services.access import ANY_ID, Caller
 from services.audit.recording import record
 from services.context import Context
-from services.definitions import revoke_grant, take_over_triggers
 from services.errors import Code, Refusal, invalid, not_found, too_large
 from services.permissions import Permission
 from services.secrets.access import Holder, changeable_holder, secret_scope, visible_variables
 from services.secrets.stock import LOGINS_OF, VARIABLES_OF
-from services.tools.descriptors import ROUTINE_GRANT
+from services.takeover import take_over
 from services.tools.shelves import restock, restocking
 
 MAX_VARIABLES = 100
@@ -134,10 +132,7 @@ async def _check_room(tx: Queries, holder: Holder, row: Variable) -> None:
 
 
 async def _changed(tx: Queries, caller: Caller, holder: Holder, action: str, row: Variable) -> None:
-    if definition := holder.definition:
-        await take_over_triggers(tx, caller, definition)
-        if definition.kind == DefinitionKind.ROUTINE and not caller.may(Permission.MANAGE_AGENTS):
-            # As after any other edit, or its callers would run this with their own rights.
-            await revoke_grant(tx, definition.workspace_id, ROUTINE_GRANT + definition.id)
+    if holder.definition:
+        await take_over(tx, caller, holder.definition)
     elif row.scope == SecretScope.WORKSPACE:
         await record(tx, caller, action, row.id, key=row.name)
