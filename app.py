@@ -51,7 +51,15 @@ from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.base import new_id
-from models.jobs import Compact, DeleteChildren, ExpireWaits, LeaveSessions, StartRuns, SyncChild
+from models.jobs import (
+    Compact,
+    DeleteChildren,
+    ExpireWaits,
+    FireRecordTrigger,
+    LeaveSessions,
+    StartRuns,
+    SyncChild,
+)
 from models.migrations import migrate
 from models.signals import Signal
 from models.triggers import TriggerType
@@ -71,6 +79,7 @@ from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
+from services.records.triggering import fire_pending, record_trigger_kinds
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.search import indexing
 from services.slots import Slots
@@ -167,6 +176,7 @@ def _start_background_work(
         Handler(DeleteChildren, partial(children.delete_children, ctx)),
         Handler(Compact, partial(compact, ctx, setups, steps)),
         Handler(LeaveSessions, partial(leave_sessions, ctx)),
+        Handler(FireRecordTrigger, partial(fire_pending, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),
@@ -231,6 +241,7 @@ async def open_worker(
             settings.public_url or address,
         )
         ctx.trigger_kinds[TriggerType.WEBHOOK] = Webhooks()
+        ctx.trigger_kinds.update(record_trigger_kinds())
         tools, jobs = await _open_tools(ctx, _toolkits(ctx, model_settings, data_dir), stack)
         runner = TurnRunner(ctx, lease, drafts, TurnLoop(setups, steps, tools))
         await budgets.watch(ctx)

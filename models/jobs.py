@@ -44,6 +44,12 @@ class StartRuns(msgspec.Struct, frozen=True):
     definition_id: str
 
 
+class FireRecordTrigger(msgspec.Struct, frozen=True):
+    """Turn the oldest changes that wait for a trigger into runs."""
+
+    trigger_id: str
+
+
 class Notify(msgspec.Struct, frozen=True):
     """A notification for one person. Another with the same `dedupe_key` is dropped."""
 

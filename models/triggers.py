@@ -13,6 +13,9 @@ from models.base import DOCUMENT, ID, INSTANT, Row, column, now, table_of
 
 class TriggerType(StrEnum):
     WEBHOOK = "WEBHOOK"
+    RECORD_CREATED = "RECORD_CREATED"
+    RECORD_UPDATED = "RECORD_UPDATED"
+    RECORD_DELETED = "RECORD_DELETED"
 
 
 class FilterMatch(StrEnum):

@@ -16,9 +16,11 @@ from schema.fields import (
     or_none,
     page_size,
 )
+from schema.records import Record
 from schema.routines import Routine
 from schema.sessions import Session
 from services.inbox import following, preferences, reading
+from services.records.access import records_by_id
 from services.routines import routines_by_id
 from services.session_lists import sessions_by_id
 from services.shares import own_shares
@@ -59,6 +61,11 @@ class Notification(Node):
     async def routine(self, info: Info) -> Routine | None:
         row = await info.context.one(routines_by_id, self.row.definition_id)
         return Routine.of(row) if row else None
+
+    @strawberry.field(description="The record that `notify` named, while the caller can see it.")
+    async def record(self, info: Info) -> Record | None:
+        row = await info.context.one(records_by_id, self.row.record_id)
+        return Record.of(row) if row else None
 
     @staticmethod
     def of(row: rows.Notification) -> "Notification":

@@ -92,7 +92,7 @@ class ScheduleInput:
 
 @strawberry.type(description="One test of what fired a trigger.")
 class FilterRule:
-    attribute: str = described("A dotted path into the body.")
+    attribute: str = described("A dotted path into the input, or a record's attribute.")
     operator: rows.FilterOperator = described("How to compare.")
     value: JSON | None = described("What to compare with.")
 
@@ -105,7 +105,9 @@ class TriggerFilter:
 
 @strawberry.input(description="One test of what fired a trigger.")
 class FilterRuleInput:
-    attribute: str = described("A dotted path into the body, such as `items.0.price`.")
+    attribute: str = described(
+        "A dotted path into the input, such as `items.0.price`, or the key of a record's attribute."
+    )
     operator: rows.FilterOperator = described("How to compare.")
     value: JSON | None = optional("What to compare with. IS_SET and IS_NOT_SET need none.")
 

@@ -19,12 +19,15 @@ def check_path(field: str, path: str | None) -> None:
         raise invalid(field, "must be a dotted path, such as `order.id`")
 
 
-def check_filter(filter: Filter, *, orders_numbers: bool = True) -> None:
-    """A kind that can order other things too checks those rules' values itself."""
+def check_size(filter: Filter) -> None:
     if not 1 <= len(filter.rules) <= MAX_RULES:
         raise invalid("filter.rules", f"must have 1 to {MAX_RULES} rules")
     if len(msgspec.json.encode(filter)) > 32_768:
         raise too_large("filter", "32 KB of JSON")
+
+
+def check_filter(filter: Filter) -> None:
+    check_size(filter)
     for index, rule in enumerate(filter.rules):
         field = f"filter.rules.{index}"
         check_path(f"{field}.attribute", rule.attribute)
@@ -33,7 +36,7 @@ def check_filter(filter: Filter, *, orders_numbers: bool = True) -> None:
         if rule.operator == FilterOperator.CONTAINS and rule.value is None:
             raise invalid(f"{field}.value", "must say what to look for")
         ordered = rule.operator in (FilterOperator.GREATER_THAN, FilterOperator.LESS_THAN)
-        if ordered and orders_numbers and _number(rule.value) is None:
+        if ordered and _number(rule.value) is None:
             raise invalid(f"{field}.value", "must be a number")
 
 

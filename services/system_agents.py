@@ -208,7 +208,8 @@ async def _sync_workspace(
         with each.blamed(workspace_id=workspace.id):
             definition = await _write(ctx, tx, caller, each, old)
         await put_schedule(tx, caller, definition, each.entry.wanted_schedule(), enabled=True)
-        await _write_triggers(ctx, tx, caller, each, definition)
+        unchanged = old is not None and old.digest == each.digest
+        await _write_triggers(ctx, tx, caller, each, definition, unchanged=unchanged)
 
 
 async def _write(
@@ -229,9 +230,18 @@ async def _write(
 
 
 async def _write_triggers(
-    ctx: Context, tx: Queries, caller: Caller, each: Declared, locked: Definition
+    ctx: Context,
+    tx: Queries,
+    caller: Caller,
+    each: Declared,
+    locked: Definition,
+    *,
+    unchanged: bool,
 ) -> None:
-    """One whose subject the workspace lacks is left out: making that takes a running server."""
+    """One whose subject the workspace lacks is left out: making that takes a running server.
+
+    So is one that fitted until a member changed its subject.
+    """
     left = {trigger.id: trigger for trigger in await triggers_in(tx, locked) if trigger.type}
     for number, entry in enumerate(each.entry.triggers, 1):
         trigger = _trigger_for(locked, entry)
@@ -241,7 +251,7 @@ async def _write_triggers(
             try:
                 await change_trigger(ctx, tx, caller, locked, trigger, entry.fields())
             except Refusal as refusal:
-                if refusal.code != Code.NOT_FOUND:
+                if refusal.code != Code.NOT_FOUND and not unchanged:
                     raise
                 log.warning(
                     "a system trigger is left out until the next start",

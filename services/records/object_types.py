@@ -29,6 +29,7 @@ from services.permissions import Permission
 from services.records.access import visible_types
 from services.records.shapes import Misfit, Shape, checked_shape, misfits
 from services.records.terms import path_to, set_term
+from services.records.watching import switch_off_misfits
 from services.tools.shelves import restocking
 
 MAX_TYPES = 100
@@ -142,7 +143,9 @@ async def change_type(
     await tx.run(update(object_types).where(object_types.c.id == before.id).values(changes))
     discarded = ",".join(each.key for each in cleared)
     await record(tx, caller, "object_type.updated", before.id, key=before.key, discarded=discarded)
-    return before.model_copy(update=changes)
+    after = before.model_copy(update=changes)
+    await switch_off_misfits(tx, after)
+    return after
 
 
 async def check_stored(
@@ -178,6 +181,7 @@ async def remove_type(tx: Queries, caller: Caller, kind: ObjectType, *, with_rec
         message = "The type has records. Pass `deleteRecords: true` to delete them with it."
         raise Refusal(Code.CONFLICT, message, field="deleteRecords")
     await tx.run(delete(object_types).where(object_types.c.id == kind.id))
+    await switch_off_misfits(tx, kind, deleted=True)
     await record(tx, caller, "object_type.deleted", kind.id, key=kind.key)
 
 

@@ -47,6 +47,7 @@ from services.records.access import RECORDS_BY_ID, visible_records, visible_type
 from services.records.changes import OWNER, Action, Actor, Change, Write, change_for, identity_of
 from services.records.object_types import type_named, workspace_types
 from services.records.terms import measures_of, terms_of
+from services.records.triggering import note_changes
 
 MAX_WRITES = 100
 
@@ -261,3 +262,4 @@ async def _remember(tx: Queries, actor: Actor, changes: Sequence[Change]) -> Non
         )
         entries.append(vars(entry))
     await tx.all(_REMEMBER, record_changes_json=entries)
+    await note_changes(tx, actor, changes, [entry["id"] for entry in entries])
