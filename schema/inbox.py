@@ -28,7 +28,8 @@ from services.shares import own_shares
 strawberry.enum(
     rows.NotificationType,
     description="A session waits for your approval or answer, a run of yours failed, a routine "
-    "called `notify`, or someone invited or mentioned you. More types will be added.",
+    "called `notify`, someone invited or mentioned you, or a connector has stopped working. "
+    "More types will be added.",
 )
 strawberry.enum(rows.NotificationPriority, description="How much a notification should stand out.")
 
