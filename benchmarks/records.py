@@ -76,6 +76,7 @@ PAGES = {
     "common range, old value": "amount GREATER_THAN 10 AND stage EQUALS won",
     "old range, common value": "due LESS_THAN 2021-01-01 AND stage IS_SET -",
     "common and common, none": "due LESS_THAN 2022-01-01 AND stage EQUALS open",
+    "two ranges, none": "due LESS_THAN 2022-01-01 AND amount LESS_THAN 0",
     "range or value, rare": "amount LESS_THAN 1 OR stage EQUALS lost",
     "contains, none": "name CONTAINS nobody",
 }
@@ -114,7 +115,8 @@ async def timed(name, request, times=5):
 def filter_of(text):
     match = "OR" if " OR " in text else "AND"
     rules = [rule.split() for rule in text.split(f" {match} ")]
-    return {"match": match, "rules": [dict(attribute=a, operator=o, value=v) for a, o, v in rules]}
+    listed = [{"attribute": a, "operator": o, "value": v} for a, o, v in rules]
+    return {"match": match, "rules": listed}
 
 
 async def measure_pages(owner, guest):

@@ -15,6 +15,8 @@ from tests.support.records import (
     update_record,
 )
 from tests.support.team import id_of
+from tests.test_docs import ROOT, operations
+from tests.test_query_counts import counted  # noqa: F401
 
 ENTRY = "kind title type { key } member { name } differences { attribute old new }"
 HISTORY = f"""query($recordId: ID, $memberId: ID, $after: String) {{ recordHistory(
@@ -281,3 +283,20 @@ async def test_filters_and_searches_agree_with_reading_every_record(server, owne
     ):
         assert (await refused(titles(owner, rule))).field == f"filter.rules.0.{part}"
     assert (await refused(titles(owner, after="x"))).field == "after"
+
+
+async def test_the_manual_works_and_a_list_takes_no_query_per_record(owner, counted):  # noqa: F811
+    make, find, look_back = operations(ROOT / "docs" / "records.md")
+    made = (await owner.raw(make))["data"]["upsertRecord"]["record"]
+    assert [node["id"] for node in (await owner.query(find))["nodes"]] == [made["id"]]
+    assert len((await owner.raw(look_back, id=made["id"]))["data"]["recordHistory"]["nodes"]) == 1
+    document = """{ records(first: 9) { nodes { type { key } owner { name }
+      comments(first: 9) { nodes { author { name } definition { name } } }
+      history(first: 9) { nodes { runId member { name } } } } } }"""
+    counts = set()
+    for _ in range(3):
+        record_id = await create_record(owner, {"name": "N"})
+        await change(owner, "createRecordComment", "__typename", recordId=record_id, text="Hm")
+        nodes, count = await counted(owner, document)
+        counts.add(count)
+    assert (len(nodes), len(counts)) == (4, 1)

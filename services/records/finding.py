@@ -14,6 +14,7 @@ from sqlalchemy import (
     Double,
     Integer,
     Select,
+    TableValuedAlias,
     Text,
     all_,
     bindparam,
@@ -46,11 +47,11 @@ from services.records.values import Typist
 from services.records.writing import BY_EXTERNAL_ID
 
 MAX_SEARCH_CHARACTERS = 200
-MANY = 10_000  # a lead's records are counted no further
+MANY = 5000  # a lead's records are counted no further
 
 _AFTER_ALL = 2**40
 _Cursor: Any = tuple[Annotated[int, msgspec.Meta(ge=1, le=_AFTER_ALL)]]
-_ZERO, _BITS = literal_column("0", Integer), literal_column(str(BLOCK_BITS))
+_ZERO, _BITS = literal_column("0", Integer), literal_column(str(BLOCK_BITS), Integer)
 _BEFORE = bindparam("before", type_=BigInteger)
 _TYPE, _OWNER = bindparam("type", type_=ID), bindparam("owner", type_=ID)
 _TEST = bindparam("test", type_=Text)
@@ -74,24 +75,27 @@ _prefix = func.concat(func.right(WORKSPACE, 4), _blocks.c.block, "/")
 _has_terms = func.record_terms(*records.c["workspace_id", "number", "terms"]).bool_op("@@")(
     cast(func.replace(bindparam("terms", type_=Text), "#", _prefix), TSQUERY)
 )
-_ranges = (
-    func.unnest(
-        bindparam("keys", type_=ARRAY(Text)),
-        bindparam("lows", type_=ARRAY(Double)),
-        bindparam("highs", type_=ARRAY(Double)),
+
+
+def _given_ranges(name: str) -> tuple[TableValuedAlias, Select[Any]]:
+    """The ranges in three parameters, and the numbers that one of them has in the block."""
+    kinds: dict[str, Any] = {"key": Text, "low": Double, "high": Double}
+    lists = (bindparam(f"{name}_{part}", type_=ARRAY(kind)) for part, kind in kinds.items())
+    given = func.unnest(*lists).table_valued(*kinds).render_derived()
+    return given, (
+        select(measures.c.number)
+        .where(measures.c.type_id == _TYPE, measures.c.attribute == given.c.key)
+        .where(measures.c.block == _blocks.c.block)
+        .where(measures.c.amount > given.c.low, measures.c.amount < given.c.high)
+        .offset(_ZERO)  # which keeps the planner from merging it into a join
+        .correlate(given, _blocks)
     )
-    .table_valued("key", "low", "high")
-    .render_derived()
-)
-_measured = (
-    select(measures.c.number)
-    .where(measures.c.type_id == _TYPE, measures.c.attribute == _ranges.c.key)
-    .where(measures.c.block == _blocks.c.block)
-    .where(measures.c.amount > _ranges.c.low, measures.c.amount < _ranges.c.high)
-    .offset(_ZERO)  # which keeps the planner from merging it into a join
-    .correlate(_ranges, _blocks)
-    .lateral()
-)
+
+
+_gates, _in_gate = _given_ranges("gates")
+_shut = select(_gates.c.key).where(~_in_gate.exists()).offset(_ZERO).correlate(_blocks).exists()
+_ranges, _in_range = _given_ranges("ranges")
+_measured = _in_range.lateral()
 _in_ranges = select(_measured.c.number).select_from(_ranges.join(_measured, true()))
 _matching = visible_records().where(
     records.c.number + _ZERO < _BEFORE,  # no index is to be read by this alone
@@ -111,7 +115,7 @@ def _of_each_block(rows: Any, most: Any) -> Select[Any]:
 
 
 def _page() -> Select[Any]:
-    by_terms = _matching.where(_has_terms).order_by(records.c.number.desc()).limit(LIMIT)
+    by_terms = _matching.where(~_shut, _has_terms).order_by(records.c.number.desc()).limit(LIMIT)
     numbers = _in_ranges.distinct().order_by(_measured.c.number.desc()).correlate(_blocks).lateral()
     its = (records.c.workspace_id == WORKSPACE) & (records.c.number == numbers.c.number)
     one = _matching.where(its).offset(_ZERO).correlate(numbers).lateral()
@@ -167,12 +171,9 @@ async def list_records(
         "before": before,
         "page_limit": limit,
     }
-    if leads[0].terms is None or leads[0].ranges:  # an OR may reach more than the rest does
-        leads.insert(0, Lead(""))
     ways = [given | _parameters(lead, shared) for lead in leads]
     async with ctx.db.transaction(BITMAP_SCANS) as tx:
-        is_narrowed = leads[0].terms or search.wanted or wanted.owner_id
-        best, most = ways[0 if is_narrowed or len(ways) == 1 else 1], MANY
+        best, most = ways[0], MANY
         for way in ways[::-1] if len(ways) > 1 else ():
             if (reach := sum(await tx.all(_REACH, most=most, **way))) < most:
                 best, most = way, reach
@@ -206,10 +207,8 @@ def _shared_terms(caller: Caller, type_id: str | None, owner_id: str | None, sea
 
 def _parameters(lead: Lead, shared: str) -> dict[str, Any]:
     terms = f"{shared} & ({lead.terms})" if lead.terms else shared
-    keys, lows, highs = ([each[index] for each in lead.ranges] for index in range(3))
-    return {
-        "terms": None if lead.terms is None else terms,
-        "keys": keys,
-        "lows": lows,
-        "highs": highs,
+    return {"terms": None if lead.terms is None else terms} | {
+        f"{name}_{part}": [each[index] for each in ranges]
+        for name, ranges in (("ranges", lead.ranges), ("gates", lead.gates))
+        for index, part in enumerate(("key", "low", "high"))
     }

@@ -33,6 +33,7 @@ class Lead:
 
     terms: str | None = None  # a tsquery, which is empty for all records
     ranges: list[Range] = field(default_factory=list)
+    gates: list[Range] = field(default_factory=list)  # a block with nothing in one has no match
 
 
 def term(text: str) -> str:
@@ -41,7 +42,7 @@ def term(text: str) -> str:
 
 
 def read_filter(kind: ObjectType, filter: Filter, typist: Typist) -> tuple[str, list[Lead]]:
-    """A jsonpath, and leads of which each reaches every match. The first has any shared terms."""
+    """A jsonpath, and leads that each reach every match. The first is best if all are wide."""
     if not 1 <= len(filter.rules) <= MAX_RULES:
         raise invalid("filter.rules", f"must have 1 to {MAX_RULES} rules")
     if sum(len(r.value) for r in filter.rules if isinstance(r.value, list)) > MAX_FILTER_VALUES:
@@ -52,12 +53,12 @@ def read_filter(kind: ObjectType, filter: Filter, typist: Typist) -> tuple[str, 
     ranges = [each for _, lead in read for each in lead.ranges]
     if filter.match == FilterMatch.OR and len(read) > 1:
         either = Lead("") if "" in terms else Lead(" | ".join(terms) or None, ranges)
-        return " || ".join(tests), [either]
+        return " || ".join(tests), [either, Lead("")] if either.ranges else [either]
     narrowest: dict[str, Range] = {}
     for key, low, high in ranges:
         _, above, below = narrowest.get(key, (key, low, high))
         narrowest[key] = (key, max(low, above), min(high, below))
-    shared = Lead(" & ".join(each for each in terms if each))
+    shared = Lead(" & ".join(each for each in terms if each), gates=list(narrowest.values()))
     return " && ".join(tests), [shared, *(Lead(None, [each]) for each in narrowest.values())]
 
 

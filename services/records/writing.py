@@ -244,6 +244,7 @@ async def _remember(tx: Queries, actor: Actor, changes: Sequence[Change]) -> Non
     entries = []
     for change in changes:
         before, record = change.before, change.record
+        assert change.kind is not None
         if before and (before.owner_id, before.visibility) != (record.owner_id, record.visibility):
             seen = {"owner": record.owner_id, "seen_by": record.visibility}
             await tx.all(_MOVE_HISTORY, wanted=record.id, **seen)
