@@ -168,7 +168,9 @@ async def test_a_run_fires_others_but_not_itself_and_chains_end(server, owner, m
 async def test_many_changes_fire_once_in_order_and_none_is_lost(server, owner, monkeypatch):
     await add_deals(owner)
     routine_id = await owner.create_routine()
+    monkeypatch.setattr(triggering.RecordTriggers, "grants", lambda *_: ["notifications"])
     trigger = await watch(owner, routine_id, "RECORD_CREATED")
+    assert await read_routine(owner, routine_id, "toolGroups") == {"toolGroups": ["notifications"]}
     monkeypatch.setattr(triggering, "CHANGES_AT_ONCE", 7)
     monkeypatch.setattr(queueing, "MAX_QUEUED_RUNS", 0)
     records = [{"type": "deal", "externalId": str(n)} for n in range(30)]

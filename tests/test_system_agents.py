@@ -11,8 +11,9 @@ from services import system_agents, workspaces
 from services.system_agents import key_of, load_system_agents, system_webhooks
 from services.webhooks import address_of
 from tests.support.client import eventually, refused
+from tests.support.model_server import Call
+from tests.support.records import DEAL, change, create_record, create_type
 from tests.support.routines import (
-    ASK,
     YEARLY,
     call,
     delete_routine,
@@ -38,6 +39,12 @@ filter.rules = [{{ attribute = "state", operator = "EQUALS", value = "new" }}]
 """
 BARE = '[[routines]]\nkey = "r"\nname = "R"\n'
 HOOK = '[[routines.triggers]]\nkey = "t"\ntype = "WEBHOOK"\n'
+ON_DEALS = (
+    HOOK.replace("WEBHOOK", "RECORD_CREATED")
+    + """settings.objectType = "deal"
+filter.rules = [{ attribute = "due", operator = "LESS_THAN", value = 2030-01-01 }]
+"""
+)
 FAULTS = [
     ("[[agent]]", "agent"),
     (CLERK + 'instruction = "x"', "agents.1.instruction"),
@@ -95,7 +102,7 @@ async def test_the_file_alone_changes_them(start, model, tmp_path):
         "triggers": [{"webhookUrl": None}],
     }
     private = {"definitionId": guide["id"], "visibility": "PRIVATE"}
-    for change in (
+    for request in (
         owner.update_agent(guide["id"], name="Mine"),
         owner.mutate("deleteAgent", "AgentIdInput", "deletedId", agentId=guide["id"]),
         owner.mutate("setVisibility", "SetVisibilityInput", "__typename", **private),
@@ -108,14 +115,21 @@ async def test_the_file_alone_changes_them(start, model, tmp_path):
         set_schedule(owner, routine_id, None),
         delete_routine(owner, routine_id),
     ):
-        assert (await refused(change)).code == "IMMUTABLE"
+        assert (await refused(request)).code == "IMMUTABLE"
 
-    # Admins, and no others, look after its runs.
-    model.script([ASK])
+    # Admins, and no others, look after its runs, memory and variables. Its address stays.
+    await create_type(owner)
+    model.script([Call("delete_record", {"recordId": await create_record(owner, {"name": "A"})})])
     run = await owner.run(await started_by(owner, hook, {"state": "new"}), ["WAITING"])
-    assert run["session"] is not None
     member = await server.member("Member", Role.MEMBER)
     assert (await member.run(run["id"], ["WAITING"]))["session"] is None
+    await owner.decide(*await owner.approvals(run["session"]["id"]))
+    assert (await owner.run(run["id"]))["status"] == "COMPLETED"
+    page = {"subjectId": routine_id, "text": "Be brief.", "expectedVersion": 0}
+    variable = {"scope": "DEFINITION", "definitionId": routine_id, "key": "TOKEN", "value": "1234"}
+    for field, input in (("updateMemoryPage", page), ("setVariable", variable)):
+        assert (await refused(change(member, field, "__typename", **input))).code == "FORBIDDEN"
+        await change(owner, field, "__typename", **input)
     assert await started_by(owner, hook, {"state": "old"}) is None
 
     # Neither the same file, nor none, changes anything.
@@ -151,6 +165,17 @@ async def test_a_wrong_file_names_its_fault_and_a_right_one_reaches_new_workspac
         with pytest.raises(StartupError, match=f"is not valid at `{place}`: "):
             await load(server, path, text)
     assert await server.sql("SELECT id, version, deleted_at FROM definitions ORDER BY id") == before
+
+    # A trigger waits for its object type, and no member's change to that blocks a start.
+    async def enabled_after_a_start():
+        await load(server, path, BARE + ON_DEALS)
+        return await server.sql("SELECT type FROM triggers WHERE enabled")
+
+    assert await enabled_after_a_start() == []
+    await create_type(owner)
+    assert await enabled_after_a_start() == [("RECORD_CREATED",)]
+    await change(owner, "updateObjectType", "__typename", type="deal", attributes=DEAL[:1])
+    assert await enabled_after_a_start() == []
 
     monkeypatch.setattr(system_agents, "NEW_WORKSPACE_SECONDS", 0.01)
     ((home,),) = await server.sql("SELECT id FROM workspaces")
