@@ -1,27 +1,20 @@
 """Each test gets a database of its own, a scripted model, and servers on demand."""
 
-import asyncio
 import gc
-import itertools
 import os
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 from functools import cache
-from urllib.parse import urlsplit
 
 import aiohttp
-import asyncpg
 import pytest
 
 import app
-from infra.database import open_database
-from models.migrations import migrate
+from tests.support.databases import databases_of
 from tests.support.forking import ForkedProcess
 from tests.support.host import Host
 from tests.support.model_server import ModelServer
 from tests.support.servers import process_environment, serving
 from tests.support.stores import RedisServer, postgres_server
-
-_numbers = itertools.count()
 
 
 def pytest_configure():
@@ -39,44 +32,27 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
-async def _administer(cluster, statement):
-    connection = await asyncpg.connect(cluster)
-    await connection.execute(statement)
-    await connection.close()
-
-
-async def _create_database(cluster, name, template):
-    await _administer(cluster, f"CREATE DATABASE {name} TEMPLATE {template}")
-    return cluster.replace(f"{urlsplit(cluster).path}?", f"/{name}?")
-
-
-@asynccontextmanager
-async def _database(cluster, template):
-    name = f"test_{next(_numbers)}"
-    yield await _create_database(cluster, name, template)
-    await _administer(cluster, f"DROP DATABASE {name} (FORCE)")
+@pytest.fixture(scope="session")
+def cluster():
+    with postgres_server() as url:
+        yield url
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    async def make_template(url):
-        async with open_database(await _create_database(url, "migrated", "template0"), 2) as db:
-            await migrate(db)
+def databases(cluster):
+    with databases_of(cluster) as maker:
+        yield maker
 
-    with postgres_server() as url:
-        asyncio.run(make_template(url))
+
+@pytest.fixture
+def database_url(databases):
+    with databases.copy_of("migrated") as url:
         yield url
 
 
 @pytest.fixture
-async def database_url(cluster):
-    async with _database(cluster, "migrated") as url:
-        yield url
-
-
-@pytest.fixture
-async def empty_database_url(cluster):
-    async with _database(cluster, "template0") as url:
+def empty_database_url(databases):
+    with databases.copy_of("template0") as url:
         yield url
 
 

@@ -19,7 +19,16 @@ FAST_AND_ROOMY = {
     "fsync": "off",
     "full_page_writes": "off",
     "max_connections": "300",
+    "shared_buffers": "32MB",  # making or dropping a database looks through all of them
+    "wal_level": "minimal",
+    "max_wal_senders": "0",
 }
+MEMORY = Path("/dev/shm")
+
+
+def _quickest_folder():
+    """A database is 600 files. Containers often have too little shared memory for a cluster."""
+    return MEMORY if MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 4 * 2**30 else None
 
 
 def free_port():
@@ -47,7 +56,7 @@ class PostgresServer:
     """A Postgres that can be stalled, or stopped and started again."""
 
     def __enter__(self):
-        self._folder = tempfile.TemporaryDirectory(prefix="antiphon-test-")
+        self._folder = tempfile.TemporaryDirectory(prefix="antiphon-test-", dir=_quickest_folder())
         self._path = Path(self._folder.name)
         self._running = ExitStack()
         self.start()
