@@ -6,6 +6,7 @@ import math
 import random
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
 from inspect import isawaitable
 
 import pytest
@@ -37,6 +38,7 @@ SCHEMA = build_schema()._schema
 SWITCHES = [{"a": a, "b": b} for a in (True, False) for b in (True, False)]
 DIRECTIVES = ["", "", "", "@skip(if: $a)", "@include(if: $b)", "@skip(if: $b) @include(if: $a)"]
 USES_BOTH = "__typename @skip(if: $a) @include(if: $b)"
+parsed = lru_cache(maxsize=1)(parse)  # each document is executed many times in a row
 
 
 class Writer:
@@ -92,7 +94,7 @@ class Comparison:
         return await self.operations.prepare(request, self.context)
 
     async def stock(self, query, variables, root=None):
-        result = execute(self.schema, parse(query), root, self.context, variables)
+        result = execute(self.schema, parsed(query), root, self.context, variables)
         result = await result if isawaitable(result) else result
         errors = {"errors": list(map(format_error, result.errors))} if result.errors else {}
         return json.dumps({"data": result.data} | errors)
