@@ -12,6 +12,11 @@ _SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).viola
   .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
 
 
+async def painted(page):
+    """Waits until what the page has rendered is measured and on the screen."""
+    await page.evaluate(_PAINTED)
+
+
 async def assert_accessible(page):
     """axe finds nothing serious in the page as it is now."""
     if not await page.evaluate("'axe' in window"):
@@ -29,7 +34,7 @@ async def screenshots(page, name):
         await page.set_viewport_size(viewport)
         for scheme in ("dark", "light"):
             await page.emulate_media(color_scheme=scheme)
-            await page.evaluate(_PAINTED)
+            await painted(page)
             await page.screenshot(path=f"{folder}/{name}-{size}-{scheme}.png")
     await page.set_viewport_size(before)
-    await page.evaluate(_PAINTED)
+    await painted(page)

@@ -5,7 +5,7 @@ import signal
 
 from playwright.async_api import expect
 
-from tests.browser.looking import assert_accessible, screenshots
+from tests.browser.looking import assert_accessible, painted, screenshots
 from tests.support.client import eventually
 from tests.support.files import png
 from tests.support.model_server import Call, Gate, Refuse, Think
@@ -24,6 +24,13 @@ HAND_OVER = """(box) => {
   box.dispatchEvent(new ClipboardEvent("paste", { clipboardData: pasted, bubbles: true }));
   box.dispatchEvent(new DragEvent("drop", { dataTransfer: dropped, bubbles: true }));
 }"""
+# As a picture that loads would, in the very frame in which the older page comes in.
+GROW_WITH_OLDER = """(list) => new MutationObserver((_, observer) => {
+  if (!list.textContent.includes("Line 149.")) return;
+  observer.disconnect();
+  const rows = [...list.querySelectorAll("article")];
+  rows.find((row) => row.textContent.includes("Line 155.")).style.paddingBottom = "50px";
+}).observe(list, { childList: true, subtree: true })"""
 
 
 class Chat:
@@ -48,6 +55,11 @@ class Chat:
     async def ends_with(self, text):
         await expect(self.rows.last).to_contain_text(text)
         await expect(self.rows.last.get_by_role("button", name="Copy answer")).to_be_in_viewport()
+
+    async def copy(self, name):
+        await self.page.evaluate("navigator.clipboard.writeText('')")
+        await self.button(name).click()
+        return await eventually(lambda: self.page.evaluate("navigator.clipboard.readText()"))
 
     async def command(self, name):
         await self.box.fill(f"/{name}")
@@ -95,11 +107,8 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     assert host.ran == [("order", {"note": MARKUP})]
     assert (await owner.session(chat.id, "purpose"))["purpose"] == "Restocking"
     await expect(page.get_by_text("Plan: 1 of 2 done")).to_be_visible()
-    await chat.button("Copy answer").click()
-    copied = await page.evaluate("navigator.clipboard.readText()")
-    assert copied.startswith("I will order tea.\n\n**Ordered.**")
-    await chat.button("Copy code").click()
-    assert await page.evaluate("navigator.clipboard.readText()") == "order --tea"
+    assert (await chat.copy("Copy answer")).startswith("I will order tea.\n\n**Ordered.**")
+    assert await chat.copy("Copy code") == "order --tea"
     await expect(page.get_by_role("navigation", name="Chats")).to_contain_text("Ordered. <img")
 
     # Markup stays text, and a remote image is only a link.
@@ -176,6 +185,7 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await chat.command("invite")
     await page.get_by_role("option", name="Ada").click()
     await expect(chat.transcript).to_contain_text("added Ada")
+    await expect(chat.box).to_be_empty()
     await ada.send("Is it enough?", sessionId=chat.id)
     await expect(chat.transcript.get_by_role("article", name="Ada")).to_contain_text("enough?")
     await expect(page.get_by_role("switch", name="Ask the agent")).not_to_be_checked()
@@ -184,6 +194,7 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await assert_accessible(page)
     await screenshots(page, "chat-shared")
     await chat.box.press("Enter")
+    await expect(chat.button("Send")).to_be_enabled()
     await chat.box.press("Enter")
     await expect(chat.rows.last.locator("mark")).to_have_text("@Ada")
     await chat.button("Amend").click()
@@ -212,6 +223,8 @@ async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     async def is_read():
         return not (await owner.session(session_id, "unread"))["unread"]
 
+    await eventually(is_read)
+
     # An older page arrives above what is being read, and an answer below it. Neither moves it.
     older = Gate()
 
@@ -224,12 +237,15 @@ async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     await chat.transcript.evaluate("(list) => list.scrollTo(0, 0)")
     reading = chat.transcript.get_by_text("Line 152.")
     await expect(reading).to_be_in_viewport()
+    await painted(page)
     before = await reading.bounding_box()
+    await chat.transcript.evaluate(GROW_WITH_OLDER)
     older.open()
     await expect(chat.transcript.get_by_text("Line 149.")).to_be_attached()
     await page.unroute_all(behavior="wait")
     await owner.ask("From another window", sessionId=session_id)
-    await expect(chat.button("Stop")).to_be_hidden()
+    await expect(chat.transcript.get_by_role("status")).to_have_text("The agent is done.")
+    await painted(page)
     assert abs((await reading.bounding_box())["y"] - before["y"]) < 2
     assert not await is_read()
     await chat.button("Jump to the latest").click()

@@ -2,7 +2,7 @@
 
 import type { Message, SessionSnapshot } from "@antiphon/client";
 import { ArrowDown } from "lucide-react";
-import { useEffect, useMemo, useState } from "react";
+import { useEffect, useLayoutEffect, useMemo, useState } from "react";
 import { Virtualizer } from "virtua";
 import { Button, IconButton, Spinner } from "../../../ui";
 import { useConversing } from "../context";
@@ -12,6 +12,7 @@ import { toRows, withDraft } from "./rows";
 import { Said } from "./Said";
 import { Tail } from "./Tail";
 import styles from "./Transcript.module.css";
+import { useAnchor } from "./useAnchor";
 import { useFollowing } from "./useFollowing";
 
 /** Older messages load this many pixels before the top comes into view. */
@@ -20,7 +21,8 @@ const LOAD_AHEAD = 800;
 export function Transcript({ chat }: { chat: SessionSnapshot }) {
   const { store, session, myId } = useConversing();
   const { messages, hasOlder, draft, notices } = chat;
-  const { scroller, content, atEnd, toEnd } = useFollowing();
+  const { scroller, content, atEnd, follows, toEnd } = useFollowing();
+  const { note, hold } = useAnchor(scroller, "[data-row]", follows);
   const stored = useMemo(() => toRows(messages, hasOlder), [messages, hasOlder]);
   const rows = withDraft(stored, draft);
 
@@ -31,6 +33,7 @@ export function Transcript({ chat }: { chat: SessionSnapshot }) {
     const shift = rows.findIndex(({ key }) => key === seen.first) > 0;
     setSeen({ first, count: rows.length, shift });
   }
+  useLayoutEffect(hold, [hold, first]);
 
   const [olderFailed, setOlderFailed] = useState(false);
   function loadOlder() {
@@ -74,12 +77,18 @@ export function Transcript({ chat }: { chat: SessionSnapshot }) {
             scrollRef={scroller}
             shift={seen.shift}
             bufferSize={400}
-            onScroll={loadIfNearTop}
+            onScroll={() => {
+              note();
+              loadIfNearTop();
+            }}
             onScrollEnd={loadIfNearTop}
-            onResize={loadIfNearTop}
+            onResize={() => {
+              hold();
+              loadIfNearTop();
+            }}
           >
             {(row, index) => (
-              <div key={row.key} className={styles.row}>
+              <div key={row.key} className={styles.row} data-row>
                 {row.kind === "answer" ? (
                   <Answer steps={row.steps} draft={row.draft} last={index === rows.length - 1} />
                 ) : row.kind === "change" ? (

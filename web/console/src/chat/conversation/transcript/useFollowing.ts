@@ -45,5 +45,8 @@ export function useFollowing() {
     };
   }, [toEnd]);
 
-  return { scroller, content, atEnd, toEnd };
+  /** Unlike `atEnd`, this does not wait for a render. */
+  const follows = useCallback(() => place.current.follows, []);
+
+  return { scroller, content, atEnd, follows, toEnd };
 }
