@@ -1,8 +1,10 @@
 """One Chromium for all browser tests, and pages that fail a test on any error of theirs."""
 
+import asyncio
 import os
 import shutil
 import subprocess
+import time
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +25,21 @@ _FLAGS = [
 ]
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
   reportError(new Error(`CSP: ${event.violatedDirective} blocked ${event.blockedURI}`)))"""
+_DAY_SECONDS = 86_400
+_LONGEST_TEST_SECONDS = 180
+
+
+def pytest_itemcollected(item):
+    """Each is a long story, which a busy machine draws out, and some first wait for midnight."""
+    item.add_marker(pytest.mark.timeout(2 * _LONGEST_TEST_SECONDS))
+
+
+@pytest.fixture
+async def one_day():
+    """For a test that counts by the day or the month: it does not start just before UTC's ends."""
+    left = -time.time() % _DAY_SECONDS
+    if left < _LONGEST_TEST_SECONDS:
+        await asyncio.sleep(left)
 
 
 @pytest.fixture(scope="session")

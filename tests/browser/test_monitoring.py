@@ -3,6 +3,7 @@
 import csv
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.browser.looking import assert_accessible
@@ -11,6 +12,7 @@ from tests.support.model_server import Call, Refuse
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_watching_runs_and_narrowing_them_down(owner, model, new_page):
     routine_id = await owner.create_routine("Digest")
     model.script(Refuse(400, MARKUP))
@@ -48,7 +50,8 @@ async def test_watching_runs_and_narrowing_them_down(owner, model, new_page):
     await assert_accessible(page)
     await dialog.get_by_role("button", name="Cancel run").click()
     await expect(dialog).to_contain_text("Cancelled")
-    await page.keyboard.press("Escape")
+    # Escape would go to the run's toast, if that came after the dialog.
+    await dialog.get_by_role("button", name="Close").click()
 
     # What happens while the socket is down shows afterwards.
     online = False

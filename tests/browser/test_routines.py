@@ -1,5 +1,6 @@
 """Agents and routines in the console: building, firing, editing and sharing them."""
 
+import pytest
 from playwright.async_api import expect
 
 from tests.browser.looking import assert_accessible, screenshots
@@ -20,6 +21,7 @@ async def fire(page, url, state):
     return (await answer.json())["runId"]
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_building_a_routine_firing_its_webhook_and_watching_it_run(owner, model, console):
     page = await console(owner, "/routines")
     dialog = page.get_by_role("dialog")
@@ -55,6 +57,7 @@ async def test_building_a_routine_firing_its_webhook_and_watching_it_run(owner, 
     await screenshots(page, "routine-filter")
     await button(dialog, "Save").click()
     await page.get_by_role("switch", name="Active").click()
+    await expect(page.get_by_role("switch", name="Active")).to_be_checked()
     await expect(page.get_by_role("switch", name="Webhook 1 on")).to_be_checked()
     await assert_accessible(page)
 
@@ -85,11 +88,12 @@ async def test_building_a_routine_firing_its_webhook_and_watching_it_run(owner, 
     await runs.first.get_by_role("button").click()
     await expect(dialog.get_by_role("group", name="input")).to_contain_text("billing")
     await expect(dialog.get_by_role("group", name="output")).to_have_text("By hand")
-    await page.keyboard.press("Escape")
+    await button(dialog, "Close").click()
 
     await button(page, "More for Triage").click()
     await page.get_by_role("menuitem", name="Delete").click()
     await button(dialog, "Delete").click()
+    await button(page, "Restore").hover()  # a toast stays for as long as the pointer is on it
     await expect(page.get_by_text("No routines yet")).to_be_visible()
     await button(page, "Restore").click()
     await expect(page.get_by_role("link", name="Triage")).to_be_visible()

@@ -73,6 +73,7 @@ async def look(page, name):
     await screenshots(page, f"settings-{name}")
 
 
+@pytest.mark.usefixtures("one_day")
 async def test_an_owner_sets_up_the_workspace(server, owner, model, console, backend):
     page = await console(owner, "/settings")
     await expect(sections(page)).to_have_text(OWNERS_SECTIONS)
@@ -97,6 +98,7 @@ async def test_an_owner_sets_up_the_workspace(server, owner, model, console, bac
     await look(page, "keys")
     await press(page, "Revoke Backend")
     await submit(page, "Revoke")
+    await expect(page.get_by_role("dialog")).to_be_hidden()  # it hides every row from its role
     await expect(row(page, "Backend")).to_have_count(0)
     assert (await refused(keyed.query("{ viewer { permissions } }"))).code == "UNAUTHENTICATED"
 

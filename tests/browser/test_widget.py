@@ -89,6 +89,7 @@ async def test_chatting_from_the_hosts_page(start, model, new_page):
         await button("Stop").click()
         await expect(chat.get_by_text("Stopped")).to_be_visible()
         await expect(chat.get_by_text("Once upon")).to_have_count(1)
+        await expect(chat.get_by_role("alert")).to_have_count(0)
 
         async with page.expect_file_chooser() as opened:
             await button("Attach files").click()
@@ -104,11 +105,13 @@ async def test_chatting_from_the_hosts_page(start, model, new_page):
         await expect(log).to_contain_text("list.txt")
         await button("Retry").click()
         await expect(log).to_contain_text("Better now.")
+        await expect(heard.last).to_have_text("turn-end")
 
         # One refused token is replaced unseen. If the next is refused too, the text is kept.
         await chat.evaluate(GIVE_TOKENS, 1)
         await say("Still there?", "Yes.")
         await expect(log).to_contain_text("Yes.")
+        await expect(heard.last).to_have_text("turn-end")
         assert await page.evaluate("asked") == [False, True]
         await chat.evaluate(GIVE_TOKENS, 2)
         await say("Keep this", "Kept.")
@@ -119,6 +122,7 @@ async def test_chatting_from_the_hosts_page(start, model, new_page):
         await expect(box).to_have_value("Keep this")
         await box.press("Enter")
         await expect(log).to_contain_text("Kept.")
+        await expect(heard.last).to_have_text("turn-end")
         await button("New chat").click()
         await expect(heard.last).to_have_text("session-end")
         await expect(button("What is in my notes?")).to_be_visible()
