@@ -3,16 +3,15 @@
 import gc
 import os
 from contextlib import AsyncExitStack
-from functools import cache
 
 import aiohttp
 import pytest
 
-import app
 from tests.support.databases import databases_of
 from tests.support.forking import ForkedProcess
 from tests.support.host import Host
 from tests.support.model_server import ModelServer
+from tests.support.remembering import share_between_servers
 from tests.support.servers import process_environment, serving
 from tests.support.stores import RedisServer, postgres_server
 
@@ -23,7 +22,7 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith(("ANTIPHON_", *providers)) and not name.startswith("ANTIPHON_TEST_"):
             del os.environ[name]
-    app.build_schema = cache(app.build_schema)  # it is a third of the cost of starting a server
+    share_between_servers()
 
 
 def pytest_collection_finish():
