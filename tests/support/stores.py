@@ -32,8 +32,10 @@ def _quickest_folder():
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
+    """Left in TIME_WAIT, so for a minute it goes only to a server that asks for it by number."""
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 
