@@ -26,6 +26,7 @@ async def trial(start, model, host, monkeypatch):
         yield Trial(world, rows)
 
 
+@pytest.mark.timeout(300)
 async def test_each_caller_gets_what_the_table_says(trial):
     for rule in RULES:
         await trial.run(rule)
