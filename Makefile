@@ -2,7 +2,7 @@
 
 PYTHON ?=
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 PACKAGING := pyproject.toml constraints.txt launcher.py
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
@@ -23,7 +23,7 @@ test: check pytest ## Run the checks, then the tests. ARGS goes to pytest. With 
 # The first command compiles what the workers would otherwise each compile for themselves.
 pytest: install
 	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only -qq >/dev/null || true
-	$(BIN)/pytest -n 5 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 5 --dist worksteal $(ARGS)
 
 check: check-python check-web ## Check lint, formatting, types and imports, and run the unit tests in web/.
 
@@ -77,16 +77,18 @@ $(BIN)/pip:
 
 $(RUNTIME): $(PACKAGING) | $(BIN)/pip
 	@echo "Installing Antiphon into .venv"
-	@$(INSTALL) .
+	@$(INSTALL) -e .
 	@touch $@
 
+# uv takes a fifth of pip's time, but does not read pip's settings, which may name a mirror.
 $(DEV): $(PACKAGING) | $(BIN)/pip
 	@echo "Installing Antiphon and its development tools into .venv"
-	@$(INSTALL) ".[dev]"
+	@$(INSTALL) uv
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e ".[dev]" || $(INSTALL) -e ".[dev]"
 	@touch $@ $(RUNTIME)
 
 %/clients/node_modules/.package-lock.json: %/clients/package.json %/clients/package-lock.json
-	cd $*/clients && npm ci --ignore-scripts
+	cd $*/clients && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 web/node_modules/.package-lock.json: web/package-lock.json
