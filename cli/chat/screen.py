@@ -5,7 +5,7 @@ import readline
 import sys
 import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
@@ -61,7 +61,7 @@ class Screen:
         self._piped = not sys.stdout.isatty()
         self._console = Console(stderr=self._piped)
         self._draft = _Draft()
-        self._live = False
+        self._live: Live | None = None
         self._shown_calls: set[tuple[str, str]] = set()
         self.can_ask = sys.stdin.isatty() and not self._piped
 
@@ -90,13 +90,13 @@ class Screen:
             return
         with (
             _without_echo(),
-            Live(self._draft, console=self._console, transient=True, refresh_per_second=15),
+            Live(self._draft, console=self._console, transient=True, refresh_per_second=15) as live,
         ):
-            self._live = True
+            self._live = live
             try:
                 yield
             finally:
-                self._live, self._draft.running = False, {}
+                self._live, self._draft.running = None, {}
                 self.drop_draft()
 
     def draft(self, text: str, reasoning: bool, reset: bool) -> None:
@@ -160,7 +160,9 @@ class Screen:
         self._print(one_line(text), "red", wrap=False)
 
     def _print(self, text: str, style: str = "", *, wrap: bool = True) -> None:
-        self._console.print(Text(printable(text), style), soft_wrap=not wrap or self._piped)
+        # Rich counts the lines to erase before it writes. A redraw in between would lose a line.
+        with self._live._lock if self._live else nullcontext():
+            self._console.print(Text(printable(text), style), soft_wrap=not wrap or self._piped)
 
 
 @contextmanager
