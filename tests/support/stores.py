@@ -19,12 +19,23 @@ FAST_AND_ROOMY = {
     "fsync": "off",
     "full_page_writes": "off",
     "max_connections": "300",
+    "shared_buffers": "32MB",  # making or dropping a database looks through all of them
+    "wal_level": "minimal",
+    "max_wal_senders": "0",
 }
+MEMORY = Path("/dev/shm")
+
+
+def _quickest_folder():
+    """A database is 600 files. Containers often have too little shared memory for a cluster."""
+    return MEMORY if MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 4 * 2**30 else None
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
+    """Left in TIME_WAIT, so for a minute it goes only to a server that asks for it by number."""
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 
@@ -47,7 +58,7 @@ class PostgresServer:
     """A Postgres that can be stalled, or stopped and started again."""
 
     def __enter__(self):
-        self._folder = tempfile.TemporaryDirectory(prefix="antiphon-test-")
+        self._folder = tempfile.TemporaryDirectory(prefix="antiphon-test-", dir=_quickest_folder())
         self._path = Path(self._folder.name)
         self._running = ExitStack()
         self.start()
