@@ -52,6 +52,7 @@ class McpServer(Row):
     risks: dict[str, ToolRisk] = column(DOCUMENT, dict)  # set by whoever manages it
     failures: int = 0  # checks in a row
     listed_at: datetime | None = column(INSTANT, None)
+    checked_at: datetime | None = column(INSTANT, None)  # when the last check began
     check_at: datetime | None = column(INSTANT, None)
     flow: str | None = column(Text, None)  # a digest of the open OAuth flow and who began it
     created_at: datetime = column(INSTANT, now)

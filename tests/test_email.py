@@ -18,6 +18,7 @@ from infra.email import Mailer, NotSent
 from infra.errors import StartupError
 from infra.settings import Settings, load
 from models.base import now
+from services.connectors import notify_broken
 from services.inbox.notifying import notify
 from tests.support.client import refused
 from tests.support.inbox import SETTINGS, fail_a_run, jobs_done, notices, prefer
@@ -103,6 +104,17 @@ async def set_address(client, address):
         "setNotificationEmail", "SetNotificationEmailInput", SETTINGS, address=address
     )
     return changed["notificationSettings"]
+
+
+async def test_a_broken_connector_is_mailed_to_those_who_manage_it(server, owner, mailbox):
+    await prefer(owner, "CONNECTION_BROKEN", email=True)
+    ((workspace_id,),) = await server.sql("SELECT id FROM workspaces")
+    async with server.db.transaction() as tx:
+        await notify_broken(tx, workspace_id, None, "Wiki", "It answered HTTP 503.")
+    await jobs_done(server)
+    ((_, message),) = mailbox.messages
+    assert message["subject"] == "Wiki is not working"
+    assert "It answered HTTP 503." in message.get_content()
 
 
 async def test_only_chosen_types_are_mailed_and_each_once(server, owner, model, mailbox):

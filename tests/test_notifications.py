@@ -165,6 +165,7 @@ async def test_any_type_but_waiting_can_be_muted(server, owner, model):
             {"type": "ROUTINE_NOTICE", "inApp": True, "email": False, "fixed": False},
             {"type": "INVITATION", "inApp": True, "email": False, "fixed": False},
             {"type": "MENTION", "inApp": True, "email": False, "fixed": False},
+            {"type": "CONNECTION_BROKEN", "inApp": True, "email": False, "fixed": False},
         ],
     }
     for name in ("Muted", "Heard"):

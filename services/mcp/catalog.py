@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -60,7 +61,8 @@ def headers_of(entry: Entry) -> list[str]:
 
 def read_catalog(path: Path) -> dict[str, Entry]:
     file, entries = read_toml(path, _File), dict[str, Entry]()
-    for kind, listed in (("http", file.http), ("stdio", file.stdio)):
+    kinds: dict[str, Sequence[Entry]] = {"http": file.http, "stdio": file.stdio}
+    for kind, listed in kinds.items():
         for number, entry in enumerate(listed, 1):
             fault = _http_fault(entry) if isinstance(entry, HttpEntry) else _settle(entry, path)
             if entry.id in entries:

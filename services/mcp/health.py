@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from infra.database import Queries, Statement, as_row
 from models.base import now
@@ -50,7 +50,8 @@ async def check(ctx: Context, server_id: str) -> McpServer | None:
     server = await ctx.db.first(ONE, wanted=server_id)
     if server is None or server.status == McpStatus.DISCONNECTED:
         return server
-    found, known = await _look(ctx, server), server.model_dump(include=set(_OFFERED))
+    began = {"checked_at": now()}
+    found, known = began | await _look(ctx, server), server.model_dump(include=set(_OFFERED))
     if all(found.get(name, known[name]) == known[name] for name in _OFFERED):
         # Nothing that a shelf holds has changed, so no process need read its shelves again.
         times = {name: value for name, value in found.items() if name not in _OFFERED}
@@ -92,11 +93,12 @@ async def _look(ctx: Context, server: McpServer) -> dict[str, Any]:
 async def _store(
     db: Queries, server: McpServer, values: dict[str, Any], status: McpStatus
 ) -> McpServer | None:
-    """Unless it has been changed meanwhile, which makes what was found out of date."""
+    """Unless a change, or a check that began later, has made what was found out of date."""
     unchanged = update(mcp_servers).where(
         mcp_servers.c.id == server.id,
         mcp_servers.c.revision == server.revision,
         mcp_servers.c.status == status,
+        func.coalesce(mcp_servers.c.checked_at <= values["checked_at"], True),
     )
     return await db.first(
         Statement(unchanged.values(values).returning(mcp_servers), as_row(McpServer))

@@ -56,7 +56,7 @@ async def add_server(ctx: Context, caller: Caller, fields: Mapping[str, Any]) ->
         entry, fields = _from_catalog(ctx, caller, fields)
     elif missing := [name for name in ("name", "url") if name not in fields]:
         raise invalid(missing[0], "must be given, unless `catalogId` is")
-    values = {"timeout_seconds": DEFAULT_TIMEOUT_SECONDS} | _checked(fields)
+    values = _checked({"timeout_seconds": DEFAULT_TIMEOUT_SECONDS, **fields})
     access = await changed_access(ctx, Access(), fields)
     server = McpServer(
         id=new_id("mcp"),

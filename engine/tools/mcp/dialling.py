@@ -6,14 +6,16 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 from mcp import Client, types
 from mcp.shared.exceptions import MCPError, SessionNotFoundError
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
 from engine.tools.base import NoAnswer, Outcome
-from engine.tools.mcp.links import DECLARED, Link, NeedsInput
+from engine.tools.mcp.links import DECLARED, MAX_DECLARED, Link, NeedsInput
 from engine.tools.mcp.oauth import OAuth
 from engine.tools.mcp.results import bounded, result_of
+from engine.tools.mcp.transport import MAX_RESPONSE_BYTES
 from engine.tools.mcp.troubles import trouble_of, was_not_run
 from models.mcp import McpServer
 from models.tools import ToolCallState
@@ -28,7 +30,6 @@ from services.tools.descriptors import Tool
 LIST_SECONDS = 30
 IDLE_SECONDS = 600
 MAX_PAGES = 50
-MAX_DECLARED = 1000
 NEEDS_INPUT = "The tool did not finish: it asked for more input, which cannot be given here."
 _LOST = (types.CONNECTION_CLOSED, types.PARSE_ERROR)  # the SDK's, for an answer it could not read
 
@@ -110,7 +111,7 @@ class Dialler:
                 raise trouble_of(error) from None
             if not isinstance(error, MCPError) or error.code in _LOST:
                 raise NoAnswer(str(trouble_of(error))) from None
-            result = bounded(f"The server refused the call: {error.message}")
+            result = bounded(f"The server answered with an error: {error.message}")
             failed = in_doubt = True
         state = ToolCallState.FAILED if failed else ToolCallState.SUCCEEDED
         return Outcome(result, state, secrets=[*link.secrets]), in_doubt
@@ -135,8 +136,8 @@ async def _declared(client: Client) -> list[Any]:
     for _ in range(MAX_PAGES):
         page = await client.list_tools(cursor=cursor)
         tools += (page.meta or {})[DECLARED]
-        if len(tools) > MAX_DECLARED:
+        if len(tools) > MAX_DECLARED or len(msgspec.json.encode(tools)) > MAX_RESPONSE_BYTES:
             break
         if (cursor := page.next_cursor) is None:  # an empty one is a cursor
             return tools
-    raise Trouble(f"It lists more than {MAX_DECLARED:,} tools or {MAX_PAGES} pages.")
+    raise Trouble(f"It lists more than {MAX_DECLARED:,} tools, {MAX_PAGES} pages or 8 MB.")

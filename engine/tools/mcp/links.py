@@ -10,6 +10,7 @@ from typing import Any, TextIO, cast
 
 import anyio
 import httpx2
+import msgspec
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
@@ -23,8 +24,10 @@ from services.mcp.access import ONE
 from services.mcp.catalog import Entry, StdioEntry
 from services.mcp.credentials import Access, access_of, secrets_in
 from services.mcp.port import Trouble
+from services.tools.schemas import MAX_SCHEMA_BYTES
 
 OPEN_SECONDS = 30
+MAX_DECLARED = 1000
 DECLARED = "antiphon/declared"  # in a listing's `_meta`: its tools as the server wrote them
 
 
@@ -99,7 +102,8 @@ class Link:
         if not server.stdio:
             access = await access_of(self._ctx, server)
             self.secrets = access.secrets()
-            return self._over_http(access, access.oauth and OAuth(self._ctx, server, access).auth())
+            auth = OAuth(self._ctx, server, access).auth() if access.oauth else None
+            return self._over_http(access, auth)
         entry = catalog.get(server.catalog_id or "")
         if not isinstance(entry, StdioEntry) or not entry.serves(server.workspace_id):
             raise Trouble("The operator's file no longer has it.")
@@ -178,16 +182,16 @@ async def _screen(message: MCPMessage[Any], call_next: SendNext) -> dict[str, An
         raise NeedsInput
     if message.method == "tools/list" and isinstance(tools := result.get("tools"), list):
         # The SDK refuses a whole listing for one bad tool. It needs only those with headers to set.
-        return result | {
-            "tools": [*filter(None, map(_for_headers, tools))],
-            "_meta": {DECLARED: tools},
-        }
+        known = [*filter(None, map(_for_headers, tools[:MAX_DECLARED]))]
+        return result | {"tools": known, "_meta": {DECLARED: tools}}
     return result
 
 
 def _for_headers(tool: Any) -> dict[str, Any] | None:
     match tool:
         case {"name": str(name), "inputSchema": {"properties": dict(properties)}}:
-            kept = {key: each for key, each in properties.items() if isinstance(each, dict)}
-            return {"name": name, "inputSchema": {"type": "object", "properties": kept}}
+            text = msgspec.json.encode(properties)
+            if b"x-mcp-header" in text and len(text) <= MAX_SCHEMA_BYTES:
+                kept = {key: each for key, each in properties.items() if isinstance(each, dict)}
+                return {"name": name, "inputSchema": {"type": "object", "properties": kept}}
     return None

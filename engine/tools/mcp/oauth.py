@@ -80,6 +80,9 @@ async def _step() -> AsyncIterator[None]:
     except PreRegistrationRequiredError:
         raise Trouble(_NEEDS_A_CLIENT) from None
     except OAuthError as error:
-        what, cause = str(error)[:300].partition(". ")[0], error.__cause__  # then advice on the SDK
+        what = str(error)[:300].partition(". ")[0]  # the rest is advice on using the SDK
+        cause = error.__cause__
+        while isinstance(cause, OAuthError):
+            cause = cause.__cause__
         why = f" ({cause})" if isinstance(cause, httpx2.ConnectError) else ""
         raise Trouble(f"The authorization failed. {what}{why}.") from None

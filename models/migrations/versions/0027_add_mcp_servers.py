@@ -24,7 +24,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.JSON(), nullable=False) for name in ("tools", "left_out", "risks")),
         sa.Column("stdio", sa.Boolean(), nullable=False),
         sa.Column("access", sa.LargeBinary(), nullable=False),
-        *(sa.Column(name, INSTANT) for name in ("listed_at", "check_at")),
+        *(sa.Column(name, INSTANT) for name in ("listed_at", "checked_at", "check_at")),
         sa.Column("created_at", INSTANT, nullable=False),
     )
     op.create_index("mcp_servers_by_owner", "mcp_servers", ["workspace_id", "owner_id"])
