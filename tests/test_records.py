@@ -293,10 +293,9 @@ async def test_the_manual_works_and_a_list_takes_no_query_per_record(owner, coun
     document = """{ records(first: 9) { nodes { type { key } owner { name }
       comments(first: 9) { nodes { author { name } definition { name } } }
       history(first: 9) { nodes { runId member { name } } } } } }"""
-    counts = set()
-    for _ in range(3):
+    for _ in range(8):
         record_id = await create_record(owner, {"name": "N"})
         await change(owner, "createRecordComment", "__typename", recordId=record_id, text="Hm")
-        nodes, count = await counted(owner, document)
-        counts.add(count)
-    assert (len(nodes), len(counts)) == (4, 1)
+    nodes, count = await counted(owner, document)
+    assert len(nodes) == 9
+    assert count <= 7  # one for each field that loads; those of members may share one
