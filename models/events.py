@@ -29,6 +29,7 @@ class EventType(StrEnum):
     WAIT = "WAIT"
     PLAN = "PLAN"
     COMPACTION = "COMPACTION"
+    SCHEMA_DRAFT = "SCHEMA_DRAFT"
 
 
 class Event(Row):

@@ -45,6 +45,11 @@ class SessionMode(StrEnum):
     DISCUSSION = "DISCUSSION"
 
 
+class WorkMode(StrEnum):
+    EXECUTE = "EXECUTE"
+    ARCHITECT = "ARCHITECT"
+
+
 class ParticipantRole(StrEnum):
     VIEW = "VIEW"
     POST = "POST"
@@ -102,6 +107,7 @@ class Session(Row):
     invited_count: int = 0  # participants besides the owner
     has_others_words: bool = False  # someone but the owner has written here, so every write asks
 
+    work_mode: WorkMode = column(Text, WorkMode.EXECUTE)
     approval_mode: ApprovalMode = column(Text, ApprovalMode.ASK)
     declines_approvals: bool = False  # its version's `decline_approvals_on_message`
     browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # of the last message read

@@ -7,7 +7,6 @@ import strawberry
 
 from resolvers import (
     activity,
-    architect,
     audit,
     deliveries,
     documents,
@@ -73,7 +72,6 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **documents.NODES,
     **skills.NODES,
     **memory.NODES,
-    **architect.NODES,
     **drafts.NODES,
     **setup_requests.NODES,
     **secrets.NODES,

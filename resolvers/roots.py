@@ -4,7 +4,6 @@ import strawberry
 
 from resolvers.activity import ActivityQueries
 from resolvers.agents import AgentMutations, AgentQueries
-from resolvers.architect import ArchitectMutations, ArchitectQueries
 from resolvers.audit import AuditQueries
 from resolvers.deliveries import DeliveryMutations, DeliveryQueries
 from resolvers.documents import DocumentMutations, DocumentQueries
@@ -64,7 +63,6 @@ class Query(
     DocumentQueries,
     SkillQueries,
     MemoryQueries,
-    ArchitectQueries,
     DraftQueries,
     SetupRequestQueries,
     SecretQueries,
@@ -103,7 +101,6 @@ class Mutation(
     DocumentMutations,
     SkillMutations,
     MemoryMutations,
-    ArchitectMutations,
     DraftMutations,
     SetupRequestMutations,
     SecretMutations,

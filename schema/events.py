@@ -8,6 +8,7 @@ import strawberry
 from models import events as plain
 from models.base import now
 from models.events import EventType
+from models.schema_drafts import DraftAction
 from models.summaries import CompactionOutcome
 from schema.fields import described
 from schema.messages import Failure, Message, Turn
@@ -97,6 +98,16 @@ class CompactionFinished(StoredEvent):
     session: Session = described("The session afterwards, with its `summary`.")
 
 
+strawberry.enum(DraftAction, description="What was done to a session's draft of object types.")
+
+
+@strawberry.type(description="The draft of object types has changed. `schemaDraft` reads it.")
+class SchemaDraftChanged(StoredEvent):
+    action: DraftAction = described("What was done. After PUBLISH or DISCARD there is no draft.")
+    type_key: str | None = described("The type concerned. Null for PUBLISH and DISCARD.")
+    sample_key: str | None = described("The sample record concerned, if any.")
+
+
 @strawberry.type
 class _Delta:
     message_id: strawberry.ID = described("The id that the message will be stored under.")
@@ -132,6 +143,7 @@ EVENT_TYPES = (
     BrowserCallChanged,
     PlanChanged,
     CompactionFinished,
+    SchemaDraftChanged,
     TextDelta,
     ReasoningDelta,
     UpToDate,
@@ -213,6 +225,14 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
                 automatic=detail["automatic"] == "True",
                 error=error,
                 session=Session.of(changes.session),
+            )
+        case EventType.SCHEMA_DRAFT:
+            assert event.detail is not None
+            return SchemaDraftChanged(
+                **common,
+                action=DraftAction(event.detail["action"]),
+                type_key=event.detail.get("type"),
+                sample_key=event.detail.get("sample"),
             )
         case EventType.WAIT:
             wait = changes.waits[subject]

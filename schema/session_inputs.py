@@ -30,6 +30,7 @@ class SessionFilter:
     root_id: strawberry.ID | None = optional("Only this session and its sub-agents.")
     scope: SessionScope | None = optional("The default is ALL.")
     phase: rows.SessionPhase | None = optional("Only sessions in this phase.")
+    work_mode: rows.WorkMode | None = optional("Only sessions in this work mode.")
     outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
     agent_id: strawberry.ID | None = optional("Only those with this agent.")
     search: str | None = optional("Text in the title, or in the agent's or a participant's name.")
@@ -57,6 +58,9 @@ class _DetailsInput:
     context: list[ContextPairInput] | None = optional("Up to 20 pairs, which replace any before.")
     metadata: JSON | None = optional("The client's own JSON, up to 16 KB. It replaces any before.")
     mode: rows.SessionMode | None = optional("The default is UNDECIDED.")
+    work_mode: rows.WorkMode | None = optional(
+        "The default is EXECUTE. ARCHITECT is for chats, and for those who make or edit agents."
+    )
     is_space: bool | None = optional("Marks a shared session as a space.")
 
     def details(self) -> dict[str, Any]:

@@ -41,6 +41,10 @@ strawberry.enum(
     rows.SessionKind,
     description="A person opens a CHAT. Runs work in a RUN, and sub-agents in a CHILD.",
 )
+strawberry.enum(
+    rows.WorkMode,
+    description="In ARCHITECT, the agent can also build agents, routines and object types.",
+)
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
 strawberry.enum(
     SessionScope,
@@ -62,6 +66,7 @@ class Session(HasSummary, HasOverview, Node):
     phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
     parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
     mode: rows.SessionMode = described("Whether every message wakes the agent.")
+    work_mode: rows.WorkMode = described("Whether its agent has the architect's tools.")
     is_space: bool = described("Whether it is a lasting place for its people, as a channel is.")
     participant_count: int = described("How many people take part, the owner included.")
     has_others_words: bool = described(
@@ -239,6 +244,7 @@ class Session(HasSummary, HasOverview, Node):
             phase=row.phase,
             parked_on=row.parked_on,
             mode=row.mode,
+            work_mode=row.work_mode,
             is_space=row.is_space,
             participant_count=row.invited_count + (row.owner_id is not None),
             has_others_words=row.has_others_words,

@@ -225,6 +225,7 @@ async def _new_child(commits: Commits, parent: State, wait: Wait) -> State:
     if call.arguments.get("context") == "fork":
         (step,) = await commits.tx.all(_MESSAGE, wanted=call.message_id)
         session.inherits_until = session.next_position = step.position or 0
+        session.work_mode = origin.work_mode  # so that its request begins as its parent's does
         session.model, session.purpose, session.context = step.model, origin.purpose, origin.context
         session.browser_tools = origin.browser_tools
         if read := await commits.tx.first(_STEP_INPUT, wanted=origin.id, ids=[step.id]):

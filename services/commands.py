@@ -8,9 +8,10 @@ from sqlalchemy import select
 
 from infra.database import Statement
 from models.agents import AgentStatus, definitions
-from models.sessions import ParticipantRole, Session, SessionKind, SessionMode
+from models.sessions import ParticipantRole, Session, SessionKind, SessionMode, WorkMode
 from models.turns import Turn, TurnOutcome
 from services.access import ANY_ID, Caller, usable_by
+from services.architect.mode import may_architect
 from services.context import Context
 from services.permissions import Permission
 from services.turns.people import owns
@@ -163,6 +164,24 @@ COMMANDS = (
         lambda now: now.edits_chat,
         argument="mode",
         hint="<ASSISTANT | DISCUSSION>",
+    ),
+    Command(
+        "architect",
+        "Build agents, routines and object types",
+        "updateSession",
+        lambda now: (
+            now.edits_chat
+            and now.session.work_mode == WorkMode.EXECUTE
+            and may_architect(now.caller)
+        ),
+        fixed={"workMode": WorkMode.ARCHITECT.value},
+    ),
+    Command(
+        "execute",
+        "Leave architect mode",
+        "updateSession",
+        lambda now: now.edits_chat and now.session.work_mode == WorkMode.ARCHITECT,
+        fixed={"workMode": WorkMode.EXECUTE.value},
     ),
     Command(
         "rename",

@@ -32,7 +32,7 @@ _TITLE_CHARACTERS = 500 - len(_SUFFIX)
 _CARRIED_OVER = (
     *("workspace_id", "definition_id", "version", "requires_purpose", "declines_approvals"),
     *("purpose", "model", "timezone", "context", "client_metadata"),
-    *("approval_mode", "has_others_words", "loaded_groups"),
+    *("approval_mode", "has_others_words", "loaded_groups", "work_mode"),
 )
 
 _ONE_SNAPSHOT = Statement(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"), as_record)

@@ -108,6 +108,7 @@ _FAMILIES = {
 }
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "phase": sessions.c.phase == bindparam("phase", type_=Text),
+    "work_mode": sessions.c.work_mode == bindparam("work_mode", type_=Text),
     "outcome": sessions.c.last_outcome == bindparam("outcome", type_=Text),
     "agent_id": sessions.c.definition_id == bindparam("agent_id", type_=ID),
     "metadata": sessions.c.client_metadata.contains(bindparam("metadata", type_=JSONB)),

@@ -10,11 +10,12 @@ from infra.database import Queries
 from models.agents import Definition
 from models.base import new_id, now
 from models.parts import ChangeKind, ChangePart
-from models.sessions import Session, SessionKind, SessionMode
+from models.sessions import Session, SessionKind, SessionMode, WorkMode
 from models.tools import ApprovalMode
 from models.waits import WaitKind
 from services.access import Caller
 from services.agents import active_agent, agent_not_active
+from services.architect.mode import require_architect
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, too_large
 from services.model_choice import check_model
@@ -36,7 +37,7 @@ _CONTEXT_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 Pairs = Sequence[tuple[str, str]]
 Details = Mapping[str, Any]
 """Any of `title`, `purpose`, `model`, `approval_mode`, `context` (as pairs), `metadata`, `mode`,
-`is_space` and `agent_id`, where None is the general chat."""
+`work_mode`, `is_space` and `agent_id`, where None is the general chat."""
 
 
 class Transcript(Protocol):
@@ -188,6 +189,8 @@ def _checked_columns(ctx: Context, caller: Caller, details: Details) -> dict[str
         columns["approval_mode"] = columns["approval_mode"] or ApprovalMode.ASK
     if "mode" in columns:
         columns["mode"] = columns["mode"] or SessionMode.UNDECIDED
+    if "work_mode" in columns:
+        columns["work_mode"] = columns["work_mode"] or WorkMode.EXECUTE
     if "is_space" in columns:
         columns["is_space"] = bool(columns["is_space"])
     if "context" in columns:
@@ -225,6 +228,8 @@ def _set_details(edit: Edit, caller: Caller, columns: Mapping[str, Any], *, shar
         raise invalid("isSpace", "needs a shared session; invite someone first")
     if columns.get("mode") == SessionMode.DISCUSSION and edit.session.kind != SessionKind.CHAT:
         raise invalid("mode", "cannot be DISCUSSION in a run's session")
+    if columns.get("work_mode") == WorkMode.ARCHITECT:
+        require_architect(caller, edit.session.kind)
     set_mode(edit, caller.member_id, columns.get("mode", edit.session.mode))
     _set_columns(edit, columns)
 

@@ -48,20 +48,28 @@ async def apply_setup(
     ctx: Context, caller: Caller, wanted: WantedSetup
 ) -> tuple[Definition, list[str]]:
     """Also returns the grants that running for an audience has removed."""
-    removed = []
-    if wanted.template_id is not None:
-        wanted = await _over_template(ctx, caller, wanted)
+    wanted = await over_template(ctx, caller, wanted)
     async with definitions.saving(ctx, caller) as tx:
-        definition = await _write_definition(ctx, tx, caller, wanted)
-        if wanted.sets_schedule:
-            on = any(each.schedule and each.enabled for each in await triggers_in(tx, definition))
-            removed = await put_schedule(tx, caller, definition, wanted.schedule, enabled=on)
-        if wanted.triggers is not None:
-            await _write_triggers(ctx, tx, caller, definition, wanted.triggers)
+        return await write_setup(ctx, tx, caller, wanted)
+
+
+async def write_setup(
+    ctx: Context, tx: Queries, caller: Caller, wanted: WantedSetup
+) -> tuple[Definition, list[str]]:
+    """Within `saving`, and after `over_template`."""
+    removed = []
+    definition = await _write_definition(ctx, tx, caller, wanted)
+    if wanted.sets_schedule:
+        on = any(each.schedule and each.enabled for each in await triggers_in(tx, definition))
+        removed = await put_schedule(tx, caller, definition, wanted.schedule, enabled=on)
+    if wanted.triggers is not None:
+        await _write_triggers(ctx, tx, caller, definition, wanted.triggers)
     return definition, removed
 
 
-async def _over_template(ctx: Context, caller: Caller, wanted: WantedSetup) -> WantedSetup:
+async def over_template(ctx: Context, caller: Caller, wanted: WantedSetup) -> WantedSetup:
+    if wanted.template_id is None:
+        return wanted
     if wanted.definition_id is not None:
         raise invalid("templateId", "makes a new definition, so leave out `definitionId`")
     offered = await offered_templates(ctx, caller, wanted.kind)

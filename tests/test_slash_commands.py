@@ -10,7 +10,16 @@ from tests.support.team import add, colleague, gather_team, id_of
 FIELDS = "commands { name description argumentHint operation input argumentField }"
 MUTATIONS = build_schema()._schema.mutation_type.fields
 ARCHIVED = {"recap", "remove", "fork", "aside"}
-OWNERS = ARCHIVED | {"compact", "invite", "mode", "rename", "agent", "model", "archive"}
+OWNERS = ARCHIVED | {
+    "compact",
+    "invite",
+    "mode",
+    "rename",
+    "agent",
+    "model",
+    "archive",
+    "architect",
+}
 
 
 async def commands(client, session_id):
@@ -58,6 +67,9 @@ async def test_every_command_is_offered_when_it_applies_and_can_be_run(start, mo
     assert await names(asker) == {"recap"}
     await run(owner, "agent", await owner.create_agent("Other"))
     await run(owner, "rename", "Plans")
+    await run(owner, "architect")
+    assert "architect" not in await names(owner)
+    await run(owner, "execute")
     await run(owner, "model", "openai:other")
     await run(owner, "invite", await id_of(await colleague(server)))
     reader = await server.member("Eve", Role.VIEWER)

@@ -34,6 +34,9 @@ To try out a front end, put any of these words in a message:
 - **artifact**: a published document
 - **approval**: a tool call that waits for your approval
 - **delegate**: a sub-agent, if I have the `orchestration` tools
+- **architect**: a request to switch to architect mode
+- **routine**: in architect mode, a routine for you to approve
+- **draft**: in architect mode, a draft of an object type
 - **call** `NAME {json}`: a call of any tool that I have
 """
 _REASONING = (

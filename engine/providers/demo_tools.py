@@ -29,12 +29,37 @@ _ARTIFACT = {
     "title": "Notes from the demo",
     "content": "# Notes from the demo\n\nAn artifact is a document beside the conversation.\n",
 }
+_ROUTINE = {
+    "kind": "ROUTINE",
+    "name": "Morning digest",
+    "description": "Sums up what is new, each weekday morning.",
+    "instructions": "Sum up what is new since yesterday in five lines, and notify the user.",
+    "toolGroups": ["notifications"],
+    "schedule": {"cron": "0 8 * * 1-5", "timezone": "UTC"},
+    "triggers": [{"type": "WEBHOOK"}],
+}
+_DRAFT = {
+    "types": [
+        {
+            "key": "supplier",
+            "name": "Supplier",
+            "attributes": [
+                {"key": "name", "name": "Name", "type": "TEXT", "required": True},
+                {"key": "tier", "name": "Tier", "type": "CHOICE", "choices": ["Main", "Backup"]},
+            ],
+        }
+    ],
+    "samples": [{"key": "acme", "type": "supplier", "values": {"name": "Acme", "tier": "Main"}}],
+}
 _BY_WORD: dict[str, tuple[str, dict[str, Any]]] = {
     "plan": ("update_plan", {"items": _PLAN}),
     "question": ("ask_questions", {"questions": [_QUESTION]}),
     "artifact": ("publish_artifact", _ARTIFACT),
     "approval": ("demo_delete_note", {"title": "Shopping list"}),
     "delegate": ("spawn_agent", {"mission": "Write a long sample in Markdown."}),
+    "architect": ("set_work_mode", {"mode": "ARCHITECT"}),
+    "routine": ("upsert_agent", _ROUTINE),
+    "draft": ("change_draft", _DRAFT),
 }
 _WORDS = re.compile(rf"\b({'|'.join(_BY_WORD)})s?\b")
 

@@ -33,7 +33,8 @@ async def test_it_says_what_it_is_and_how_to_steer_it(server, providers):
     assert "ANTIPHON_MODEL=ollama:name" in reply.text
     listed = re.findall(r"\*\*(\w+)\*\*", reply.text)
     assert listed[:6] == ["long", "slow", "reasoning", "markdown", "fail", "midway"]
-    assert listed[6:] == ["plan", "question", "artifact", "approval", "delegate", "call"]
+    assert listed[6:11] == ["plan", "question", "artifact", "approval", "delegate"]
+    assert listed[11:] == ["architect", "routine", "draft", "call"]
     assert (reply.finish, server.requests) == ("stop", [])
 
 

@@ -1,0 +1,1 @@
+"""Architect mode: an agent reads and proposes setups, and drafts object types."""
