@@ -191,6 +191,9 @@ async def test_a_setup_is_read_proposed_and_applied(server, owner, model, host):
     made = await chat.approve()
     routine_id = made["definitionId"]
     assert await names(owner, "routines") == ["Watch"]
+    # Recovery repeats only a call that was started as a read.
+    started = "SELECT DISTINCT risk FROM tool_calls WHERE name = $1 AND started_at IS NOT NULL"
+    assert await server.sql(started, "upsert_agent") == [("WRITE",)]
     read = await chat.result("get_agents", definitionId=routine_id)
     assert (read["revision"], read["on"], read["switchedOn"]) == (made["revision"], False, [])
 

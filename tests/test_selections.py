@@ -31,7 +31,7 @@ from server.requests import read_request
 from server.selections import LONG_LIST
 from services import events
 from services.authentication import Authenticator
-from tests.support.model_server import Gate, Refuse, Think
+from tests.support.model_server import Call, Gate, Refuse, Think
 from tests.test_browser_tools import use_every_kind_of_tool
 
 SCHEMA = build_schema()._schema
@@ -154,6 +154,11 @@ async def every_event(owner, model, compare, monkeypatch):
     first_turn = len(seen)
     await use_every_kind_of_tool(owner, sessionId=session_id)
     await read_until("PlanChanged")
+    await owner.update_session(session_id, workMode="ARCHITECT")
+    deal = {"key": "deal", "attributes": [{"key": "name", "type": "TEXT"}]}
+    model.script([Call("change_draft", {"types": [deal]})])
+    await owner.ask("Draft", sessionId=session_id, model="openai:other")
+    await read_until("SchemaDraftChanged")
     await owner.mutate("compactSession", "SessionIdInput", "session { id }", sessionId=session_id)
     await read_until("CompactionFinished")
     # The second turn is long, so one event of each type stands for it.
