@@ -10,6 +10,7 @@ from engine.steps import Attempt, Steps
 from models.messages import FinishReason
 from models.parts import Channel, TextPart, text_of
 from models.sessions import Session
+from models.tokens import Usage
 from models.turns import usage
 from services.access import Caller
 from services.context import Context
@@ -17,7 +18,8 @@ from services.definitions import config_at
 from services.errors import Code, Refusal
 from services.ports import SideAnswer, SideJob
 from services.turns.commit import commit, whole
-from services.turns.steps import add_call, call_row
+from services.turns.edit import Edit
+from services.turns.steps import add_call, call_row, record_call
 from services.usage.budgets import require_room
 
 ASSUMED_CONTEXT_TOKENS = 4096  # of a model whose size is unknown, which is often a small local one
@@ -107,11 +109,30 @@ async def sizes(ctx: Context, model: str) -> tuple[int, int]:
 
 
 async def _record(ctx: Context, caller: Caller, session: Session, attempt: Attempt) -> None:
-    if (used := attempt.usage) is None:
-        return
-    call = call_row(session, caller.member_id, attempt.model, used, attempt.duration_ms)
+    if used := attempt.usage:
+        await record_usage(ctx, caller, session, attempt.model, used, attempt.duration_ms)
+
+
+async def record_usage(
+    ctx: Context,
+    caller: Caller,
+    session: Session,
+    model: str,
+    used: Usage,
+    duration_ms: int,
+    turn_id: str | None = None,
+) -> None:
+    """For a call that is no step. It counts for the turn, and its run, while that is open."""
+    call = call_row(session, caller.member_id, model, used, duration_ms)
+
+    def count(edit: Edit) -> None:
+        if edit.turn and edit.turn.id == turn_id:
+            record_call(edit, model, used, duration_ms, aside=True)
+        else:
+            add_call(edit, call, used)
+
     try:
-        await commit(ctx, None, session.id, lambda edit: add_call(edit, call, used))
+        await commit(ctx, None, session.id, count)
     except Refusal:  # the session has been purged meanwhile, and the call is still owed
         await ctx.db.run(insert(usage).values(call.model_dump()))
 

@@ -105,6 +105,11 @@ class ModelSettings(BaseSettings):
     transcription_usd_per_minute: _Dollars | None = None
     transcription_seconds: float = Field(300, gt=0, le=3000)  # an upload has an hour in all
 
+    image_model: str | None = None
+    image_base_url: _Url | None = None
+    image_api_key: _Key | None = None
+    image_usd_each: _Dollars | None = None
+
     openai_api_key: _Key | None = Field(None, validation_alias="OPENAI_API_KEY")
     openai_base_url: _Url | None = Field(None, validation_alias="OPENAI_BASE_URL")
     anthropic_api_key: _Key | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
@@ -139,16 +144,27 @@ class ModelSettings(BaseSettings):
         return Endpoint(provider, name, url or _USUAL_URLS[provider], key, url is not None)
 
     def transcription_endpoint(self, model: str) -> Endpoint:
-        """A server of its own gets its own key or none, and never the key of a provider."""
         if model.startswith(("anthropic:", "offline:")):
             raise UnusableModel(f"{model[:80]} cannot transcribe. Write openai:name or local:name.")
         key, url = self.transcription_api_key, self.transcription_base_url
+        return self._own_endpoint(model, key, url, "ANTIPHON_TRANSCRIPTION_BASE_URL")
+
+    def image_endpoint(self, model: str) -> Endpoint:
+        if model.startswith("anthropic:"):
+            raise UnusableModel(f"{model[:80]} cannot make pictures. Write openai:name.")
+        key, url = self.image_api_key, self.image_base_url
+        return self._own_endpoint(model, key, url, "ANTIPHON_IMAGE_BASE_URL")
+
+    def _own_endpoint(
+        self, model: str, key: SecretStr | None, url: str | None, url_setting: str
+    ) -> Endpoint:
+        """A server of its own gets its own key or none, and never the key of a provider."""
         if url is None:
             if key:
-                raise UnusableModel("Its own key needs ANTIPHON_TRANSCRIPTION_BASE_URL too.")
+                raise UnusableModel(f"Its own key needs {url_setting} too.")
             return self.endpoint(model)
         if not model.startswith("openai:"):
-            raise UnusableModel("With ANTIPHON_TRANSCRIPTION_BASE_URL, write openai:name.")
+            raise UnusableModel(f"With {url_setting}, write openai:name.")
         return self.model_copy(update={"openai_api_key": key, "openai_base_url": url}).endpoint(
             model
         )

@@ -14,7 +14,7 @@ from services.errors import check_length, invalid
 from services.keyring import Keyring
 
 
-async def checked_url(ctx: Context, text: str) -> str:
+def web_address(text: str) -> URL:
     check_length("url", text, 2000)
     try:
         url = URL(text.strip())
@@ -23,6 +23,11 @@ async def checked_url(ctx: Context, text: str) -> str:
         url, host = URL(), ""
     if url.scheme not in ("http", "https") or not host or " " in host or url.user or url.password:
         raise invalid("url", "must be an http or https address, with no user name or password")
+    return url
+
+
+async def checked_url(ctx: Context, text: str) -> str:
+    url = web_address(text)
     try:
         await ctx.outbound.check(url)
     except AddressRefused as refused:

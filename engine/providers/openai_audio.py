@@ -8,18 +8,13 @@ from typing import Annotated
 
 import aiohttp
 import msgspec
-from yarl import URL
 
 from engine.providers.base import ProviderError
-from engine.providers.client import proxy_for, refusal_in
-from engine.providers.failures import fit_to_show
+from engine.providers.openai_media import BYTES_A_TOKEN, Count, MediaRoute
 from engine.providers.wire import MAX_EVENT_BYTES, decode
 from infra.model_settings import Endpoint
 from models.tokens import Usage
 
-_CONNECT_SECONDS = 30
-_BYTES_A_TOKEN = 4
-_Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 
 
@@ -36,18 +31,18 @@ class Heard:
     def usage(self) -> Usage:
         if self.input_tokens or self.output_tokens:
             return Usage(self.input_tokens, self.output_tokens, cost_usd=None)
-        written = math.ceil(len(self.text.encode(errors="replace")) / _BYTES_A_TOKEN)
+        written = math.ceil(len(self.text.encode(errors="replace")) / BYTES_A_TOKEN)
         return Usage(output_tokens=written, cost_usd=None, estimated=True)
 
 
 class _Details(msgspec.Struct):
-    audio_tokens: _Count | None = None
+    audio_tokens: Count | None = None
 
 
 class _Counts(msgspec.Struct):
     seconds: _Seconds | None = None
-    input_tokens: _Count | None = None
-    output_tokens: _Count | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
     input_token_details: _Details | None = None
 
 
@@ -62,50 +57,18 @@ _ANSWER = msgspec.json.Decoder(_Answer, strict=False)  # some servers quote thei
 
 class Transcriptions:
     def __init__(self, endpoint: Endpoint) -> None:
-        base = URL(endpoint.base_url)
-        self._url = (base / "audio/transcriptions").with_query(base.query)
-        self._proxy = proxy_for(self._url)
-        self._key = endpoint.key.get_secret_value() if endpoint.key else ""
+        too_large = "It is larger than the provider takes (25 MB at OpenAI)."
+        self._route = MediaRoute(endpoint, "audio/transcriptions", too_large)
         # Only verbose_json has Whisper say how long the audio is, and other models refuse it.
         shape = "verbose_json" if "whisper" in endpoint.name.lower() else "json"
         self._fields = {"model": endpoint.name, "response_format": shape}
 
     async def create(self, path: Path, media_type: str) -> Heard:
         """Raises a `ProviderError` that is fit to show. The caller sets the deadline."""
-        try:
-            return _read(await self._post(path, media_type))
-        except ProviderError as error:
-            raise fit_to_show(error, self._key) from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
-            message = f"The connection to the provider failed ({type(error).__name__})."
-            raise ProviderError("PROVIDER_UNAVAILABLE", message, retryable=True) from None
-
-    async def _post(self, path: Path, media_type: str) -> bytearray:
-        headers = {"User-Agent": "antiphon"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
-        timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS)
         with await asyncio.to_thread(path.open, "rb") as audio:
             form = aiohttp.FormData(self._fields)
             form.add_field("file", audio, filename=_file_name(media_type), content_type=media_type)
-            async with aiohttp.request(
-                "POST",
-                self._url,
-                data=form,
-                headers=headers,
-                proxy=self._proxy,
-                timeout=timeout,
-                allow_redirects=False,  # the audio is for the configured address only
-            ) as response:
-                if response.status == 413:
-                    message = "It is larger than the provider takes (25 MB at OpenAI)."
-                    raise ProviderError("PROVIDER_REFUSED", message)
-                if response.status >= 400:
-                    raise await refusal_in(response)
-                body = bytearray()
-                while len(body) <= MAX_EVENT_BYTES and (chunk := await response.content.readany()):
-                    body += chunk
-                return body
+            return _read(await self._route.post(form, MAX_EVENT_BYTES))
 
 
 def _file_name(media_type: str) -> str:

@@ -8,6 +8,7 @@ import structlog
 
 from engine.providers.base import ProviderError
 from engine.providers.openai_audio import Heard, Transcriptions
+from engine.providers.openai_media import listed_price
 from engine.steps import Retries
 from engine.transcription.base import Transcript, not_transcribed
 from infra.model_settings import ModelSettings
@@ -54,18 +55,12 @@ class RemoteModel:
 
 
 def listed_cost(base_url: str, name: str, heard: Heard) -> float | None:
-    """Audio has rates of its own, by the hour or by the token, which the catalog does not read."""
-    from genai_prices import Usage, calc_price
-
-    used = Usage(
+    return listed_price(
+        base_url,
+        name,
         audio_seconds=heard.seconds,
         input_audio_seconds=heard.seconds,
         input_tokens=heard.input_tokens,
         input_audio_tokens=min(heard.audio_tokens, heard.input_tokens),
         output_tokens=heard.output_tokens,
     )
-    try:
-        cost = calc_price(used, name, provider_api_url=base_url).total_price
-    except LookupError:
-        return None
-    return float(cost) or None  # zero means that the unit which is billed was not reported

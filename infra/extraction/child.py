@@ -30,6 +30,10 @@ def _limit(seconds: float, memory_bytes: int) -> None:
 
 
 def read(file: BinaryIO, extension: str) -> Reading:
+    if extension == "page":
+        from infra.extraction import pages
+
+        return pages.read(file)
     format = recognise(file, extension)
     if format.kind == FileKind.RECORDING:
         return Reading(format)

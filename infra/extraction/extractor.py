@@ -69,7 +69,13 @@ class Extractor:
     async def read(self, path: Path, name: str) -> Reading:
         """In a limited subprocess. A recording is only recognised. Raises Unreadable."""
         extension = PurePath(name.strip()).suffix.lower()
-        hint = extension if extension in BY_EXTENSION else ""
+        return await self._run(path, extension if extension in BY_EXTENSION else "")
+
+    async def read_page(self, path: Path) -> Reading:
+        """The same for a web server's answer, laid out as `pages` says."""
+        return await self._run(path, "page")
+
+    async def _run(self, path: Path, hint: str) -> Reading:
         python = [sys.executable, "-S", "-P", "-m", "infra.extraction.child"]
         job = _Job([*python, hint, *self._limits], path)
         self._jobs.add(job)
