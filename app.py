@@ -62,6 +62,7 @@ from models.jobs import (
 )
 from models.migrations import migrate
 from models.signals import Signal
+from models.subjects import JudgeSubject
 from models.triggers import TriggerType
 from resolvers.roots import Mutation, Query
 from schema.events import EVENT_TYPES
@@ -83,6 +84,7 @@ from services.records.triggering import fire_pending, record_trigger_kinds
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.search import indexing
 from services.slots import Slots
+from services.subjects.judging import judge_subject
 from services.system_agents import load_system_agents
 from services.tools import hiding
 from services.tools.descriptors import Group
@@ -179,6 +181,7 @@ def _start_background_work(
         Handler(FireRecordTrigger, partial(fire_pending, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
+        Handler(JudgeSubject, partial(judge_subject, ctx)),
         *screening.start(ctx),
         *of_tools,
     ]

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 from models.parts import Part
+from models.subjects import Pick
 from models.tools import BrowserTool, ToolCall, tool_calls
 
 
@@ -39,6 +40,8 @@ class Situation:
     date: str
     context: dict[str, str]
     purpose: str | None
+    subject_id: str | None = None
+    open_record_id: str | None = None
 
 
 class MessageColumns(Row):
@@ -63,6 +66,8 @@ class MessageColumns(Row):
     model: str | None = column(Text, None)  # the one asked for, or the one that wrote it
     finish_reason: FinishReason | None = column(Text, None)
     context: dict[str, str] = column(DOCUMENT, dict)
+    open_record_id: str | None = column(ID, None)
+    picks: list[Pick] | None = column(DOCUMENT, None)
     situation: Situation | None = column(DOCUMENT, None)
     created_at: datetime = column(INSTANT)
     amended_at: datetime | None = column(INSTANT, None)

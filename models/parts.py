@@ -42,6 +42,7 @@ class ChangeKind(StrEnum):
     ROLE = "ROLE"
     MODE = "MODE"
     AGENT = "AGENT"
+    SUBJECT = "SUBJECT"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ class ChangePart:
 
     kind: ChangeKind
     member_ids: tuple[str, ...] = ()
-    value: str | None = None  # the role, the mode, or the agent's name
+    value: str | None = None  # the role, the mode, the agent's name, or the subject's id
     type: Literal["change"] = "change"
 
 

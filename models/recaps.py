@@ -6,6 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKeyConstraint, Index, Text
 
 from models.base import ID, INSTANT, Row, column, table_of
+from models.records import record_comments
 from models.sessions import participants
 
 
@@ -27,10 +28,19 @@ class Recap(Row):
     left_out: int
     shortened: int
     created_at: datetime = column(INSTANT)
+    comment_id: str | None = column(ID, None)  # its copy on the session's subject
 
 
 READER = ("session_id", "member_id")
-recaps = table_of(Recap, "recaps", Index("recaps_latest", *READER, "scope", unique=True))
+recaps = table_of(
+    Recap,
+    "recaps",
+    Index("recaps_latest", *READER, "scope", unique=True),
+    Index("recaps_by_comment", "comment_id"),
+)
+recaps.append_constraint(
+    ForeignKeyConstraint(["comment_id"], [record_comments.c.id], ondelete="SET NULL")
+)
 recaps.append_constraint(
     ForeignKeyConstraint(READER, list(participants.c[READER]), ondelete="CASCADE")
 )

@@ -101,6 +101,10 @@ class Session(Row):
     preview: str | None = column(Text, None)
     usage: Usage = column(DOCUMENT, Usage)
 
+    subject_id: str | None = column(ID, None)  # of a record, which may have been deleted
+    open_record_id: str | None = column(ID, None)  # of the last message read
+    unpinned_turns: int = column(Integer, 0, sa_column_kwargs=_FROM_ZERO)  # with a record open
+
     mode: SessionMode = column(Text, SessionMode.UNDECIDED)
     mode_set_by_id: str | None = column(ID, None)
     is_space: bool = False
@@ -163,6 +167,7 @@ sessions = table_of(
     Session,
     "sessions",
     Index("sessions_by_parent", "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
+    Index("sessions_by_subject", "subject_id", postgresql_where=text("subject_id IS NOT NULL")),
     Index("sessions_deleted", "deleted_at", postgresql_where=text("deleted_at IS NOT NULL")),
 )
 participants = table_of(

@@ -14,6 +14,7 @@ from schema.fields import described
 from schema.files import FilePart
 from schema.members import Member
 from schema.participants import AgentPart, ModePart, ParticipantsPart, members_of, present_change
+from schema.subjects import PickedField, SubjectPart, picked_fields
 from schema.tools import ToolCall
 from services import messages
 
@@ -43,7 +44,14 @@ class ReasoningPart:
 
 
 MessagePart = Annotated[
-    TextPart | ReasoningPart | FilePart | ToolCall | ParticipantsPart | ModePart | AgentPart,
+    TextPart
+    | ReasoningPart
+    | FilePart
+    | ToolCall
+    | ParticipantsPart
+    | ModePart
+    | AgentPart
+    | SubjectPart,
     strawberry.union("MessagePart", description="A piece of a message. More kinds will be added."),
 ]
 
@@ -101,6 +109,12 @@ class Message(Node):
     @strawberry.field(description="The participants whom it mentions.")
     async def mentions(self, info: Info) -> list[Member]:
         return await members_of(info, self.row.mention_ids)
+
+    @strawberry.field(
+        description="The fields that it points at, 5 at most, of records that the caller can see."
+    )
+    async def picks(self, info: Info) -> list[PickedField]:
+        return await picked_fields(info, self.row.picks or [])
 
     @strawberry.field(description="The turn that read or wrote it, if one did.")
     async def turn(self, info: Info) -> "Turn | None":

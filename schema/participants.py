@@ -12,6 +12,7 @@ from models.parts import ChangeKind, ChangePart
 from schema.context import Info
 from schema.fields import described, optional, or_none
 from schema.members import Member
+from schema.subjects import SubjectPart
 from services import participants
 
 strawberry.enum(
@@ -87,7 +88,9 @@ class AgentPart:
     agent_name: str | None = described("Its name at the time. Null is the general chat.")
 
 
-def present_change(part: ChangePart) -> ParticipantsPart | ModePart | AgentPart:
+def present_change(part: ChangePart) -> ParticipantsPart | ModePart | AgentPart | SubjectPart:
+    if part.kind == ChangeKind.SUBJECT:
+        return SubjectPart(record_id=part.value, cleared=part.value is None)
     if part.kind == ChangeKind.MODE:
         return ModePart(mode=rows.SessionMode(part.value or ""))
     if part.kind == ChangeKind.AGENT:

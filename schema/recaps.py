@@ -5,8 +5,13 @@ from datetime import datetime
 import strawberry
 
 from models import recaps as rows
-from schema.common import Node
-from schema.fields import described
+from schema.common import Connection, Node
+from schema.context import Info
+from schema.fields import DEFAULT_PAGE_SIZE, After, First, described
+from schema.records import Record, RecordComment
+from schema.subjects import touched_page
+from services.records.comments import comments_by_id
+from services.subjects.touched import RECAPS_RECORDS
 
 strawberry.enum(
     rows.RecapScope,
@@ -20,6 +25,7 @@ strawberry.enum(
     "one of the same scope replaces it."
 )
 class Recap(Node):
+    comment_id: strawberry.Private[str | None]
     session_id: strawberry.ID = described("The session that it is about.")
     scope: rows.RecapScope = described("What was asked for.")
     text: str = described("Markdown, as the model wrote it.")
@@ -30,11 +36,25 @@ class Recap(Node):
     messages_shortened: int = described("Of how many messages the model read only the start.")
     created_at: datetime = described("When it was written.")
 
+    @strawberry.field(
+        description="Those of `overview.records` that come from the messages which the model read."
+    )
+    async def records(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[Record]:
+        return await touched_page(info, RECAPS_RECORDS, self.id, Record.of, first, after)
+
+    @strawberry.field(description="The comment that `attachRecap` made of it, if any.")
+    async def comment(self, info: Info) -> RecordComment | None:
+        row = await info.context.one(comments_by_id, self.comment_id)
+        return RecordComment.of(row) if row else None
+
     @staticmethod
     def of(row: rows.Recap) -> "Recap":
         return Recap(
             id=strawberry.ID(row.id),
             session_id=strawberry.ID(row.session_id),
+            comment_id=row.comment_id,
             scope=row.scope,
             text=row.text,
             model=row.model,

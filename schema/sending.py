@@ -7,6 +7,7 @@ from schema.common import ContextPairInput, pairs_of
 from schema.fields import described, given, optional
 from schema.messages import Message, Turn
 from schema.sessions import Session
+from schema.subjects import PickInput
 from schema.tools import BrowserToolInput
 from services.sending import Outgoing, WhenBusy
 from services.stopping import StopOutcome
@@ -48,10 +49,16 @@ class SendMessageInput:
     client_id: str | None = optional("Names this client, such as a tab. Required with its tools.")
     ask: bool | None = optional("In a DISCUSSION, true wakes the agent. Anything else is a post.")
     mentions: list[strawberry.ID] | None = optional("Up to 100 participants, who are notified.")
+    open_record_id: strawberry.ID | None = optional(
+        "The record on the sender's screen, which may become the session's subject. One that they "
+        "cannot see is ignored."
+    )
+    picks: list[PickInput] | None = optional("Up to 5 fields to point the agent at. Not in a post.")
 
     def outgoing(self) -> Outgoing:
         fields = {name: value for name, value in given(self).items() if value is not None}
         fields["context"] = pairs_of(self.context)
+        fields["picks"] = [each.picking() for each in self.picks or ()]
         client_id = fields.pop("client_id", "")
         fields["browser_tools"] = [
             BrowserTool(**vars(tool), client_id=client_id) for tool in self.browser_tools or ()

@@ -33,6 +33,7 @@ class SessionFilter:
     work_mode: rows.WorkMode | None = optional("Only sessions in this work mode.")
     outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
     agent_id: strawberry.ID | None = optional("Only those with this agent.")
+    subject_id: strawberry.ID | None = optional("Only those about this record.")
     search: str | None = optional("Text in the title, or in the agent's or a participant's name.")
     metadata: JSON | None = optional("Only those whose metadata contains this JSON.")
     include_archived: bool | None = described("List archived sessions too.", default=False)
@@ -71,6 +72,7 @@ class _DetailsInput:
 @strawberry.input(description="A new, empty session.")
 class CreateSessionInput(_DetailsInput):
     agent_id: strawberry.ID | None = optional("An active agent. Without one it is a general chat.")
+    subject_id: strawberry.ID | None = optional("The record that it is about.")
     invitations: list[InvitationInput] | None = optional("Up to 999 people to share it with.")
 
     def invited(self) -> list[participants.Invitation]:

@@ -139,6 +139,8 @@ async def _replace(
             parts=parts,
             model=old.model if old.model and not ctx.catalog.problem(old.model) else None,
             context=old.context,
+            open_record_id=old.open_record_id,
+            picks=old.picks,
             browser_tools=[t for t in session.browser_tools if t.member_id == old.author_id],
             created_at=now(),
         )

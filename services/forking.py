@@ -31,7 +31,7 @@ _SUFFIX = " (fork)"
 _TITLE_CHARACTERS = 500 - len(_SUFFIX)
 _CARRIED_OVER = (
     *("workspace_id", "definition_id", "version", "requires_purpose", "declines_approvals"),
-    *("purpose", "model", "timezone", "context", "client_metadata"),
+    *("purpose", "model", "timezone", "context", "client_metadata", "subject_id"),
     *("approval_mode", "has_others_words", "loaded_groups", "work_mode"),
 )
 

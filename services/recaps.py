@@ -2,9 +2,10 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import Any
 
 import asyncpg
-from sqlalchemy import Integer, Text, bindparam, case, func, select
+from sqlalchemy import Integer, Select, Text, bindparam, case, func, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 
 from infra.database import Record, Statement, as_record, as_row
@@ -66,10 +67,15 @@ _EARLIER = Statement(
     ),
     lambda record: int(record["count"]),
 )
-_own = within_visible_sessions(recaps).where(recaps.c.member_id == CALLER)
-_BY_IDS = Statement(_own.where(recaps.c.id == ANY_ID), as_row(Recap))
+
+
+def own_recaps() -> Select[Any]:
+    return within_visible_sessions(recaps).where(recaps.c.member_id == CALLER)
+
+
+_BY_IDS = Statement(own_recaps().where(recaps.c.id == ANY_ID), as_row(Recap))
 _SAME = Statement(
-    _own.where(
+    own_recaps().where(
         recaps.c.session_id == ONE_ID,
         recaps.c.scope == RecapScope.SINCE_READ,
         recaps.c.digest == bindparam("digest", type_=Text),

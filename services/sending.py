@@ -33,6 +33,7 @@ from services.sessions import (
     require_agent,
     require_purpose,
 )
+from services.subjects.pointing import Picking, checked_pointing, pickings_of, point
 from services.tools.schemas import check_declaration
 from services.turns.advance import accept, request_stop
 from services.turns.commit import commit, committing, whole
@@ -68,6 +69,8 @@ class Outgoing:
     mentions: Sequence[str] = ()
     file_ids: Sequence[str] = ()
     awaits_answer: bool = False
+    open_record_id: str | None = None
+    picks: Sequence[Picking] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +110,11 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
     browser_tools = await checked_tools(caller, outgoing.browser_tools)
     mentioned = await _mentioned(ctx, outgoing)
     require_conversations(ctx)
+    pointing = None
+    if outgoing.open_record_id or outgoing.picks:
+        pointing = await checked_pointing(
+            ctx, caller, outgoing.session_id, outgoing.open_record_id, outgoing.picks
+        )
     no_room = None
     try:
         await require_room(ctx, caller)
@@ -147,6 +155,8 @@ async def _store(ctx: Context, caller: Caller, outgoing: Outgoing) -> Sent:
         else:
             message.model, message.context = outgoing.model, context
             message.browser_tools = browser_tools
+            if pointing:
+                point(edit, message, pointing)
             _ask(edit, caller, outgoing, message)
         for member_id in mentioned - {sender.id}:
             title, body = (
@@ -213,6 +223,8 @@ def _is_post(edit: Edit, caller: Caller, outgoing: Outgoing) -> bool:
             "No turn would read this. Send it with `ask: true`, or post it with `sendMessage`."
         )
         raise Refusal(Code.INVALID_STATE, message)
+    if is_post and outgoing.picks:
+        raise invalid("picks", "are for the agent, so in a discussion they need `ask: true`")
     return is_post
 
 
@@ -242,7 +254,8 @@ def _check_open(edit: Edit, outgoing: Outgoing) -> None:
 async def _repeat(ctx: Context, caller: Caller, outgoing: Outgoing, earlier: Message) -> Sent:
     same_session = outgoing.session_id in (None, earlier.session_id)
     same_files = [part.file_id for part in files_of(earlier.parts)] == list(outgoing.file_ids)
-    if not (same_session and same_files) or text_of(earlier.parts) != outgoing.text:
+    same_picks = pickings_of(earlier) == list(outgoing.picks)
+    if not (same_session and same_files and same_picks) or text_of(earlier.parts) != outgoing.text:
         message = "This `clientMessageId` names another message. Use a new one for each."
         raise Refusal(Code.CONFLICT, message, field="clientMessageId")
     session = await find_session(ctx, caller, earlier.session_id)

@@ -28,11 +28,13 @@ from infra.database import Statement, as_row
 from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
+from models.records import records
 from models.sessions import Session, SessionKind, participants, sessions
 from services.access import ANY_ID, CALLER, IDS, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
+from services.records.access import visible_records
 
 
 class SessionOrder(StrEnum):
@@ -102,6 +104,19 @@ def _among_children(parent: str, *, itself: bool) -> ColumnElement[bool]:
     return _listed.c.session_id == any_(func.array_append(ids, parent_id) if itself else ids)
 
 
+def _about_subject() -> ColumnElement[bool]:
+    """As an array too. A record that the caller cannot see is the subject of none."""
+    seen = visible_records().with_only_columns(records.c.id)
+    subject = seen.where(records.c.id == bindparam("subject_id", type_=ID)).scalar_subquery()
+    about = sessions.alias()
+    ids = select(about.c.id).where(about.c.subject_id == subject)
+    return _listed.c.session_id == any_(func.array(ids.scalar_subquery()))
+
+
+_OF_THE_LIST = {
+    "kind": _listed.c.kind == bindparam("kind", type_=Text),
+    "subject_id": _about_subject(),
+}
 _FAMILIES = {
     "parent_id": _among_children("parent_id", itself=False),
     "root_id": _among_children("root_id", itself=True),
@@ -196,9 +211,7 @@ def _listing(
         select(session)
         .join_from(_listed, session, true())
         .where(_listed.c.member_id == CALLER, _SCOPES[scope])
-        .where(
-            *_chosen(_FAMILIES | {"kind": _listed.c.kind == bindparam("kind", type_=Text)}, filters)
-        )
+        .where(*_chosen(_FAMILIES | _OF_THE_LIST, filters))
     )
     if unread is not None:
         query = query.where(_is_unread if unread else ~_is_unread)

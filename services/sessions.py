@@ -21,6 +21,7 @@ from services.errors import Code, Refusal, check_length, invalid, too_large
 from services.model_choice import check_model
 from services.participants import Invitation, invite
 from services.people import set_chat_model
+from services.records.access import get_record
 from services.turns.advance import request_stop
 from services.turns.commit import commit, committing, whole
 from services.turns.edit import Edit, State, first_words
@@ -75,6 +76,8 @@ async def create_session(
     """An imported transcript makes no events: nobody can be following yet."""
     state = await new_session(ctx, caller, details.get("agent_id"))
     columns = _checked_columns(ctx, caller, details)
+    if (subject_id := details.get("subject_id")) is not None:
+        await get_record(ctx, caller, subject_id)
 
     def fill(edit: Edit) -> None:
         _set_details(edit, caller, columns, shared=bool(invitations))

@@ -13,6 +13,7 @@ _WORD_SECONDS = 0.005
 _SLOW_WORD_SECONDS = 0.2
 _STEERING = re.compile(r"\b(long|slow|reasoning|markdown|fail|midway)(?:ly|ure)?\b", re.IGNORECASE)
 _SITUATION = re.compile(r"\A\s*<situation>.*?</situation>\s*", re.DOTALL)
+_PICKS = re.compile(r"<picked_fields>\n[^\n]*\n</picked_fields>\s*")
 _ATTACHMENT = re.compile(r"<attachment>\n[^\n]*?: (\{[^\n]*)\n(.*?)</attachment>", re.DOTALL)
 
 _INTRODUCTION = """\
@@ -83,7 +84,7 @@ async def answer(prompt: Prompt, reply: Reply) -> None:
         reply.flush()
         reply.finish = "stop"
         return
-    attached, message = _ATTACHMENT.findall(message), _ATTACHMENT.sub("", message)
+    attached, message = _ATTACHMENT.findall(message), _ATTACHMENT.sub("", _PICKS.sub("", message))
     message, calls = demo_tools.calls_in(message, {tool.name for tool in prompt.tools})
     words = {word.lower() for word in _STEERING.findall(message)}
     if "fail" in words and "midway" not in words:

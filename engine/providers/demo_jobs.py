@@ -21,6 +21,8 @@ def answer_to(message: str) -> str | None:
             return _recap(_lines(message))
         if message.startswith("<memory_data>"):
             return _tidying(_lines(message))
+        if message.startswith("<subject_data>"):
+            return _verdict(*_lines(message))
         if message.startswith("<fold_data>"):
             return _summary(message)
     return None
@@ -28,6 +30,13 @@ def answer_to(message: str) -> str | None:
 
 def _lines(message: str) -> list[Any]:
     return [json.loads(line) for line in message.split("\n") if line.startswith("{")]
+
+
+def _verdict(about: Any, *said: Any) -> str:
+    """The talk is about a record if the user has named it."""
+    title = str(about["record"]).casefold()
+    texts = [str(each["text"]).casefold() for each in said if each["from"] == "user"]
+    return "YES" if title and any(title in text for text in texts) else "NO"
 
 
 def _summary(message: str) -> str:
@@ -38,7 +47,7 @@ def _summary(message: str) -> str:
             said = json.loads(line)
             points += said.get("summary", "").split("\n")[1:]
             if said["from"] == "user":
-                text = said["text"].rpartition("</situation>")[2]
+                text = said["text"].rpartition("</situation>")[2].rpartition("</picked_fields>")[2]
                 points.append(f"- {' '.join(text[:_QUOTED_CHARACTERS].split())}")
     return "\n".join(["`offline:demo` cannot summarise. The user last wrote:", *points[-10:]])
 

@@ -32,7 +32,8 @@ class MemoryTools(Toolkit):
     async def brief(self, scene: Scene) -> str:
         if not scene.grants.has(Group.MEMORY):
             return ""
-        of_records = await mentioned_pages(self.ctx.db, scene, also=[])
+        subject_id = scene.session.subject_id
+        of_records = await mentioned_pages(self.ctx.db, scene, [subject_id] if subject_id else [])
         shown = calls.for_model(named_pages(scene, scene.record["pages"]), of_records)
         return "\n".join(["<memory>", _HEADING, *map(as_data, shown), "</memory>"]) if shown else ""
 

@@ -12,6 +12,7 @@ from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, Prepared, 
 from engine.tools.redaction import redacted
 from models.tools import ToolCall, ToolCallState, ToolRisk
 from services.errors import Refusal
+from services.subjects.pinning import pin_if_touched
 from services.tools.descriptors import Group, Tool
 from services.turns.calls import UNKNOWN_OUTCOME, finish_call
 from services.turns.edit import Edit
@@ -118,6 +119,7 @@ async def _store_finished(claim: Claim, running: _Running, setup: Setup) -> None
         for call_id, outcome in finished:
             if call := edit.calls.get(call_id):  # else this is a repeat of a commit that landed
                 finish_call(edit, call, outcome.state, outcome.result)
+                pin_if_touched(edit, edit.changes.calls[call_id])
                 edit.change_turn().lost_attempts = 0
                 if outcome.effect:
                     outcome.effect(edit)

@@ -105,7 +105,7 @@ ACTIVITY = _reader(
 )
 
 _CORE = (FIND, READ, CREATE, UPDATE, DELETE, COMMENT)
-_NAMES = {tool.name for tool in (*_CORE, SAVE_MANY, DELETE_MANY, ACTIVITY)}
+TOOL_NAMES = {tool.name for tool in (*_CORE, SAVE_MANY, DELETE_MANY, ACTIVITY)}
 
 
 def grantables_for(kinds: Sequence[ObjectType]) -> list[Grantable]:
@@ -142,7 +142,7 @@ def record_ids_of(call: ToolCall) -> list[str]:
 
     An application's tool may have one of these names, so read them through `records_by_id`.
     """
-    if call.name not in _NAMES or call.state != ToolCallState.SUCCEEDED:
+    if call.name not in TOOL_NAMES or call.state != ToolCallState.SUCCEEDED:
         return []
     result = call.result if isinstance(call.result, dict) else {}
     items = result.get("records") or result.get("changes") or [result]

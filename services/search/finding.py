@@ -172,7 +172,7 @@ async def search_messages(
     before, before_id = _AFTER_ALL if after is None else read_cursor("after", after, _Cursor)
     given = caller.scope | where.parameters()
     given |= {"before": before, "before_id": before_id, "page_limit": limit, "depth": FEW_MESSAGES}
-    given |= {"with": _patterns(search.wanted), "without": _patterns(search.unwanted)}
+    given |= {"with": patterns_of(search.wanted), "without": patterns_of(search.unwanted)}
     found = await _find(ctx, search, given) if search.wanted else []
     rows = await messages_by_id(ctx, caller, [row["message_id"] for row in found[:first]])
     rows.sort(key=_place, reverse=True)
@@ -205,7 +205,7 @@ async def _find(ctx: Context, search: Search, given: dict[str, Any]) -> list[Rec
         if (found := await _read_in_order(tx, search, given)) is not None:
             return found
     async with ctx.db.transaction(BITMAP_SCANS) as tx:
-        return await tx.all(_BY_TERMS, terms=_terms(given["workspace"], search), **given)
+        return await tx.all(_BY_TERMS, terms=terms_query(given["workspace"], search), **given)
 
 
 def _hit(message: Message, search: Search) -> Hit:
@@ -216,11 +216,11 @@ def _place(message: Message) -> tuple[datetime, str]:
     return message.created_at, message.id
 
 
-def _patterns(phrases: list[Phrase]) -> list[str]:
+def patterns_of(phrases: list[Phrase]) -> list[str]:
     """Words hold no punctuation, so neither these nor the terms need escaping."""
     return [f"%{phrase.needle}%" for phrase in phrases]
 
 
-def _terms(workspace_id: str, search: Search) -> str:
+def terms_query(workspace_id: str, search: Search) -> str:
     every = " & ".join(f"'{word}'{':*' if is_start else ''}" for word, is_start in search.terms)
     return f"'{workspace_id}' & ('{ANY_WORD}' | {every})"

@@ -14,6 +14,7 @@ from services.turns.children import keep_in_touch
 from services.turns.compaction import release_compaction
 from services.turns.edit import Edit
 from services.turns.notices import notify
+from services.turns.pins import consider_subject
 from services.turns.runs import end_run_if_over, follow_turn
 
 MAX_LOST_ATTEMPTS = 3
@@ -83,6 +84,8 @@ def end_turn(edit: Edit, outcome: TurnOutcome, error: Failure | None = None) -> 
         outcome, error = TurnOutcome.CANCELLED, None
         calls.close_waits(edit, of=turn.acts_for_id)
     calls.abandon_calls(edit)
+    if outcome == TurnOutcome.COMPLETED:
+        consider_subject(edit, turn.acts_for_id)
     turn.outcome, turn.error, turn.ended_at = outcome, error, edit.now
     edit.turn = session.current_turn_id = None
     session.last_outcome = outcome
@@ -151,7 +154,9 @@ def read_messages(edit: Edit) -> None:
         message = edit.store(waiting)
         message.turn_id = turn.id
         date = describe_day(edit.now, session.timezone)
-        message.situation = Situation(date, session.context | message.context, session.purpose)
+        context, opened = session.context | message.context, message.open_record_id
+        message.situation = Situation(date, context, session.purpose, session.subject_id, opened)
+        session.open_record_id = opened
         turn.model, turn.credential_id = message.model or turn.model, message.credential_id
         session.browser_tools, message.browser_tools = message.browser_tools, []
         edit.append(message)

@@ -24,6 +24,7 @@ from models.base import ID
 from models.messages import CALLS, MessageRole, Situation, messages
 from models.parts import Part, TextPart, text_of
 from models.sessions import Session
+from models.subjects import Pick
 from models.summaries import Summary, summaries
 from models.tools import ToolCall
 from services.access import ONE_ID
@@ -44,6 +45,7 @@ class Said:
     speaker: str | None
     is_post: bool
     calls: list[ToolCall]
+    picks: list[Pick] | None = None
 
     def place_of(self, call: ToolCall) -> tuple[int, int]:
         """How a summary names one of its calls."""
@@ -77,7 +79,8 @@ def as_columns(shape: Shape) -> list[ColumnElement[Any]]:
     first: ColumnElement[int] = _ZERO
     whole_from: ColumnElement[int] = _ZERO
     stored = select(
-        *_row["position", "role", "parts", "model", "situation", "speaker", "is_post"], CALLS
+        *_row["position", "role", "parts", "model", "situation", "speaker", "is_post", "picks"],
+        CALLS,
     ).where(_row.position < UNTIL, _row.removed_at.is_(None))
     sources = [_row.session_id == ONE_ID]
     if shape.inherits:

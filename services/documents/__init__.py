@@ -1,0 +1,1 @@
+"""Markdown pages, alone or on a record."""

@@ -1,0 +1,1 @@
+"""What joins records to sessions."""
