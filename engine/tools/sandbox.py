@@ -80,7 +80,7 @@ class SandboxTools(Toolkit):
             for kit in self._kits:
                 variables |= await kit.environment(invocation)
             command = Command(given["command"], variables, attachments, given.get("share", ()))
-            ended = await self._confined(session.id, command)
+            ended = await self._confined(session, command)
             result = await self._result(session, command, ended)
         if left_out:
             result["attachmentsLeftOut"] = left_out
@@ -139,12 +139,13 @@ class SandboxTools(Toolkit):
             await asyncio.to_thread(draft.replace, path)
         return path
 
-    async def _confined(self, session_id: str, command: Command) -> Ended:
+    async def _confined(self, session: Session, command: Command) -> Ended:
         abandoned, loop = threading.Event(), asyncio.get_running_loop()
         confine = partial(run_confined, self._bwrap, self.ctx.settings, self._hidden, command)
         run = partial(confine, abandoned=abandoned)
+        change = partial(self._folders.change, session.id, session.definition_id, run)
         try:
-            return await loop.run_in_executor(self._threads, self._folders.change, session_id, run)
+            return await loop.run_in_executor(self._threads, change)
         except UnfitFolder:
             raise Refusal(Code.UNAVAILABLE, _UNFIT) from None
         except NotStarted as error:

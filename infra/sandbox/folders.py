@@ -10,8 +10,6 @@ from typing import IO
 
 from infra.sandbox.running import Ended, UnfitFolder
 
-ARCHIVE = "folder.tar"
-
 
 class Folders:
     def __init__(self, data_dir: Path) -> None:
@@ -25,9 +23,16 @@ class Folders:
         folder.touch()
         return folder
 
-    def change(self, session_id: str, run: Callable[[IO[bytes] | None, IO[bytes]], Ended]) -> Ended:
+    def change(
+        self,
+        session_id: str,
+        agent_id: str | None,
+        run: Callable[[IO[bytes] | None, IO[bytes]], Ended],
+    ) -> Ended:
         """`run` reads the old archive and writes a new one, which replaces it only if whole."""
-        archive = self.root / session_id / ARCHIVE
+        archive = self.root / session_id / f"{agent_id or 'general'}.tar"
+        for anothers in {*archive.parent.glob("*.tar")} - {archive}:  # it may hold their variables
+            anothers.unlink(missing_ok=True)
         for stale in archive.parent.glob("*.new"):  # of a crash, or a command that is being ended
             stale.unlink(missing_ok=True)
         draft = archive.with_name(f"{uuid.uuid4().hex}.new")

@@ -51,7 +51,7 @@ def run(data_dir, text, hidden=(), **settings):
     folders.open("ses_1")
     limits = Settings(**SMALL | settings)
     confine = partial(run_confined, shutil.which("bwrap"), limits, hidden, Command(text))
-    return folders.change("ses_1", partial(confine, abandoned=threading.Event()))
+    return folders.change("ses_1", None, partial(confine, abandoned=threading.Event()))
 
 
 def check_limits():
