@@ -12,9 +12,13 @@ from models.base import DOCUMENT, ID, INSTANT, Row, column, table_of
 class WaitKind(StrEnum):
     APPROVAL = "APPROVAL"
     QUESTIONS = "QUESTIONS"
+    SETUP = "SETUP"
     BROWSER = "BROWSER"
     REPORT = "REPORT"
     LATER_REPORT = "LATER_REPORT"  # which neither parks the session nor wakes it
+
+
+ASKED_IN_PASSING = frozenset({WaitKind.QUESTIONS, WaitKind.SETUP})  # the session stays idle
 
 
 class WaitState(StrEnum):

@@ -27,7 +27,7 @@ from resolvers.searching import SearchQueries
 from resolvers.secrets import SecretMutations, SecretQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
-from resolvers.setup_requests import SetupRequestMutations, SetupRequestQueries
+from resolvers.setup_requests import SetupRequestMutations
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
 from resolvers.skills import SkillMutations, SkillQueries
@@ -64,7 +64,6 @@ class Query(
     SkillQueries,
     MemoryQueries,
     DraftQueries,
-    SetupRequestQueries,
     SecretQueries,
     McpQueries,
     SubjectQueries,

@@ -13,6 +13,7 @@ from models.summaries import CompactionOutcome
 from schema.fields import described
 from schema.messages import Failure, Message, Turn
 from schema.sessions import Session
+from schema.setup_requests import SetupRequest
 from schema.tools import PlanItem, ToolCall
 from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
 from services.waits import Waiting
@@ -80,6 +81,11 @@ class QuestionSetChanged(StoredEvent):
     question_set: QuestionSet = described("The questions. In a replay, as they are now.")
 
 
+@strawberry.type(description="A card that asks for keys or connections has been opened or settled.")
+class SetupRequestChanged(StoredEvent):
+    setup_request: SetupRequest = described("The card. In a replay, as it is now.")
+
+
 @strawberry.type(description="A call of a browser tool has been opened or settled.")
 class BrowserCallChanged(StoredEvent):
     browser_call: BrowserCall = described("The call. In a replay, as it is now.")
@@ -140,6 +146,7 @@ EVENT_TYPES = (
     ToolCallChanged,
     ApprovalChanged,
     QuestionSetChanged,
+    SetupRequestChanged,
     BrowserCallChanged,
     PlanChanged,
     CompactionFinished,
@@ -241,4 +248,6 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
                 return ApprovalChanged(**common, approval=shown)
             if isinstance(shown, QuestionSet):
                 return QuestionSetChanged(**common, question_set=shown)
+            if isinstance(shown, SetupRequest):
+                return SetupRequestChanged(**common, setup_request=shown)
             return BrowserCallChanged(**common, browser_call=shown)

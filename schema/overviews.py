@@ -11,6 +11,7 @@ from schema.common import Connection
 from schema.context import Info, acting
 from schema.fields import DEFAULT_PAGE_SIZE, After, First, or_none, page_size
 from schema.files import File
+from schema.setup_requests import SetupRequest
 from schema.tools import Artifact
 from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
 from services import overviews, waits
@@ -18,7 +19,7 @@ from services.paging import Page
 from services.tools.artifacts import Revision, artifact_pages
 
 OpenRequest = Annotated[
-    Approval | QuestionSet | BrowserCall,
+    Approval | QuestionSet | SetupRequest | BrowserCall,
     strawberry.union("OpenRequest", description="What waits for a person, or for their browser."),
 ]
 
@@ -40,6 +41,18 @@ async def artifacts_of(
     return Connection(page=page, present=Artifact.of)
 
 
+async def _files_of(
+    info: Info, session_id: str, first: int | None, after: str | None, *, produced: bool
+) -> Connection[File]:
+    async def fetch(ids: list[str]) -> dict[str, Page[file_rows.File]]:
+        paging = page_size(first), or_none(after)
+        return await overviews.file_pages(*acting(info), ids, *paging, produced=produced)
+
+    page = await info.context.load(("files of", produced, first, or_none(after)), fetch, session_id)
+    assert page is not None
+    return Connection(page=page, present=File.of)
+
+
 @strawberry.type(description="A session at a glance. Each field is one query for a whole list.")
 class SessionOverview:
     row: strawberry.Private[rows.Session]
@@ -58,21 +71,15 @@ class SessionOverview:
     ) -> Connection[Artifact]:
         return await artifacts_of(info, self.row.id, first, after)
 
-    @strawberry.field(description="The files that were sent here, newest upload first.")
+    @strawberry.field(description="The files that were sent or made here, newest first.")
     async def files(
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[File]:
-        async def fetch(ids: list[str]) -> dict[str, Page[file_rows.File]]:
-            return await overviews.file_pages(*acting(info), ids, page_size(first), or_none(after))
-
-        page = await info.context.load(
-            ("overview files", first, or_none(after)), fetch, self.row.id
-        )
-        assert page is not None
-        return Connection(page=page, present=File.of)
+        return await _files_of(info, self.row.id, first, after, produced=False)
 
     @strawberry.field(
-        description="`openApprovals`, `openQuestions` and `openBrowserCalls`, oldest first."
+        description="`openApprovals`, `openQuestions`, `openSetupRequests` and `openBrowserCalls`, "
+        "oldest first."
     )
     async def open_requests(self, info: Info) -> list[OpenRequest]:
         return [present_wait(each) for each in await open_waits(info, self.row)]
@@ -85,3 +92,11 @@ class HasOverview:
     @strawberry.field(description="What it holds and waits for, without reading its transcript.")
     def overview(self) -> SessionOverview:
         return SessionOverview(row=self.row)
+
+    @strawberry.field(
+        description="The files that its tools made, and its sub-agents'. Newest first."
+    )
+    async def files(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[File]:
+        return await _files_of(info, self.row.id, first, after, produced=True)

@@ -27,6 +27,7 @@ from schema.members import Member
 from schema.messages import Message, MessageConnection, Turn
 from schema.overviews import HasOverview, artifacts_of, open_waits
 from schema.participants import Invitation, Participant
+from schema.setup_requests import SetupRequest
 from schema.summaries import HasSummary
 from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
@@ -189,6 +190,10 @@ class Session(HasSummary, HasOverview, Node):
     @strawberry.field(description="Questions that wait for an answer, oldest first.")
     async def open_questions(self, info: Info) -> list[QuestionSet]:
         return [QuestionSet.of(each) for each in await self._open(info, WaitKind.QUESTIONS)]
+
+    @strawberry.field(description="Cards that ask for keys or connections, oldest first.")
+    async def open_setup_requests(self, info: Info) -> list[SetupRequest]:
+        return [SetupRequest.of(each) for each in await self._open(info, WaitKind.SETUP)]
 
     @strawberry.field(description="Calls that wait for a client to run them, oldest first.")
     async def open_browser_calls(self, info: Info) -> list[BrowserCall]:

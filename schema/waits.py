@@ -2,17 +2,17 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import strawberry
 from strawberry.scalars import JSON
 
-from models.waits import Wait, WaitKind, WaitState
+from models.waits import WaitKind, WaitState
 from schema.common import Node
 from schema.context import Info
 from schema.fields import about, described, mostly_plain, optional
-from schema.members import Member
-from schema.tools import ToolCall
+from schema.setup_requests import SetupRequest
+from schema.waiting import Awaited, awaited_fields
 from services.tools.questions import questions_of
 from services.waits import Waiting
 
@@ -46,25 +46,8 @@ class BrowserCallState(StrEnum):
     CLOSED = "CLOSED"
 
 
-@strawberry.type
-class _Waiting:
-    row: strawberry.Private[Wait]
-    seq: int = described("The event that last changed it. Of two copies, keep the higher.")
-    tool_call: ToolCall = described("The call that waits.")
-
-    @strawberry.field(description="The only person who can answer it.")
-    async def decider(self, info: Info) -> Member | None:
-        return await Member.load(info, self.row.decider_id)
-
-
-def _common(waiting: Waiting) -> dict[str, Any]:
-    wait = waiting.wait
-    call = ToolCall.of(waiting.call, wait.decider_id if wait.kind == WaitKind.BROWSER else None)
-    return {"row": wait, "id": wait.id, "seq": wait.seq, "tool_call": call}
-
-
 @strawberry.type(description="A request for leave to run a tool call.")
-class Approval(_Waiting, Node):
+class Approval(Awaited, Node):
     state: ApprovalState = described("The first decision stands.")
     reason: str | None = described("Why it was rejected, if a reason was given.")
     expires_at: datetime = described("When it is rejected by itself.")
@@ -98,7 +81,7 @@ class Approval(_Waiting, Node):
         wait = waiting.wait
         assert wait.expires_at is not None
         return Approval(
-            **_common(waiting),
+            **awaited_fields(waiting),
             state=ApprovalState(wait.state),
             reason=wait.response if wait.state == WaitState.REJECTED else None,
             expires_at=wait.expires_at,
@@ -121,7 +104,7 @@ class Question:
 
 
 @strawberry.type(description="The questions of one `ask_questions` call. The session stays idle.")
-class QuestionSet(_Waiting, Node):
+class QuestionSet(Awaited, Node):
     state: QuestionSetState = described("The first answer stands.")
     questions: list[Question] = described("In the order in which to ask them.")
 
@@ -138,11 +121,11 @@ class QuestionSet(_Waiting, Node):
             for question in questions_of(waiting.call.arguments)
         ]
         state = QuestionSetState(waiting.wait.state)
-        return QuestionSet(**_common(waiting), state=state, questions=questions)
+        return QuestionSet(**awaited_fields(waiting), state=state, questions=questions)
 
 
 @strawberry.type(description="A call of a tool that a client declared, for that client to run.")
-class BrowserCall(_Waiting, Node):
+class BrowserCall(Awaited, Node):
     state: BrowserCallState = described("The first result stands.")
     expires_at: datetime = described("When the agent stops waiting.")
 
@@ -155,15 +138,17 @@ class BrowserCall(_Waiting, Node):
         wait = waiting.wait
         assert wait.expires_at is not None
         state = BrowserCallState(wait.state)
-        return BrowserCall(**_common(waiting), state=state, expires_at=wait.expires_at)
+        return BrowserCall(**awaited_fields(waiting), state=state, expires_at=wait.expires_at)
 
 
-def present_wait(waiting: Waiting) -> Approval | QuestionSet | BrowserCall:
+def present_wait(waiting: Waiting) -> Approval | QuestionSet | SetupRequest | BrowserCall:
     match waiting.wait.kind:
         case WaitKind.APPROVAL:
             return Approval.of(waiting)
         case WaitKind.QUESTIONS:
             return QuestionSet.of(waiting)
+        case WaitKind.SETUP:
+            return SetupRequest.of(waiting)
         case _:
             return BrowserCall.of(waiting)
 

@@ -40,12 +40,16 @@ _OPENINGS = _of_each_session(
     .order_by(messages.c.position)
     .limit(1)
 )
-_FILES = _of_each_session(
+_files = (
     select(files)
     .join_from(files, file_links)
     .where(file_links.c.session_id == sessions.c.id, files.c.id < bindparam("below", type_=ID))
     .order_by(file_links.c.file_id.desc())
     .limit(LIMIT)
+)
+_FILES = _of_each_session(_files)
+_PRODUCED = _of_each_session(
+    _files.where(files.c.uploader_id == func.coalesce(sessions.c.parent_id, sessions.c.id))
 )
 
 
@@ -57,12 +61,19 @@ async def openings(ctx: Context, caller: Caller, session_ids: list[str]) -> dict
 
 
 async def file_pages(
-    ctx: Context, caller: Caller, session_ids: list[str], first: int, after: str | None
+    ctx: Context,
+    caller: Caller,
+    session_ids: list[str],
+    first: int,
+    after: str | None,
+    *,
+    produced: bool,
 ) -> dict[str, Page[File]]:
+    """With `produced`, only those that tools made."""
     below = _AFTER_ALL if after is None else read_cursor("after", after, _FileCursor)
     given = {"below": below, "page_limit": rows_to_fetch("first", first), **caller.scope}
     found: dict[str, list[File]] = {session_id: [] for session_id in session_ids}
-    records = await ctx.db.all(_FILES, ids=session_ids, **given)
+    records = await ctx.db.all(_PRODUCED if produced else _FILES, ids=session_ids, **given)
     for record in sorted(records, key=lambda record: record["id"], reverse=True):
         found[record["of"]].append(_read_file(record))
     return {

@@ -16,6 +16,7 @@ from services.events import current_session
 from services.messages import messages_by_id, own_message
 from services.session_lists import find_session
 from services.turns.advance import end_turn, stop, withdraw
+from services.turns.calls import dismiss_setup_requests
 from services.turns.commit import commit
 from services.turns.edit import Edit
 from services.turns.people import owns, require_asker, require_may_stop
@@ -86,6 +87,8 @@ async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str
         if turn_id in (None, edit.session.last_turn_id):
             require_may_stop(edit, caller)
             stop(edit, for_everyone=owns(edit.session, caller))
+            if edit.turn is None:
+                dismiss_setup_requests(edit, caller.member_id)
 
     edit = await commit(ctx, caller, session_id, ask)
     target = edit.before.turn or edit.before.last_turn

@@ -29,6 +29,7 @@ EXPIRY_SECONDS = 1  # between two looks
 _NAMES = {
     WaitKind.APPROVAL: "approval",
     WaitKind.QUESTIONS: "set of questions",
+    WaitKind.SETUP: "setup request",
     WaitKind.BROWSER: "browser call",
 }
 
@@ -97,7 +98,7 @@ async def decide_approval(
     arguments: Any,
     reason: str | None,
 ) -> Waiting:
-    waiting = await _own(ctx, caller, approval_id, WaitKind.APPROVAL)
+    waiting = await own_wait(ctx, caller, approval_id, WaitKind.APPROVAL)
     if waiting.wait.state != WaitState.OPEN:
         return waiting
     if not approve:
@@ -111,7 +112,7 @@ async def decide_approval(
 
 
 async def answer_questions(ctx: Context, caller: Caller, wait_id: str, answers: Any) -> Waiting:
-    waiting = await _own(ctx, caller, wait_id, WaitKind.QUESTIONS)
+    waiting = await own_wait(ctx, caller, wait_id, WaitKind.QUESTIONS)
     if waiting.wait.state != WaitState.OPEN:
         return waiting
     result = result_of(questions_of(waiting.call.arguments), answers)
@@ -121,7 +122,7 @@ async def answer_questions(ctx: Context, caller: Caller, wait_id: str, answers: 
 async def submit_browser_result(
     ctx: Context, caller: Caller, wait_id: str, client_id: str, result: Any, error: str | None
 ) -> Waiting:
-    waiting = await _own(ctx, caller, wait_id, WaitKind.BROWSER)
+    waiting = await own_wait(ctx, caller, wait_id, WaitKind.BROWSER)
     if client_id != waiting.wait.client_id:
         raise Refusal(Code.FORBIDDEN, "Only the client that declared the tool can answer its call.")
     check_length("error", error, 10_000)
@@ -145,7 +146,7 @@ async def expire(ctx: Context, job: ExpireWaits) -> None:
         await commit(ctx, None, job.session_id, expire_waits)
 
 
-async def _own(ctx: Context, caller: Caller, wait_id: str, kind: WaitKind) -> Waiting:
+async def own_wait(ctx: Context, caller: Caller, wait_id: str, kind: WaitKind) -> Waiting:
     found = await waits_by_id(ctx, caller, [wait_id])
     if not found or found[0].wait.kind != kind:
         raise not_found(_NAMES[kind])
@@ -174,7 +175,7 @@ async def _settle(
     ).changes
     if waiting.id in changes.waits:
         return Waiting(changes.waits[waiting.id], changes.calls[waiting.call.id])
-    return await _own(ctx, caller, waiting.id, waiting.wait.kind)
+    return await own_wait(ctx, caller, waiting.id, waiting.wait.kind)
 
 
 def _check_size(field: str, value: Any) -> None:

@@ -132,6 +132,17 @@ async def test_a_session_works_in_a_folder_of_its_own(
     (shared,) = json.loads(cast.requests["child"][-1].results[-1][1])["files"]
     assert (await download(owner, shared["fileId"]))[1] == b"one\n"
 
+    files = await owner.session(chat.id, "files(first: 2) { nodes { id } pageInfo { endCursor } }")
+    after = files["files"]["pageInfo"]["endCursor"]
+    rest = await owner.session(chat.id, f'files(after: "{after}") {{ nodes {{ id }} }}')
+    listed = [each["id"] for page in (files, rest) for each in page["files"]["nodes"]]
+    assert listed == sorted((each["fileId"] for each in (text, packed, shared)), reverse=True)
+
+    await other.run("touch left")
+    for agent_id in (chat.agent_id, other.agent_id):
+        await owner.update_session(other.id, agentId=agent_id)
+        assert (await other.run("find .; touch left"))["output"] == ".\n./attachments\n"
+
     await owner.delete_session(chat.id)
 
     async def swept():

@@ -171,8 +171,10 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
         await delete_variable(owner, doomed)
         return {values[0]: values, "url": quote(values[1]), "json": json.dumps(values[2])}
 
+    padding = "x" * 3979  # so that the error is cut inside the password, or after both masks
+
     async def deny(call, request):
-        return web.Response(status=401, text=f"Wrong: {values[3]} {TOTP_KEY}")
+        return web.Response(status=401, text=f"{padding}{values[3]} {TOTP_KEY} and more")
 
     monkeypatch.setattr(HostTools, "run", failing)
     monkeypatch.setattr(Queries, "all", recording)
@@ -200,7 +202,7 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
     assert [call["result"] for call in await owner.calls(session_id)] == [
         "The tool failed unexpectedly.",
         f"It said {mask}",
-        f"The tool answered HTTP 401. Wrong: {mask} {mask}",
+        f"The tool answered HTTP 401. {padding}{mask} {mask}",
         {mask: [mask] * 4, "url": mask, "json": f'"{mask}"'},
     ]
     seen = [stream.events, [request.body for request in model.requests], capfd.readouterr()]

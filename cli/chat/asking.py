@@ -15,6 +15,12 @@ def show_wait(screen: Screen, wait: Json) -> None:
         case "QuestionSet":
             for question in wait["questions"]:
                 _show_question(screen, question)
+        case "SetupRequest":
+            items = [f"  {visible(each['name'])}. {each['audience']}" for each in wait["items"]]
+            screen.request(visible(wait["reason"]), "\n".join(items))
+            screen.notice(
+                f"Type no secret here. Answer {wait['id']} with `answerSetupRequest`, or write on."
+            )
         case _:
             screen.notice(f"{name} waits for the browser that declared it.")
 

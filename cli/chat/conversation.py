@@ -14,6 +14,7 @@ STANDING = """seq phase
   openApprovals { __typename id toolCall { name } arguments }
   openQuestions { __typename id toolCall { name }
     questions { id text options { id label } multiSelect allowFreeText } }
+  openSetupRequests { __typename id toolCall { name } reason items { name audience } }
   openBrowserCalls { __typename toolCall { name } }"""
 _SESSION = f"""query($id: ID!) {{ session(id: $id) {{
   title agent {{ name }} plan {{ text status }} {STANDING}
@@ -39,6 +40,7 @@ class Conversation:
         self.waiting = [
             *session["openApprovals"],
             *session["openQuestions"],
+            *session["openSetupRequests"],
             *session["openBrowserCalls"],
         ]
 

@@ -15,6 +15,7 @@ _DECIDE = """mutation($input: DecideApprovalInput!) {
   decideApproval(input: $input) { settled: approval { state } } }"""
 _ANSWER = """mutation($input: AnswerQuestionsInput!) {
   answerQuestions(input: $input) { settled: questionSet { state } } }"""
+_ANSWERED_ELSEWHERE = ("SetupRequest", "BrowserCall")
 
 
 class Status(IntEnum):
@@ -82,7 +83,7 @@ class Talk:
     def _attend(self, status: Status) -> Status:
         """`status` is that of the turn before, and stands if nothing waits."""
         while status != Status.INTERRUPTED and (waiting := self._conversation.waiting):
-            if not self._screen.can_ask or waiting[0]["__typename"] == "BrowserCall":
+            if not self._screen.can_ask or waiting[0]["__typename"] in _ANSWERED_ELSEWHERE:
                 for wait in waiting:
                     show_wait(self._screen, wait)
                 if not self._screen.can_ask:

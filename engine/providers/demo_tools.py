@@ -51,10 +51,15 @@ _DRAFT = {
     ],
     "samples": [{"key": "acme", "type": "supplier", "values": {"name": "Acme", "tier": "Main"}}],
 }
+_KEYS = {
+    "reason": "This shows how an agent asks for a secret. Any value will do.",
+    "items": [{"key": "DEMO_TOKEN", "scope": "personal"}],
+}
 _BY_WORD: dict[str, tuple[str, dict[str, Any]]] = {
     "plan": ("update_plan", {"items": _PLAN}),
     "question": ("ask_questions", {"questions": [_QUESTION]}),
     "artifact": ("publish_artifact", _ARTIFACT),
+    "credential": ("request_setup", _KEYS),
     "approval": ("demo_delete_note", {"title": "Shopping list"}),
     "delegate": ("spawn_agent", {"mission": "Write a long sample in Markdown."}),
     "architect": ("set_work_mode", {"mode": "ARCHITECT"}),

@@ -37,6 +37,7 @@ class Outcome:
     state: ToolCallState = ToolCallState.SUCCEEDED
     effect: Decision | None = None  # a change to the session, stored together with the result
     secrets: Sequence[str] = ()  # besides the stored ones; they are taken out of the result
+    shorten: Callable[[Any], Any] | None = None  # after that, since half a secret is not found
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class Prepared:
 
     asks: bool = False  # whatever the policy says
     preview: Any = None  # JSON for the approval's card
+    result: Any = None  # if there is nothing to do: the call succeeds with it, and is not run
 
 
 class NoAnswer(Exception):

@@ -96,6 +96,8 @@ def dispatch(edit: Edit, message: Message, checked: list[Checked], setup: Setup)
         message.calls = [*message.calls, call := edit.change_call(call)]
         if each.problem:
             finish_call(edit, call, ToolCallState.FAILED, each.problem)
+        elif each.prepared.result is not None:
+            finish_call(edit, call, ToolCallState.SUCCEEDED, each.prepared.result)
         elif not (edit.turn.stop_requested_at or setup.denial):
             tool = tool_named(setup, call.name)
             assert tool is not None

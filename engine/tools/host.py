@@ -81,8 +81,9 @@ async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
             break
     text = decoded(bytes(body), response.charset)
     if not 200 <= response.status < 300:
-        result = f"The tool answered HTTP {response.status}. {text[:MAX_ERROR_CHARACTERS]}"
-        return Outcome(result.rstrip(), ToolCallState.FAILED)
+        heading = f"The tool answered HTTP {response.status}. "
+        most = len(heading) + MAX_ERROR_CHARACTERS
+        return Outcome(heading + text, ToolCallState.FAILED, shorten=lambda t: t[:most].rstrip())
     if len(body) > MAX_RESULT_BYTES:
         return Outcome(TOO_LARGE)
     if response.content_type.endswith("json"):

@@ -70,7 +70,8 @@ class RecordTools(Toolkit):
             tools.ACTIVITY.name: self._activity,
         }
         if tool.name in readers:
-            return Outcome(await readers[tool.name](actor, given))
+            shorten = None if tool.name == tools.READ.name else _with_values_cut
+            return Outcome(await readers[tool.name](actor, given), shorten=shorten)
         if tool is tools.COMMENT:
             made = await comments.create_comment(self.ctx, actor, given["recordId"], given["text"])
             return Outcome({"recordId": made.record_id, "commentId": made.id})
@@ -78,7 +79,8 @@ class RecordTools(Toolkit):
         results = [{"change": str(each.kind or "NONE")} | _named(each.record) for each in changes]
         if tool in (tools.SAVE_MANY, tools.DELETE_MANY):
             return Outcome({"records": results})
-        return Outcome(results[0] | (_shown(changes[0].after) if changes[0].after else {}))
+        after = _shown(changes[0].after) if changes[0].after else {}
+        return Outcome(results[0] | after, shorten=_with_values_cut)
 
     async def _types(self, actor: Actor) -> list[ObjectType]:
         return await workspace_types(self.ctx.db, actor.caller.workspace_id)
@@ -152,9 +154,7 @@ class RecordTools(Toolkit):
                 "at": each.created_at.isoformat(timespec="seconds"),
                 "member": names.get(each.member_id),
                 "agent": agents.get(each.definition_id or ""),
-                "values": {
-                    d.attribute: {"old": _cut(d.old), "new": _cut(d.new)} for d in each.differences
-                },
+                "values": {d.attribute: {"old": d.old, "new": d.new} for d in each.differences},
             }
             for each in page.rows
         ]
@@ -196,7 +196,17 @@ def _onwards(page: Page[Any]) -> Json:
     return {"hasMore": True, "after": page.cursor(page.rows[-1])} if page.has_next else {}
 
 
+def _with_values_cut(part: Any) -> Any:
+    if isinstance(part, list):
+        return [*map(_with_values_cut, part)]
+    if isinstance(part, dict):
+        return {k: _cut(v) if k == "values" else _with_values_cut(v) for k, v in part.items()}
+    return part
+
+
 def _cut(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _cut(each) for key, each in value.items()}
     if isinstance(value, str) and len(value) > LISTED_CHARACTERS:
         return f"{value[:LISTED_CHARACTERS]}… [cut; `read_record` has all of it]"
     return value
@@ -207,8 +217,7 @@ def _named(record: Record) -> Json:
 
 
 def _shown(record: Record) -> Json:
-    values = {key: _cut(value) for key, value in record.values.items()}
-    return _named(record) | {"values": values, "version": record.version}
+    return _named(record) | {"values": record.values, "version": record.version}
 
 
 def _described(kind: ObjectType) -> Json:

@@ -1,4 +1,4 @@
-"""Takes secrets out of whatever a tool's call ends in."""
+"""Takes secrets out of whatever a tool's call ends in, and only then shortens it."""
 
 import asyncio
 import time
@@ -42,9 +42,9 @@ async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
             raise
         log.error("a tool failed unexpectedly", call_id=invocation.call.id, exception=clean)
         raise NoAnswer(UNEXPECTED) from None
-    if not layers and not outcome.secrets:
-        return outcome
-    return replace(outcome, result=await cleaned(outcome.result, outcome.secrets), secrets=())
+    result = await cleaned(outcome.result, outcome.secrets)
+    shown = outcome.shorten(result) if outcome.shorten else result
+    return replace(outcome, result=shown, secrets=(), shorten=None)
 
 
 def _cleaned(value: Any, layers: Sequence[Layer], more: Sequence[str], started: float) -> Any:

@@ -1,4 +1,4 @@
-"""Approvals and questions as AG-UI's interrupts, and the answers that `resume` brings."""
+"""What waits for a person as AG-UI's interrupts, and the answers that `resume` brings."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from server.agui.request import Json, Resumed, converted
 from services.access import Caller
 from services.context import Context
 from services.errors import not_found
+from services.setup_requests.answering import answer_setup_request
+from services.setup_requests.items import card_of
 from services.tools.questions import Question, questions_of
 from services.waits import Waiting, answer_questions, decide_approval, waits_by_id
 
@@ -41,6 +43,11 @@ def interrupt(waiting: Waiting) -> Json:
     if wait.kind == WaitKind.APPROVAL:
         message = f"Allow {call.name} to run?"
         return shown | {"reason": "tool_call", "message": message, "responseSchema": _DECISION}
+    if wait.kind == WaitKind.SETUP:  # values must not pass through a client's runtime and its logs
+        card = card_of(wait.preview)
+        lines = [card.reason, *(f"{item.name}. {item.audience}" for item in card.items)]
+        message = "\n".join([*lines, "Set these up in Antiphon, then continue."])
+        return shown | {"reason": "confirmation", "message": message}
     questions = questions_of(call.arguments)
     return shown | {
         "reason": "input_required",
@@ -77,6 +84,8 @@ async def resume(ctx: Context, caller: Caller, session_id: str, entries: list[Re
         wait, resolved = waits[entry.interrupt_id], entry.status == "resolved"
         if wait.kind == WaitKind.QUESTIONS:
             await answer_questions(ctx, caller, wait.id, entry.payload if resolved else {})
+        elif wait.kind == WaitKind.SETUP:
+            await answer_setup_request(ctx, caller, wait.id, ())
         else:
             what = 'An approval\'s `payload` must be like {"approved": true}'
             said = converted(entry.payload, _Decision, what) if resolved else _Decision(False)

@@ -46,7 +46,9 @@ _INSERT = Statement(
 _awaited = exists().where(
     waits.c.read_at.is_(None),
     waits.c.state == WaitState.OPEN,
-    (waits.c.kind == WaitKind.APPROVAL) | (waits.c.kind == WaitKind.QUESTIONS),
+    (waits.c.kind == WaitKind.APPROVAL)
+    | (waits.c.kind == WaitKind.QUESTIONS)
+    | (waits.c.kind == WaitKind.SETUP),
     func.concat(WAITING_KEY, waits.c.message_id) == notifications.c.dedupe_key,
 )
 _READ_SETTLED = Statement(

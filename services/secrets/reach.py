@@ -34,9 +34,8 @@ async def secrets_around(ctx: Context, scene: Scene, version: int | None = None)
 
 def usable(scene: Scene, around: Around) -> Around:
     """What rests on a person's own right is held back where others have had a say."""
-    session, general = scene.session, scene.session.definition_id is None
-    alone = scene.member is not None and not session.has_others_words
-    reads = alone and scene.caller.may(Permission.READ_SECRETS)
+    general = scene.session.definition_id is None
+    reads = _is_alone(scene) and scene.caller.may(Permission.READ_SECRETS)
     has_variables = reads if general else scene.grants.has(Group.VARIABLES)
     shared = Layer(
         around.workspace.variables if has_variables else {},
@@ -46,7 +45,16 @@ def usable(scene: Scene, around: Around) -> Around:
             if general or scene.grants.has(login_grant(login.id))
         ],
     )
-    since = scene.record["consented_from"]
+    return Around(shared, around.person if reaches_own(scene) else NOTHING, around.definition)
+
+
+def reaches_own(scene: Scene) -> bool:
+    """Whether the person's own secrets are usable here."""
+    session, since = scene.session, scene.record["consented_from"]
+    general = session.definition_id is None
     consented = general or (since is not None and since <= (session.version or 0))
-    own = alone and consented and scene.caller.may(Permission.PERSONAL_SECRETS)
-    return Around(shared, around.person if own else NOTHING, around.definition)
+    return _is_alone(scene) and consented and scene.caller.may(Permission.PERSONAL_SECRETS)
+
+
+def _is_alone(scene: Scene) -> bool:
+    return scene.member is not None and not scene.session.has_others_words

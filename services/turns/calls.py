@@ -5,7 +5,7 @@ from typing import Any
 
 from models.base import new_id
 from models.tools import ToolCall, ToolCallState, ToolRisk
-from models.waits import Wait, WaitKind, WaitState
+from models.waits import ASKED_IN_PASSING, Wait, WaitKind, WaitState
 from services.tools.descriptors import ROUTINE_TOOL_PREFIX, Tool
 from services.turns.edit import Edit, State
 
@@ -16,7 +16,12 @@ UNKNOWN_OUTCOME = (
 _STOPPED = "The turn ended before this call did. It changed nothing."
 _STOP = "The user stopped the turn."
 _WRITTEN_PAST = "The user wrote a new message instead."
-_PREFIXES = {WaitKind.APPROVAL: "apr", WaitKind.QUESTIONS: "qst", WaitKind.BROWSER: "brw"}
+_PREFIXES = {
+    WaitKind.APPROVAL: "apr",
+    WaitKind.QUESTIONS: "qst",
+    WaitKind.SETUP: "stp",
+    WaitKind.BROWSER: "brw",
+}
 
 
 def start_call(edit: Edit, call: ToolCall, tool: Tool) -> None:
@@ -75,7 +80,7 @@ def open_wait(
         wait.input_schema = tool.input_schema
     if kind == WaitKind.QUESTIONS and edit.session.owner_id not in (None, wait.decider_id):
         wait.decider_id, wait.model = edit.session.owner_id, None  # who pays for their own choice
-    if kind != WaitKind.QUESTIONS or edit.run:
+    if kind not in ASKED_IN_PASSING or edit.run:
         wait.expires_at = edit.now + timedelta(seconds=timeout_seconds)
     edit.report_wait(wait)
 
@@ -120,10 +125,10 @@ def due_waits(edit: Edit) -> list[Wait]:
     still_open = [wait for wait in waits if wait.state == WaitState.OPEN]
 
     def holds_up(other: Wait, wait: Wait) -> bool:
-        same_step, parks = other.message_id == wait.message_id, other.kind != WaitKind.QUESTIONS
+        same_step, parks = other.message_id == wait.message_id, other.kind not in ASKED_IN_PASSING
         if wait.child_id and other.child_id:
             return other.decider_id == wait.decider_id
-        return (same_step or parks) if wait.kind == WaitKind.QUESTIONS else (same_step and parks)
+        return (same_step or parks) if wait.kind in ASKED_IN_PASSING else (same_step and parks)
 
     return [
         wait
@@ -159,6 +164,14 @@ def close_waits(
         _read(edit, edit.waits[wait.id])
         if approved := edit.calls.get(wait.call_id):
             finish_call(edit, approved, ToolCallState.CANCELLED, _STOPPED)
+
+
+def dismiss_setup_requests(edit: Edit, member_id: str | None) -> None:
+    """For a stop that finds no turn to end."""
+    for wait in open_waits(edit):
+        if wait.kind == WaitKind.SETUP and wait.decider_id == member_id:
+            settle(edit, wait, WaitState.CLOSED, _STOP)
+            _read(edit, edit.waits[wait.id])
 
 
 def _read(edit: Edit, wait: Wait) -> None:

@@ -12,6 +12,7 @@ _SOCIAL = (NotificationType.INVITATION, NotificationType.MENTION)
 _WAITS_FOR = {
     WaitKind.APPROVAL: "It waits for your approval.",
     WaitKind.QUESTIONS: "It waits for your answer.",
+    WaitKind.SETUP: "It waits for you to set something up.",
 }
 
 

@@ -10,7 +10,7 @@ from models.parts import Part, text_of
 from models.sessions import Session
 from models.tokens import Usage
 from models.turns import Call, TurnOutcome
-from models.waits import WaitKind
+from models.waits import ASKED_IN_PASSING, WaitKind
 from services.turns.advance import end_turn, read_messages
 from services.turns.calls import calls_in_hand, read_settled
 from services.turns.edit import Edit
@@ -114,7 +114,7 @@ def after_calls(edit: Edit, config: Config) -> None:
     read_settled(edit, turn.acts_for_id, only=WaitKind.LATER_REPORT)
     awaited = {wait.kind for wait in edit.waits.values() if wait.turn_id == turn.id}
     awaited.discard(WaitKind.LATER_REPORT)
-    if awaited - {WaitKind.QUESTIONS}:
+    if awaited - ASKED_IN_PASSING:
         end_turn(edit, TurnOutcome.PARKED)
     elif awaited or turn.stop_requested_at:
         end_turn(edit, TurnOutcome.COMPLETED)

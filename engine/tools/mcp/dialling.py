@@ -17,6 +17,7 @@ from engine.tools.mcp.oauth import OAuth
 from engine.tools.mcp.results import bounded, result_of
 from engine.tools.mcp.transport import MAX_RESPONSE_BYTES
 from engine.tools.mcp.troubles import trouble_of, was_not_run
+from infra.text import storable
 from models.mcp import McpServer
 from models.tools import ToolCallState
 from services.context import Context
@@ -111,10 +112,10 @@ class Dialler:
                 raise trouble_of(error) from None
             if not isinstance(error, MCPError) or error.code in _LOST:
                 raise NoAnswer(str(trouble_of(error))) from None
-            result = bounded(f"The server answered with an error: {error.message}")
+            result = storable(f"The server answered with an error: {error.message}")
             failed = in_doubt = True
         state = ToolCallState.FAILED if failed else ToolCallState.SUCCEEDED
-        return Outcome(result, state, secrets=[*link.secrets]), in_doubt
+        return Outcome(result, state, secrets=[*link.secrets], shorten=bounded), in_doubt
 
     def _link(self, server_id: str, revision: int) -> Link:
         link = self._links.get(server_id)

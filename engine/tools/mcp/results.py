@@ -9,7 +9,6 @@ from mcp import types
 from infra.text import check_json, storable, storable_json
 
 MAX_RESULT_CHARACTERS = 100_000
-_LONGEST_WORD = 4000
 
 
 def result_of(answer: types.CallToolResult) -> Any:
@@ -21,16 +20,13 @@ def result_of(answer: types.CallToolResult) -> Any:
             with suppress(ValueError):
                 check_json(structured)
                 return storable_json(structured)
-    return bounded("\n\n".join(parts)) or "The tool gave no content."
+    return storable("\n\n".join(parts)) or "The tool gave no content."
 
 
-def bounded(text: str) -> str:
-    if len(text) > MAX_RESULT_CHARACTERS:
-        # Between words, since half of a secret would escape redaction.
-        ends = (text.rfind(mark, 0, MAX_RESULT_CHARACTERS) for mark in ' \n"')
-        end = max(*ends, MAX_RESULT_CHARACTERS - _LONGEST_WORD)
-        text = f"{text[:end]}\n[{len(text) - end:,} more characters were cut. Ask for less.]"
-    return storable(text)
+def bounded(result: Any) -> Any:
+    if isinstance(result, str) and (over := len(result) - MAX_RESULT_CHARACTERS) > 0:
+        return f"{result[:-over]}\n[{over:,} more characters were cut. Ask for less.]"
+    return result
 
 
 def _described(block: types.ContentBlock) -> str:

@@ -24,6 +24,8 @@ type Request = NonNullable<InspectorFactsQuery["session"]>["overview"]["openRequ
 function describe(request: Request) {
   if (request.__typename === "BrowserCall")
     return { title: request.toolCall.name, detail: "Waits for a browser" };
+  if (request.__typename !== "Approval" && request.__typename !== "QuestionSet")
+    return { title: "Keys or connections", detail: "Waits to be set up" };
   const who = request.decider?.name ?? "someone";
   return request.__typename === "Approval"
     ? { title: request.toolCall.name, detail: `Waits for ${who} to approve` }

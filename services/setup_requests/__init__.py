@@ -1,0 +1,1 @@
+"""Cards on which an agent asks a person for keys and connections."""
