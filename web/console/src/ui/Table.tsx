@@ -36,8 +36,8 @@ export function Table<Row extends object>({
       <table className={styles.table} aria-label={label}>
         <thead>
           <tr>
-            {columns.map((column) => (
-              <th key={column.header} scope="col" className={classOf(column)}>
+            {columns.map((column, place) => (
+              <th key={place} scope="col" className={classOf(column)}>
                 <span>{column.header}</span>
               </th>
             ))}
@@ -46,8 +46,8 @@ export function Table<Row extends object>({
         <tbody>
           {rows.map((row, index) => (
             <tr key={"id" in row ? String(row.id) : index}>
-              {columns.map((column) => (
-                <td key={column.header} className={classOf(column)}>
+              {columns.map((column, place) => (
+                <td key={place} className={classOf(column)}>
                   {column.cell(row)}
                 </td>
               ))}

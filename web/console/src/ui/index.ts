@@ -16,6 +16,7 @@ export * from "./hooks";
 export * from "./layout";
 export * from "./MemberPicker";
 export * from "./Menu";
+export * from "./Picker";
 export * from "./Popover";
 export * from "./RelativeTime";
 export * from "./Spinner";
