@@ -22,7 +22,6 @@ from resolvers import (
     secrets,
     setup_requests,
     skills,
-    subjects,
     usage,
 )
 from schema.agents import Agent
@@ -76,7 +75,6 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **setup_requests.NODES,
     **secrets.NODES,
     **mcp.NODES,
-    **subjects.NODES,
 }
 
 

@@ -31,7 +31,7 @@ from resolvers.setup_requests import SetupRequestMutations
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
 from resolvers.skills import SkillMutations, SkillQueries
-from resolvers.subjects import SubjectMutations, SubjectQueries
+from resolvers.subjects import SubjectMutations
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
 from resolvers.triggers import TriggerMutations, TriggerQueries
@@ -66,7 +66,6 @@ class Query(
     DraftQueries,
     SecretQueries,
     McpQueries,
-    SubjectQueries,
     NodeQueries,
 ):
     pass

@@ -1,7 +1,5 @@
 """Fields that set a session's subject, and attach recaps to it."""
 
-from typing import Any
-
 import strawberry
 
 from schema.context import Info, acting
@@ -10,13 +8,6 @@ from schema.recaps import Recap, RecapPayload
 from schema.sessions import Session, SessionPayload
 from schema.subjects import RecapIdInput, SetSessionSubjectInput
 from services.subjects import attaching, pinning
-
-NODES: dict[str, Any] = {}
-
-
-@strawberry.type
-class SubjectQueries:
-    pass
 
 
 @strawberry.type

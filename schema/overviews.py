@@ -9,13 +9,17 @@ from models import files as file_rows
 from models import sessions as rows
 from schema.common import Connection
 from schema.context import Info, acting
+from schema.documents import Document
 from schema.fields import DEFAULT_PAGE_SIZE, After, First, or_none, page_size
 from schema.files import File
+from schema.records import Record
 from schema.setup_requests import SetupRequest
+from schema.subjects import touched_page
 from schema.tools import Artifact
 from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
 from services import overviews, waits
 from services.paging import Page
+from services.subjects import touched
 from services.tools.artifacts import Revision, artifact_pages
 
 OpenRequest = Annotated[
@@ -70,6 +74,21 @@ class SessionOverview:
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Artifact]:
         return await artifacts_of(info, self.row.id, first, after)
+
+    @strawberry.field(
+        description="The records that its successful calls listed, read or wrote, newest first. "
+        "Only those that the caller can see, from calls whose details they can see."
+    )
+    async def records(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[Record]:
+        return await touched_page(info, touched.RECORDS, self.row.id, Record.of, first, after)
+
+    @strawberry.field(description="Likewise, the documents that its calls read or wrote.")
+    async def documents(
+        self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
+    ) -> Connection[Document]:
+        return await touched_page(info, touched.DOCUMENTS, self.row.id, Document.of, first, after)
 
     @strawberry.field(description="The files that were sent or made here, newest first.")
     async def files(

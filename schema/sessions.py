@@ -28,6 +28,7 @@ from schema.messages import Message, MessageConnection, Turn
 from schema.overviews import HasOverview, artifacts_of, open_waits
 from schema.participants import Invitation, Participant
 from schema.setup_requests import SetupRequest
+from schema.subjects import HasSubject
 from schema.summaries import HasSummary
 from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
@@ -55,7 +56,7 @@ strawberry.enum(
 
 
 @strawberry.type(description="One conversation.")
-class Session(HasSummary, HasOverview, Node):
+class Session(HasSummary, HasOverview, HasSubject, Node):
     row: strawberry.Private[rows.Session]
     seq: int = described(
         "The last event that these fields reflect. Of two copies, keep the higher."

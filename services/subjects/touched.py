@@ -17,6 +17,7 @@ from sqlalchemy import (
     cast,
     func,
     literal_column,
+    or_,
     select,
     true,
 )
@@ -67,7 +68,10 @@ def _named(
     ids = (
         select(found.op("#>>", return_type=Text)(literal_column("'{}'")).collate("C").label("id"))
         .where(_call.session_id == sessions.c.id, _call.state == ToolCallState.SUCCEEDED)
-        .where(_call.name.in_(sorted(names)), is_kept.correlate_except(messages).scalar_subquery())
+        .where(
+            or_(*(_call.name == name for name in sorted(names))),
+            is_kept.correlate_except(messages).scalar_subquery(),
+        )
         .where(_hidden.correlate(tool_calls).scalar_subquery().is_(None))
         .correlate(sessions, recaps)
     )
