@@ -192,6 +192,11 @@ async def test_a_message_points_at_fields(start, model):
     guest = await owner.guest()
     await add(ada, session_id, guest)
     assert await picks(guest, session_id) == {}
+    for form in ("json", "md"):
+        address = f"{ada.url}/exports/sessions/{session_id}.{form}"
+        async with ada.http.get(address, headers=ada.headers) as response:
+            exported = await response.text()
+        assert "How?" in exported and acme not in exported and "Acme" not in exported
     await ada.update_session(session_id, mode="DISCUSSION")
     assert (await refused(ada.send("See", sessionId=session_id, picks=given))).field == "picks"
     await ada.ask("See", sessionId=session_id, picks=given, ask=True)
