@@ -1,6 +1,6 @@
-// Approvals and questions. Their fields keep what was entered until the server has taken it.
+// What waits for a person. Fields keep what was entered until the server has taken it.
 
-import type { Approval, QuestionSet } from "@antiphon/client";
+import type { Approval, QuestionSet, SetupRequest } from "@antiphon/client";
 import { html, nothing } from "lit-html";
 import type { Chat } from "./chat";
 import { json, toolName } from "./message";
@@ -8,7 +8,7 @@ import { json, toolName } from "./message";
 type Question = QuestionSet["questions"][number];
 
 /** Only its decider can answer a card. */
-function waitingFor({ viewerId }: Chat, { decider }: Approval | QuestionSet) {
+function waitingFor({ viewerId }: Chat, { decider }: Approval | QuestionSet | SetupRequest) {
   if (!decider || !viewerId || decider.id === viewerId) return null;
   return html`<p class="note" role="status">Waiting for ${decider.name} to answer.</p>`;
 }
@@ -31,6 +31,25 @@ export function approvalCard(chat: Chat, approval: Approval) {
           <button class="primary" aria-disabled=${chat.acting} @click=${decide(true)}>
             Approve
           </button>
+        </div>
+      </div>
+    `
+  );
+}
+
+/** A secret is never typed here, where the scripts of the page could read it. */
+export function setupCard(chat: Chat, request: SetupRequest) {
+  const skip = () => once(chat, () => chat.store.answerSetup(request.id));
+  return (
+    waitingFor(chat, request) ??
+    html`
+      <div class="card" role="group" aria-label="Access request">
+        <p role="status">
+          The agent needs ${request.items.map(({ name }) => name).join(", ")}, which cannot be set
+          up here.
+        </p>
+        <div class="actions">
+          <button aria-disabled=${chat.acting} @click=${skip}>Skip</button>
         </div>
       </div>
     `

@@ -5,7 +5,7 @@ import { html, nothing } from "lit-html";
 import { guard } from "lit-html/directives/guard.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { describe } from "./banner";
-import { approvalCard, questionsCard } from "./cards";
+import { approvalCard, questionsCard, setupCard } from "./cards";
 import type { Chat } from "./chat";
 import { takeBack, type Unsent } from "./composer";
 import { markdown } from "./markdown";
@@ -34,7 +34,8 @@ export function transcript(chat: Chat, unsent: Unsent, runLink: string | null) {
     </div>
     ${draft?.text ? html`<div class="message">${markdown(draft.text)}</div>` : nothing}
     ${repeat(state.approvals, id, (each) => approvalCard(chat, each))}
-    ${repeat(state.questions, id, (each) => questionsCard(chat, each))} ${turnState(chat)}
+    ${repeat(state.questions, id, (each) => questionsCard(chat, each))}
+    ${repeat(state.setupRequests, id, (each) => setupCard(chat, each))} ${turnState(chat)}
     ${queued.map(
       ({ text }) =>
         html`<div class="message own">

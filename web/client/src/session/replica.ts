@@ -12,6 +12,7 @@ import type {
   Session,
   SessionContent,
   SessionEvent,
+  SetupRequest,
 } from "./types.js";
 
 type Delta = Extract<SessionEvent, { __typename: "TextDelta" | "ReasoningDelta" }>;
@@ -24,6 +25,7 @@ export const NO_CONTENT: SessionContent = {
   queued: [],
   approvals: [],
   questions: [],
+  setupRequests: [],
   browserCalls: [],
   plan: [],
   notices: [],
@@ -34,6 +36,7 @@ export class Replica {
   readonly messages = new Messages();
   readonly approvals = new Map<string, Approval>();
   readonly questions = new Map<string, QuestionSet>();
+  readonly setupRequests = new Map<string, SetupRequest>();
   private readonly browserCalls = new Map<string, BrowserCall>();
   private readonly notices: Notice[] = [];
   private plan: { seq: number; items: PlanItem[] } = { seq: 0, items: [] };
@@ -57,6 +60,7 @@ export class Replica {
       queuedMessages,
       openApprovals,
       openQuestions,
+      openSetupRequests,
       openBrowserCalls,
       plan,
       ...session
@@ -66,6 +70,7 @@ export class Replica {
     for (const each of queuedMessages) replica.messages.put(each);
     for (const each of openApprovals) keepNewest(replica.approvals, each);
     for (const each of openQuestions) keepNewest(replica.questions, each);
+    for (const each of openSetupRequests) keepNewest(replica.setupRequests, each);
     for (const each of openBrowserCalls) keepNewest(replica.browserCalls, each);
     replica.plan.items = plan;
     return replica;
@@ -110,6 +115,9 @@ export class Replica {
       case "QuestionSetChanged":
         keepNewest(this.questions, event.questionSet);
         break;
+      case "SetupRequestChanged":
+        keepNewest(this.setupRequests, event.setupRequest);
+        break;
       case "BrowserCallChanged":
         keepNewest(this.browserCalls, event.browserCall);
         break;
@@ -151,6 +159,7 @@ export class Replica {
       queued: reuse(before.queued, queued),
       approvals: reuse(before.approvals, open(this.approvals)),
       questions: reuse(before.questions, open(this.questions)),
+      setupRequests: reuse(before.setupRequests, open(this.setupRequests)),
       browserCalls: reuse(before.browserCalls, open(this.browserCalls)),
       plan: reuse(before.plan, this.plan.items),
       notices: reuse(before.notices, notices),

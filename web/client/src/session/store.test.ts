@@ -147,3 +147,17 @@ test("a compaction's end replaces its notice, until the next turn", async () => 
   await network.settle();
   expect(store.getSnapshot().compaction).toBeNull();
 });
+
+test("a setup request stays open if its answer is lost, and its values are never held", async () => {
+  const { id } = network.world.openOrSettle("setupRequest");
+  const { store } = await open();
+  const values = [{ itemId: "1", value: "hunter2" }];
+  network.losing = "requests";
+  await expect(store.answerSetup(id, values)).rejects.toMatchObject({ code: "NETWORK" });
+  expect(store.getSnapshot().setupRequests).toMatchObject([{ id }]);
+  expect(JSON.stringify(store.getSnapshot())).not.toContain("hunter2");
+
+  network.losing = "nothing";
+  await store.answerSetup(id, values);
+  expect(store.getSnapshot().setupRequests).toEqual([]);
+});

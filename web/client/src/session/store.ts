@@ -239,6 +239,15 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
         if (replica) keepNewest(replica.questions, answerQuestions.questionSet);
         publish();
       }),
+    answerSetup: (setupRequestId, values) =>
+      act(async ({ replica }) => {
+        const input = { setupRequestId, values };
+        const { answerSetupRequest } = await client.request(api.StoreAnswerSetupDocument, {
+          input,
+        });
+        if (replica) keepNewest(replica.setupRequests, answerSetupRequest.setupRequest);
+        publish();
+      }),
     markRead: () =>
       act(async ({ id, replica }) => {
         const throughPosition = state.getSnapshot().messages.at(-1)?.position ?? -1;

@@ -13,6 +13,7 @@ export type ToolCall = Fragments.ChatToolCallFragment;
 export type Turn = Fragments.ChatTurnFragment;
 export type Approval = Fragments.ChatApprovalFragment;
 export type QuestionSet = Fragments.ChatQuestionSetFragment;
+export type SetupRequest = Fragments.ChatSetupRequestFragment;
 export type BrowserCall = Fragments.ChatBrowserCallFragment;
 export type PlanItem = Fragments.ChatPlanItemFragment;
 export type Run = Fragments.ChatRunFragment;
@@ -54,9 +55,10 @@ export interface SessionContent {
   hasOlder: boolean;
   draft: Draft | null;
   queued: readonly Message[];
-  /** These three hold only what is open. */
+  /** These four hold only what is open. */
   approvals: readonly Approval[];
   questions: readonly QuestionSet[];
+  setupRequests: readonly SetupRequest[];
   browserCalls: readonly BrowserCall[];
   plan: readonly PlanItem[];
   /** Those of the latest turn, and those about a message. */
@@ -138,6 +140,8 @@ export interface SessionStore extends Observable<SessionSnapshot> {
     decision: Omit<Operations.DecideApprovalInput, "approvalId">,
   ) => Promise<void>;
   answer: (questionSetId: string, answers: unknown) => Promise<void>;
+  /** Stores the keys given, and skips the rest. The store keeps no value. */
+  answerSetup: (setupRequestId: string, values?: Operations.SetupValueInput[]) => Promise<void>;
   /** Moves the read mark to the last message held. Repeats cost nothing. */
   markRead: () => Promise<void>;
   /** Replaces the options. The session stays the same. */

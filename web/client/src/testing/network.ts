@@ -168,11 +168,15 @@ export class Network {
         },
       };
     }
+    if (query.startsWith("mutation StoreAnswerSetup")) {
+      return { data: { answerSetupRequest: { setupRequest: world.openOrSettle("setupRequest") } } };
+    }
     const session = {
       ...world.session(),
       messages: world.page(last, before ? Number(before) : undefined),
       queuedMessages: world.queued().map(world.message),
-      openApprovals: world.openApprovals(),
+      openApprovals: world.open("approval"),
+      openSetupRequests: world.open("setupRequest"),
       openQuestions: [],
       openBrowserCalls: [],
       plan: world.plan,

@@ -17,11 +17,23 @@ interface Row {
   call?: Call;
 }
 
+interface Wait {
+  id: string;
+  seq: number;
+  state: string;
+}
+
+const WAITS = {
+  approval: { event: "ApprovalChanged", settled: "APPROVED" },
+  setupRequest: { event: "SetupRequestChanged", settled: "ANSWERED" },
+};
+type WaitKind = keyof typeof WAITS;
+
 export class World {
   title = "";
   plan: { text: string }[] = [];
   rows: Row[] = [];
-  approvals: { id: string; seq: number; state: string }[] = [];
+  waits: Record<WaitKind, Wait[]> = { approval: [], setupRequest: [] };
   draft: { messageId: string; text: string; reasoning: string } | null = null;
   /** Events up to this one are no longer kept. */
   expired = 0;
@@ -52,7 +64,7 @@ export class World {
 
   queued = () => this.rows.filter((row) => !row.removed && row.position === null);
 
-  openApprovals = () => this.approvals.filter(({ state }) => state === "OPEN");
+  open = (kind: WaitKind) => this.waits[kind].filter(({ state }) => state === "OPEN");
 
   page(last: number, before = Infinity) {
     const all = this.transcript().filter(({ position }) => Number(position) < before);
@@ -140,12 +152,13 @@ export class World {
     this.record("ToolCallChanged", () => ({ toolCall: { __typename: "ToolCall", ...call } }));
   }
 
-  openOrSettleApproval() {
-    const [open] = this.openApprovals();
-    const approval = open ?? { id: `apr${this.count++}`, seq: 0, state: "" };
-    if (!open) this.approvals.push(approval);
-    Object.assign(approval, { seq: this.seq + 1, state: open ? "APPROVED" : "OPEN" });
-    this.record("ApprovalChanged", () => ({ approval: { ...approval } }));
+  openOrSettle(kind: WaitKind): Wait {
+    const [open] = this.open(kind);
+    const wait = open ?? { id: `${kind}${this.count++}`, seq: 0, state: "" };
+    if (!open) this.waits[kind].push(wait);
+    Object.assign(wait, { seq: this.seq + 1, state: open ? WAITS[kind].settled : "OPEN" });
+    this.record(WAITS[kind].event, () => ({ [kind]: { ...wait } }));
+    return wait;
   }
 
   replan(text: string) {

@@ -4,17 +4,20 @@ import type { SendInput, SessionOptions } from "@antiphon/client";
 import { useSession } from "@antiphon/client/react";
 import { MessageSquareOff } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
-import { useMutation, useViewer } from "../../data";
+import { useMutation, useRefresh, useViewer } from "../../data";
 import { Empty, ErrorState, Field, Input, Loading, store as keep } from "../../ui";
+import { ChatDetailsDocument } from "../details.generated";
 import { Plan } from "./cards/Plan";
 import styles from "./Chat.module.css";
 import { Composer } from "./composer/Composer";
 import { ModelPicker } from "./composer/ModelPicker";
 import { ReadOnly, readOnlyReason } from "./composer/ReadOnly";
-import { ConversingContext, type Conversing, type OpenDialog } from "./context";
+import { ConversingContext, mayAsk, type Conversing, type OpenDialog } from "./context";
 import type { ConversationProps } from "./Conversation";
 import { ConversationUpdateDocument } from "./conversation.generated";
 import { Dialogs } from "./dialogs/Dialogs";
+import { TypeDraftDocument } from "./draft/draft.generated";
+import { TypeDraft } from "./draft/TypeDraft";
 import { kept, useKeep } from "./kept";
 import { useDefaults, useDetails, useUsableAgents } from "./queries";
 import { Start } from "./Start";
@@ -31,6 +34,7 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
   const picked = agents.find(({ id }) => id === wantedId) ?? null;
   const [model, setModel] = useState<string | null>(null);
   const [purpose, setPurpose] = useState("");
+  const refresh = useRefresh();
   const chat = useSession({
     sessionId,
     // Read each time, since a new key opens a new store, which must get what the old one held.
@@ -42,6 +46,12 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
         : undefined,
     // The person may have left by now.
     onSessionStart: () => keep(unsentName(null), null),
+    onEvent(event) {
+      if (event.__typename === "SchemaDraftChanged") void refresh([TypeDraftDocument]);
+      const parts = event.__typename === "MessageStored" ? event.message.parts : [];
+      if (parts.some((part) => part.__typename === "SubjectPart"))
+        void refresh([ChatDetailsDocument]);
+    },
   });
   const { store, session, status } = chat;
   useKeep(unsentName(chat.sessionId), chat.pending.length ? chat.pending : null);
@@ -61,7 +71,8 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
     const can = (name: string) => commands.some((command) => command.name === name);
     const owns = !session || session.owner?.id === myId;
     const shared = (session?.participantCount ?? 1) > 1;
-    return { store, session, agent, myId, owns, shared, commands, can, show };
+    const asks = !session || mayAsk(session);
+    return { store, session, agent, myId, owns, asks, shared, commands, can, show };
   }, [store, session, agent, myId, details]);
 
   const update = useMutation(ConversationUpdateDocument);
@@ -104,6 +115,7 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
         {!broken && (
           <div className={styles.dock}>
             <Plan items={chat.plan} />
+            {session && <TypeDraft sessionId={session.id} />}
             {needsPurpose && !reason && (
               <Field label="Purpose" hint="This agent needs to know what the chat is for.">
                 <Input value={purpose} onValue={setPurpose} maxLength={2000} required />

@@ -4,7 +4,7 @@ import type { Attachment, Message } from "@antiphon/client";
 import { AudioLines, FileText, Image } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useQuery } from "../../data";
-import { cx, formatNumber } from "../../ui";
+import { cx, formatNumber, Spinner } from "../../ui";
 import { ConversationFileDocument } from "./conversation.generated";
 import styles from "./Files.module.css";
 
@@ -99,6 +99,14 @@ function SentFile({ file }: { file: Omit<Attachment, "url"> }) {
       )}
     </div>
   );
+}
+
+/** A tool's result only names its file, so the server is asked what it is. */
+export function MadeFile({ id, name }: { id: string; name: string }) {
+  const { data, isPending } = useQuery(ConversationFileDocument, { id }, FRESH);
+  if (data?.node?.__typename === "File") return <SentFile file={data.node} />;
+  if (isPending) return <Chip name={name} icon={<Spinner />} detail="Loading…" />;
+  return <Chip name={name} detail="Not available" />;
 }
 
 export function MessageFiles({ message }: { message: Message }) {

@@ -24,6 +24,8 @@ export interface Conversing {
   agent: Agent | null;
   myId: string | undefined;
   owns: boolean;
+  /** Whether the viewer may ask the agent here. */
+  asks: boolean;
   shared: boolean;
   commands: readonly Command[];
   /** Whether the server offers the command of this name now. */
@@ -35,3 +37,6 @@ export const ConversingContext = createContext<Conversing | null>(null);
 export const useConversing = () => useProvided(ConversingContext);
 
 export const agentName = (agent: Agent | null) => agent?.name ?? "Assistant";
+
+export const mayAsk = ({ kind, archived, myRole }: Pick<Session, "kind" | "archived" | "myRole">) =>
+  kind === "CHAT" && !archived && myRole === "ASK";

@@ -44,7 +44,13 @@ export function useDetails({ sessionId, session, messages, approvals }: SessionS
     session &&
     JSON.stringify([
       [session.phase, session.mode, session.archived, session.myRole, session.participantCount],
-      [session.agent, session.lastTurn, messages.length > 0, approvals.length > 0],
+      [
+        session.workMode,
+        session.agent,
+        session.lastTurn,
+        messages.length > 0,
+        approvals.length > 0,
+      ],
     ]);
   const refresh = useRefresh();
   const before = useRef(state);

@@ -11,6 +11,7 @@ import { People } from "./People";
 import { RenameDialog } from "./RenameDialog";
 import { SessionMenu } from "./SessionMenu";
 import { Settings } from "./Settings";
+import { Subject } from "./Subject";
 import { usePresence } from "./usePresence";
 
 const SharingDialog = lazy(() => import("../sharing/SharingDialog"));
@@ -47,6 +48,7 @@ export function SessionHeader({ session }: { session: Details }) {
         {session.archived && <Badge>Archived</Badge>}
         {session.kind === "RUN" && <Badge>Run</Badge>}
         <Settings session={session} />
+        <Subject session={session} />
         {session.participantCount > 1 && (
           <People present={present} count={session.participantCount} onOpen={share} />
         )}

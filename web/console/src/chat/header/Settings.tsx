@@ -1,7 +1,16 @@
-// The agent, the mode and the approval mode: menus for the owner, and plain words for others.
+// The agent and the modes: menus for the owner, and plain words for others.
 
-import { ChevronDown, MessagesSquare, ShieldCheck, Sparkles, Zap } from "lucide-react";
+import {
+  ChevronDown,
+  DraftingCompass,
+  MessagesSquare,
+  Play,
+  ShieldCheck,
+  Sparkles,
+  Zap,
+} from "lucide-react";
 import type { ReactNode } from "react";
+import { useViewer } from "../../data";
 import {
   AgentAvatar,
   Button,
@@ -20,6 +29,14 @@ const MODES = [
   { value: "ASSISTANT", label: "Assistant: answers every message", icon: <Sparkles /> },
   { value: "DISCUSSION", label: "Discussion: answers when asked", icon: <MessagesSquare /> },
 ] as const;
+const WORK_MODES = [
+  { value: "EXECUTE", label: "Execute: does the work", icon: <Play /> },
+  {
+    value: "ARCHITECT",
+    label: "Architect: builds agents, routines and types",
+    icon: <DraftingCompass />,
+  },
+] as const;
 const APPROVALS = [
   { value: "ASK", label: "Ask before making changes", icon: <ShieldCheck /> },
   { value: "AUTO", label: "Make changes without asking", icon: <Zap /> },
@@ -30,6 +47,10 @@ export function Settings({ session }: { session: Details }) {
   const update = useUpdate(session.id);
   const discussing = session.mode === "DISCUSSION";
   const automatic = session.approvalMode === "AUTO" && !session.hasOthersWords;
+  const { can } = useViewer();
+  const building = session.workMode === "ARCHITECT";
+  const mayBuild =
+    can("definitions:read") && (can("definitions:create") || can("definitions:edit"));
   if (session.kind === "RUN" && !session.agent) return null;
   return (
     <>
@@ -57,6 +78,21 @@ export function Settings({ session }: { session: Details }) {
               value={discussing ? "DISCUSSION" : "ASSISTANT"}
               options={MODES}
               onChange={(mode) => update({ mode })}
+            />
+          )}
+        </Chip>
+      )}
+      {(building || (edits && mayBuild)) && (
+        <Chip
+          name="Work"
+          value={building ? "Architect" : "Execute"}
+          icon={building ? <DraftingCompass /> : <Play />}
+        >
+          {edits && (
+            <MenuChoices
+              value={session.workMode}
+              options={WORK_MODES}
+              onChange={(workMode) => update({ workMode })}
             />
           )}
         </Chip>

@@ -6,7 +6,7 @@ import { useRefresh, useViewer } from "../../data";
 import { IconButton, Stack, Tabs, useDebounced } from "../../ui";
 import { useRights, type Details } from "../details";
 import { Artifacts } from "./Artifacts";
-import { Files, OpenRequests, SubAgents } from "./contents";
+import { Documents, Files, OpenRequests, Records, SubAgents } from "./contents";
 import * as api from "./inspector.generated";
 import styles from "./Inspector.module.css";
 import { Overview } from "./Overview";
@@ -15,6 +15,8 @@ import { Steps } from "./Steps";
 const LIVE = [
   api.InspectorFactsDocument,
   api.InspectorArtifactsDocument,
+  api.InspectorRecordsDocument,
+  api.InspectorDocumentsDocument,
   api.InspectorFilesDocument,
   api.InspectorSubAgentsDocument,
   api.InspectorStepsDocument,
@@ -56,6 +58,12 @@ export default function Inspector({ session, onClose }: Props) {
           {tab === "contents" && (
             <>
               <OpenRequests id={id} />
+              {can("records:read") && (
+                <>
+                  <Records id={id} />
+                  <Documents id={id} />
+                </>
+              )}
               <Artifacts id={id} />
               <Files id={id} />
               <SubAgents id={id} />

@@ -1,16 +1,19 @@
-// A session's open requests, files and sub-agents.
+// A session's open requests, records, documents, files and sub-agents.
 
-import { Bot, Hourglass, Paperclip } from "lucide-react";
+import { Bot, Box, FileText, Hourglass, Paperclip } from "lucide-react";
 import { usePagedQuery, useQuery } from "../../data";
+import { documentPath, recordPath, recordTitle } from "../../records/names";
 import { useChatPlace } from "../../shell/chatPlace";
-import { Loaded, Text } from "../../ui";
+import { Loaded, RelativeTime, Text } from "../../ui";
 import { formatSize } from "../conversation/Files";
 import { withoutMarks } from "../preview";
 import { SessionStatus } from "../SessionStatus";
 import { titleOf } from "../titles";
 import {
+  InspectorDocumentsDocument,
   InspectorFactsDocument,
   InspectorFilesDocument,
+  InspectorRecordsDocument,
   InspectorSubAgentsDocument,
   type InspectorFactsQuery,
 } from "./inspector.generated";
@@ -24,9 +27,11 @@ type Request = NonNullable<InspectorFactsQuery["session"]>["overview"]["openRequ
 function describe(request: Request) {
   if (request.__typename === "BrowserCall")
     return { title: request.toolCall.name, detail: "Waits for a browser" };
-  if (request.__typename !== "Approval" && request.__typename !== "QuestionSet")
-    return { title: "Keys or connections", detail: "Waits to be set up" };
   const who = request.decider?.name ?? "someone";
+  if (request.__typename === "SetupRequest") {
+    const title = request.items.map(({ name }) => name).join(", ");
+    return { title, detail: `Waits for ${who} to set up` };
+  }
   return request.__typename === "Approval"
     ? { title: request.toolCall.name, detail: `Waits for ${who} to approve` }
     : { title: request.questions[0]?.text ?? "A question", detail: `Waits for ${who} to answer` };
@@ -53,12 +58,54 @@ export function OpenRequests({ id }: { id: string }) {
   );
 }
 
+export function Records({ id }: { id: string }) {
+  const query = usePagedQuery(InspectorRecordsDocument, { id }, (d) => d.session?.overview.records);
+  return (
+    <PagedGroup title="Records" query={query} empty="The agent has touched no record.">
+      {(records) =>
+        records.map((record) => (
+          <Item
+            key={record.id}
+            icon={<Box />}
+            title={recordTitle(record)}
+            detail={record.type.name}
+            page={recordPath(record.id)}
+          />
+        ))
+      }
+    </PagedGroup>
+  );
+}
+
+export function Documents({ id }: { id: string }) {
+  const query = usePagedQuery(
+    InspectorDocumentsDocument,
+    { id },
+    (d) => d.session?.overview.documents,
+  );
+  return (
+    <PagedGroup title="Documents" query={query} empty="The agent has touched no document.">
+      {(documents) =>
+        documents.map((document) => (
+          <Item
+            key={document.id}
+            icon={<FileText />}
+            title={document.title}
+            detail={<RelativeTime value={document.updatedAt} />}
+            page={documentPath(document.id)}
+          />
+        ))
+      }
+    </PagedGroup>
+  );
+}
+
 export function Files({ id }: { id: string }) {
   const query = usePagedQuery(InspectorFilesDocument, { id }, (d) => d.session?.overview.files, {
     refetchInterval: FILES_REFRESH_MS,
   });
   return (
-    <PagedGroup title="Files" query={query} empty="No files were sent here.">
+    <PagedGroup title="Files" query={query} empty="No files were sent or made here.">
       {(files) =>
         files.map((file) => (
           <Item

@@ -1,6 +1,7 @@
 // The inspector's groups and rows.
 
 import type { ComponentProps, ReactNode } from "react";
+import { Link } from "wouter";
 import { Loaded, LoadMore, Stack, Text, type Loadable } from "../../ui";
 import styles from "./Inspector.module.css";
 
@@ -48,23 +49,36 @@ interface ItemProps {
   mark?: ReactNode;
   /** A download. */
   href?: string;
+  /** A path in the console. */
+  page?: string;
   onOpen?: () => void;
 }
 
-export function Item({ icon, title, detail, mark, href, onOpen }: ItemProps) {
+export function Item({ icon, title, detail, mark, href, page, onOpen }: ItemProps) {
   const Tag = href ? "a" : onOpen ? "button" : "div";
+  const content = (
+    <>
+      {icon}
+      <span className={styles.lines}>
+        <Text truncate>{title}</Text>
+        <Text truncate muted small>
+          {detail}
+        </Text>
+      </span>
+      {mark}
+    </>
+  );
   return (
     <li>
-      <Tag className={styles.item} href={href} download={href && title} onClick={onOpen}>
-        {icon}
-        <span className={styles.lines}>
-          <Text truncate>{title}</Text>
-          <Text truncate muted small>
-            {detail}
-          </Text>
-        </span>
-        {mark}
-      </Tag>
+      {page ? (
+        <Link className={styles.item} href={page}>
+          {content}
+        </Link>
+      ) : (
+        <Tag className={styles.item} href={href} download={href && title} onClick={onOpen}>
+          {content}
+        </Tag>
+      )}
     </li>
   );
 }

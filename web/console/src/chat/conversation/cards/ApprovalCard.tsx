@@ -4,10 +4,11 @@ import type { Approval } from "@antiphon/client";
 import { useMutation } from "@tanstack/react-query";
 import { ShieldQuestion } from "lucide-react";
 import { useState } from "react";
-import { Actions, Button, Field, Form, JsonView, RelativeTime, Textarea } from "../../../ui";
+import { Actions, Button, Field, Form, RelativeTime, Textarea } from "../../../ui";
 import { useConversing } from "../context";
 import { useDecides, WaitingCard } from "./Card";
 import styles from "./cards.module.css";
+import { proposalOf } from "./proposal";
 
 function parse(json: string): unknown {
   try {
@@ -36,21 +37,12 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
       ),
   });
 
-  const shown =
-    approval.arguments === null ? (
-      <p className={styles.muted}>This agent keeps the details of its tool calls hidden.</p>
-    ) : (
-      <JsonView label="arguments" value={approval.arguments} />
-    );
+  const { title, body } = proposalOf(approval);
   return (
     <WaitingCard
       label="Approval"
       icon={<ShieldQuestion />}
-      title={
-        <>
-          Allow <code>{approval.toolCall.name}</code> to run?
-        </>
-      }
+      title={title}
       decider={approval.decider}
     >
       {decides ? (
@@ -60,7 +52,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
               <Textarea mono autoFocus spellCheck={false} value={json} onValue={setJson} />
             </Field>
           ) : (
-            shown
+            body
           )}
           {step === "reject" && (
             <Field label="Reason" name="reason" optional hint="The agent is told.">
@@ -94,7 +86,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           </div>
         </Form>
       ) : (
-        shown
+        body
       )}
     </WaitingCard>
   );

@@ -15,6 +15,7 @@ import { flushSync } from "react-dom";
 import { IconButton, Switch } from "../../../ui";
 import { useAct } from "../actions";
 import { agentName, useConversing } from "../context";
+import { isRecord, withRecordIds } from "../mentions";
 import { Attachments } from "./Attachments";
 import { needsArgument, parseCommand, useCommands } from "./commands";
 import styles from "./Composer.module.css";
@@ -56,7 +57,7 @@ export function Composer({ sessionId, dropZone, ready, onSend, children }: Props
   const [caret, setCaret] = useState(0);
   // Null once Escape has put the list away.
   const [highlighted, highlight] = useState<number | null>(0);
-  const { suggestions, closed } = useSuggestions(text, caret);
+  const { suggestions, closed } = useSuggestions(text, caret, draft.mentions);
   const active = Math.min(highlighted ?? -1, suggestions.length - 1);
   const suggestion = suggestions[active];
 
@@ -81,8 +82,8 @@ export function Composer({ sessionId, dropZone, ready, onSend, children }: Props
 
   function pick(chosen: Suggestion) {
     if (chosen.kind === "mention") {
-      draft.mention(chosen.person);
-      complete(`${text.slice(0, chosen.from)}@${chosen.label} `, text.slice(caret));
+      draft.mention(chosen.named);
+      complete(`${text.slice(0, chosen.from)}@${chosen.named.name} `, text.slice(caret));
     } else if (chosen.kind === "argument") run(chosen.command, chosen.value, () => write("", 0));
     else if (needsArgument(chosen.command)) complete(`${chosen.label} `);
     else run(chosen.command, "", () => write("", 0));
@@ -106,9 +107,9 @@ export function Composer({ sessionId, dropZone, ready, onSend, children }: Props
     }
     const mentioned = draft.mentions.filter(({ name }) => text.includes(`@${name}`));
     onSend({
-      text: command ? argument : text.trim(),
+      text: withRecordIds(command ? argument : text.trim(), mentioned),
       fileIds: draft.files.map(({ id }) => id),
-      mentions: [...new Set(mentioned.map(({ id }) => id))],
+      mentions: [...new Set(mentioned.filter((each) => !isRecord(each)).map(({ id }) => id))],
       ask: command || (ask && can("ask")) ? true : undefined,
     });
     draft.clear();

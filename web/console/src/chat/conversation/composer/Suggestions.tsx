@@ -1,7 +1,9 @@
 // The list above the composer. The focus stays in the text, which names the active option.
 
+import { Box } from "lucide-react";
 import { useEffect } from "react";
 import { Avatar } from "../../../ui";
+import { isRecord } from "../mentions";
 import styles from "./Composer.module.css";
 import type { Suggestion } from "./useSuggestions";
 
@@ -33,7 +35,8 @@ export function Suggestions({ id, suggestions, active, onPick }: Props) {
           aria-selected={index === active}
           onClick={() => onPick(each)}
         >
-          {each.kind === "mention" && <Avatar name={each.label} size={22} />}
+          {each.kind === "mention" &&
+            (isRecord(each.named) ? <Box /> : <Avatar name={each.label} size={22} />)}
           <strong>{each.label}</strong> {each.hint && <code>{each.hint}</code>}{" "}
           <span>{each.detail}</span>
         </li>

@@ -7,21 +7,17 @@ import { useMutation } from "../../../data";
 import { errorMessage } from "../../../ui";
 import { formatSize } from "../Files";
 import { kept, useKeep } from "../kept";
+import type { Mentioned } from "../mentions";
 import { useDefaults } from "../queries";
 import { ComposerDropFileDocument } from "./composer.generated";
 
 const MAX_FILES = 10;
 
-export interface Person {
-  id: string;
-  name: string;
-}
-
 interface Draft {
   text: string;
   /** Without their addresses, which are credentials. */
   files: Omit<Attachment, "url">[];
-  mentions: Person[];
+  mentions: Mentioned[];
 }
 
 export interface Upload {
@@ -82,8 +78,8 @@ export function useDraft(sessionId: string | null) {
     uploading: underWay > 0,
     accept: types?.flatMap(({ extensions }) => extensions).join(),
     write: (text: string) => setDraft((now) => ({ ...now, text })),
-    mention: (person: Person) =>
-      setDraft((now) => ({ ...now, mentions: [...now.mentions, person] })),
+    mention: (named: Mentioned) =>
+      setDraft((now) => ({ ...now, mentions: [...now.mentions, named] })),
     attach(files: Iterable<File>) {
       const room = MAX_FILES - draft.files.length - underWay;
       [...files].forEach((file, index) => void upload(file, index < room));

@@ -2,6 +2,7 @@
 
 import { useEffect } from "react";
 import { useMutation } from "../../../data";
+import { RecordLink } from "../../../records/RecordLink";
 import {
   Actions,
   Button,
@@ -12,9 +13,12 @@ import {
   ErrorState,
   Loading,
   plural,
+  Row,
+  Text,
 } from "../../../ui";
 import { ConversationRecapDocument, type RecapScope } from "../conversation.generated";
 import { Prose } from "../Prose";
+import { AttachRecap } from "./AttachRecap";
 import type { DialogProps } from "./Dialogs";
 
 export function Recap({ sessionId, scope, onClose }: DialogProps & { scope: RecapScope }) {
@@ -36,7 +40,7 @@ export function Recap({ sessionId, scope, onClose }: DialogProps & { scope: Reca
     <Dialog
       size="lg"
       title={partial ? "Since you last read" : "Recap"}
-      description="Only you see this."
+      description="It is written for you, and the chat does not show it."
       onClose={onClose}
     >
       {error ? (
@@ -53,6 +57,15 @@ export function Recap({ sessionId, scope, onClose }: DialogProps & { scope: Reca
         <Empty title="There is nothing new to recap" />
       )}
       {gaps && gaps.length > 0 && <Callout>It {gaps.join(", and ")}.</Callout>}
+      {recap?.records.nodes[0] && (
+        <Row wrap role="group" aria-label="Records">
+          {recap.records.nodes.map((record) => (
+            <RecordLink key={record.id} record={record} />
+          ))}
+          {recap.records.pageInfo.hasNextPage && <Text muted>The inspector lists more.</Text>}
+        </Row>
+      )}
+      {recap && <AttachRecap key={recap.id} sessionId={sessionId} recap={recap} />}
       <Actions>
         {recap && <CopyButton text={recap.text} label="Copy recap" />}
         {data && partial && (

@@ -5,6 +5,7 @@ import { Ban, Brain, Check, ChevronRight, CircleAlert, Clock, CornerDownRight } 
 import { useState, type ReactNode } from "react";
 import { useChatPlace } from "../../../shell/chatPlace";
 import { Button, cx, formatDuration, JsonView, plural, Spinner } from "../../../ui";
+import { Command, commandOf } from "../Command";
 import styles from "./Activity.module.css";
 import type { Work } from "./rows";
 
@@ -24,6 +25,7 @@ function summary(work: readonly Work[], live: boolean): string {
   const waiting = calls.find(({ state }) => state === "PENDING");
   if (running) return `Running ${running.name}`;
   if (waiting?.name === "ask_questions") return "Waiting for an answer";
+  if (waiting?.name === "request_setup") return "Waiting for access";
   if (waiting) return `Waiting to run ${waiting.name}`;
   if (live && typeof work.at(-1) === "string") return "Thinking";
   if (!calls[0]) return "Thought it through";
@@ -58,6 +60,7 @@ function Call({ call }: { call: ToolCall }) {
   const { openChat } = useChatPlace();
   const { childSessionId, startedAt, endedAt } = call;
   const [icon, words] = STATES[call.state];
+  const command = commandOf(call.name, call.arguments);
   const took = startedAt && endedAt && Date.parse(endedAt) - Date.parse(startedAt);
   return (
     <>
@@ -67,13 +70,18 @@ function Call({ call }: { call: ToolCall }) {
           className={styles.line}
           label={
             <>
-              <code>{call.name}</code> {words}
+              <code className={cx(command && styles.command)}>
+                {command ? `$ ${command}` : call.name}
+              </code>{" "}
+              {words}
               {typeof took === "number" && ` · ${formatDuration(took)}`}
             </>
           }
         >
           {call.detailsHidden ? (
             <p>This agent keeps the details of its tool calls hidden.</p>
+          ) : command ? (
+            <Command given={call.arguments} result={call.result} />
           ) : (
             <>
               <p>Arguments</p>

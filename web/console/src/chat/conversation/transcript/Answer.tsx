@@ -1,12 +1,13 @@
 // The agent's steps in a row, shown as one answer.
 
 import type { Draft, Message } from "@antiphon/client";
-import { memo } from "react";
+import { Fragment, memo } from "react";
 import { AgentAvatar, CopyButton, cx, RelativeTime } from "../../../ui";
 import { agentName, useConversing } from "../context";
 import { Prose } from "../Prose";
 import { Activity } from "./Activity";
 import { ForkButton } from "./ForkButton";
+import { Made } from "./Made";
 import { toBlocks } from "./rows";
 import styles from "./Transcript.module.css";
 
@@ -42,7 +43,10 @@ export const Answer = memo(function Answer({ steps, draft, last }: Props) {
         typeof block === "string" ? (
           <Prose key={index} text={block} />
         ) : (
-          <Activity key={index} work={block} live={underWay && index === blocks.length - 1} />
+          <Fragment key={index}>
+            <Activity work={block} live={underWay && index === blocks.length - 1} />
+            <Made work={block} />
+          </Fragment>
         ),
       )}
       {ending && <p className={styles.note}>{ending}</p>}

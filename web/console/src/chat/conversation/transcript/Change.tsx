@@ -1,13 +1,15 @@
 // A row that records a change to the session.
 
 import type { Message, MessagePart } from "@antiphon/client";
+import { Fragment, type ReactNode } from "react";
+import { RecordLink } from "../../../records/RecordLink";
 import { plural } from "../../../ui";
 import styles from "./Transcript.module.css";
 
 const ROLES = { VIEW: "read", POST: "post", ASK: "post and ask the agent" };
 const list = new Intl.ListFormat("en");
 
-function describe(part: MessagePart, author: string | undefined): string {
+function describe(part: MessagePart, author: string | undefined): ReactNode {
   const who = author ?? "Someone";
   switch (part.__typename) {
     case "ParticipantsPart": {
@@ -24,6 +26,14 @@ function describe(part: MessagePart, author: string | undefined): string {
         : `${who} set the agent to answer every message`;
     case "AgentPart":
       return `${who} switched to ${part.agentName ?? "the general assistant"}`;
+    case "SubjectPart":
+      if (part.cleared) return `${who} cleared the subject`;
+      return (
+        <>
+          {author ? `${author} set the subject to ` : "This chat is now about "}
+          {part.record ? <RecordLink record={part.record} /> : "a record that you cannot open"}
+        </>
+      );
     case "TextPart":
       return part.text;
     default:
@@ -32,6 +42,11 @@ function describe(part: MessagePart, author: string | undefined): string {
 }
 
 export function Change({ message }: { message: Message }) {
-  const words = message.parts.map((part) => describe(part, message.author?.name));
-  return <p className={styles.change}>{words.join(" ")}</p>;
+  return (
+    <p className={styles.change}>
+      {message.parts.map((part, index) => (
+        <Fragment key={index}>{describe(part, message.author?.name)} </Fragment>
+      ))}
+    </p>
+  );
 }

@@ -3,9 +3,12 @@
 import type { Message } from "@antiphon/client";
 import { Pencil, ShieldAlert, SpellCheck } from "lucide-react";
 import { memo, type ReactNode } from "react";
+import { RecordLink } from "../../../records/RecordLink";
 import { Avatar, Badge, CopyButton, cx, IconButton, RelativeTime } from "../../../ui";
 import { useConversing } from "../context";
 import { MessageFiles } from "../Files";
+import { anyMention, splitAtRecords } from "../mentions";
+import { MessagePicks } from "../Picks";
 import { ForkButton } from "./ForkButton";
 import styles from "./Transcript.module.css";
 
@@ -81,6 +84,7 @@ export function Bubble({ message, text, waiting, children }: BubbleProps) {
         {message?.amendedAt && <Badge>Amended</Badge>}
       </div>
       {message && <MessageFiles message={message} />}
+      {message && <MessagePicks message={message} />}
       {text.trim() && (
         <div dir="auto" className={cx(styles.bubble, waiting && styles.waiting)}>
           {withMentions(text, message?.mentions ?? [])}
@@ -93,12 +97,13 @@ export function Bubble({ message, text, waiting, children }: BubbleProps) {
 
 const UNNAMED = { CHAT: "Someone", RUN: "Task", CHILD: "Task" };
 
-function withMentions(text: string, mentions: Message["mentions"]): ReactNode {
-  if (!mentions.length) return text;
-  const names = mentions
-    .map(({ name }) => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"))
-    .sort((a, b) => b.length - a.length);
-  return text
-    .split(new RegExp(`(@(?:${names.join("|")}))`))
-    .map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece));
+function withMentions(text: string, people: Message["mentions"]): ReactNode {
+  const marked = (words: string) =>
+    words
+      .split(anyMention(people))
+      .map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece));
+  return splitAtRecords(text).map((piece, index) => {
+    if (typeof piece !== "string") return <RecordLink key={index} record={piece} />;
+    return people.length ? marked(piece) : piece;
+  });
 }

@@ -4,6 +4,7 @@ import type { PendingSend, SessionSnapshot } from "@antiphon/client";
 import { RotateCw } from "lucide-react";
 import { Button, Callout, CopyButton, plural, VisuallyHidden } from "../../../ui";
 import { useAct } from "../actions";
+import { AccessCard } from "../cards/AccessCard";
 import { ApprovalCard } from "../cards/ApprovalCard";
 import { QuestionsCard } from "../cards/QuestionsCard";
 import { useConversing } from "../context";
@@ -65,6 +66,9 @@ export function Tail({ chat }: { chat: SessionSnapshot }) {
       ))}
       {chat.questions.map((set) => (
         <QuestionsCard key={set.id} set={set} />
+      ))}
+      {chat.setupRequests.map((request) => (
+        <AccessCard key={request.id} request={request} />
       ))}
       {chat.queued.map((message) => (
         <Bubble key={message.id} message={message} text={message.text} waiting={waits}>
