@@ -200,8 +200,9 @@ class ContentInput:
     reasoning_effort: rows.ReasoningEffort | None = optional("For models that can reason.")
     max_output_tokens: int | None = optional("The most that one step may write.")
     tool_groups: list[str] | None = optional(
-        "Groups, and `routine:<id>` for each routine to offer as a tool. `[]` is core tools only. "
-        "A new agent has `host`, and a new routine none."
+        "Groups and resources, as `toolCatalog` names them. `[]` is core tools only. A new agent "
+        "has each built-in group that is set up, but `notifications` and `variables`. A new "
+        "routine has none."
     )
     only_tools: list[ToolSelectionInput] | None = optional("Narrows groups to named tools.")
     skills: list[SkillUseInput] | None = optional("All the skills that it is to have, up to 20.")

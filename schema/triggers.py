@@ -76,7 +76,7 @@ class ScheduleInput:
     )
     run_for: RunFor | None = optional(
         "AUDIENCE is for a private routine's owner with `routine-audiences`, and removes all "
-        "grants but `notifications` and host tools that are reads. Omitted, it stays."
+        "grants but `activity`, `notifications` and host tools that are reads. Omitted, it stays."
     )
 
     def schedule(self) -> rows.Schedule:
