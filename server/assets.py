@@ -24,7 +24,7 @@ _CONSOLE_POLICY = (
     "form-action 'none'; frame-ancestors 'none'"
 )
 # The first segments of the routes in web/console/src/shell/areas.ts.
-_CONSOLE_AREAS = ("chat", "agents", "routines", "monitoring", "inbox", "settings")
+_CONSOLE_AREAS = ("chat", "agents", "routines", "records", "monitoring", "inbox", "settings")
 _COMPRESSED = [Middleware(GZipMiddleware, compresslevel=6)]
 
 

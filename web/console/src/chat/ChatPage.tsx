@@ -1,4 +1,4 @@
-// Owns /chat, /chat/new?agent= and /chat/:id.
+// Owns /chat, /chat/new?agent=&subject= and /chat/:id.
 
 import { PanelRight } from "lucide-react";
 import { useLocation, useSearchParams } from "wouter";
@@ -16,7 +16,11 @@ export default function ChatPage() {
   const [params] = useSearchParams();
   const phone = useIsPhone();
   const canDock = useViewer().can("chat") && !phone;
-  const target = { sessionId: place.shownSessionId, agentId: params.get("agent") ?? undefined };
+  const target = {
+    sessionId: place.shownSessionId,
+    agentId: params.get("agent") ?? undefined,
+    subjectId: params.get("subject") ?? undefined,
+  };
   return (
     <div className={styles.page}>
       {!phone && (

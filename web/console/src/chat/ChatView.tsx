@@ -66,6 +66,7 @@ export function ChatView({ target, onStarted, isPage, leading, controls }: Props
           <Conversation
             sessionId={target.sessionId ?? null}
             agentId={target.agentId}
+            subjectId={target.subjectId}
             onStarted={onStarted}
           />
         </div>

@@ -99,7 +99,7 @@ export function ListEditor<T>({ value, onValue, noun, blank, max, children }: Li
       {value.length < max && (
         <Row className={styles.editing}>
           <Button size="sm" icon={<Plus />} onClick={() => onValue([...value, blank])}>
-            Add a {noun}
+            Add {/^[aeiou]/.test(noun) ? "an" : "a"} {noun}
           </Button>
         </Row>
       )}

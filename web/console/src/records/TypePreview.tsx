@@ -3,7 +3,7 @@
 import type { ReactNode } from "react";
 import { Card, Row, Table, Text, type Column } from "../ui";
 import { valueColumns } from "./columns";
-import { TYPE_NAMES, type Attribute } from "./values";
+import { ATTRIBUTE_TYPES, type Attribute } from "./values";
 
 /** `mark` goes beside the name, as a badge that says what a draft changes. */
 type Marked = Attribute & { mark?: ReactNode };
@@ -28,7 +28,7 @@ const COLUMNS: Column<Marked>[] = [
     header: "Holds",
     cell: ({ type, required, choices, target }) => (
       <>
-        {TYPE_NAMES[type]}
+        {ATTRIBUTE_TYPES.find(({ value }) => value === type)?.label}
         {required && ", required"}
         <div>
           <Text muted small>

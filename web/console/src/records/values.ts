@@ -4,19 +4,19 @@ import type { RecordAttributeFragment } from "./records.generated";
 
 export type Attribute = RecordAttributeFragment;
 
-export const TYPE_NAMES: Record<Attribute["type"], string> = {
-  TEXT: "Text",
-  NUMBER: "Number",
-  BOOLEAN: "Yes or no",
-  DATE: "Date",
-  DATE_TIME: "Date and time",
-  CHOICE: "Choice",
-  MULTIPLE_CHOICE: "Multiple choice",
-  EMAIL: "Email",
-  URL: "Link",
-  RECORD: "Record",
-  MEMBER: "Person",
-};
+export const ATTRIBUTE_TYPES: { value: Attribute["type"]; label: string }[] = [
+  { value: "TEXT", label: "Text" },
+  { value: "NUMBER", label: "Number" },
+  { value: "BOOLEAN", label: "Yes or no" },
+  { value: "DATE", label: "Date" },
+  { value: "DATE_TIME", label: "Date and time" },
+  { value: "CHOICE", label: "Choice" },
+  { value: "MULTIPLE_CHOICE", label: "Multiple choice" },
+  { value: "EMAIL", label: "Email" },
+  { value: "URL", label: "Link" },
+  { value: "RECORD", label: "Record" },
+  { value: "MEMBER", label: "Person" },
+];
 
 /** `values` is a JSON scalar. A key such as `constructor` must not find the prototype's. */
 export function valueOf(values: unknown, key: string): unknown {
@@ -52,4 +52,8 @@ export function toValues(attributes: readonly Attribute[], texts: Texts) {
       .filter(({ key }) => texts.has(key))
       .map((each) => [each.key, toValue(each, texts.get(each.key) ?? "")]),
   );
+}
+
+export function toTexts(attributes: readonly Attribute[], values: unknown): Texts {
+  return new Map(attributes.map((each) => [each.key, toText(each, valueOf(values, each.key))]));
 }

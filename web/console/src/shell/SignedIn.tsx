@@ -15,6 +15,7 @@ import { ConnectionBanner } from "./ConnectionBanner";
 import { API } from "./credential";
 import { Layout } from "./Layout";
 import styles from "./Layout.module.css";
+import { PointingProvider } from "./pointing";
 
 export function SignedIn({ apiKey }: { apiKey: string }) {
   const [queries] = useState(createQueryClient);
@@ -54,7 +55,9 @@ function WithViewer() {
           <InboxProvider>
             <ActivityProvider>
               <ChatPlaceProvider>
-                <Layout />
+                <PointingProvider>
+                  <Layout />
+                </PointingProvider>
               </ChatPlaceProvider>
             </ActivityProvider>
           </InboxProvider>

@@ -1,6 +1,6 @@
 // The console's areas. server/assets.py lists their paths too, to answer deep links.
 
-import { Activity, Bot, Inbox, MessageCircle, Repeat2, Settings } from "lucide-react";
+import { Activity, Bot, Boxes, Inbox, MessageCircle, Repeat2, Settings } from "lucide-react";
 import { lazy } from "react";
 import { useViewer } from "../data";
 
@@ -25,6 +25,13 @@ const AREAS = [
     Icon: Repeat2,
     needs: "definitions:read",
     Page: lazy(() => import("../definitions/RoutinesPage")),
+  },
+  {
+    path: "/records",
+    label: "Records",
+    Icon: Boxes,
+    needs: "records:read",
+    Page: lazy(() => import("../records/RecordsPage")),
   },
   {
     path: "/monitoring",
@@ -55,7 +62,8 @@ export function useAreas() {
   return AREAS.map((area) => {
     const offered = area.needs === "a person" ? member !== null : !area.needs || can(area.needs);
     // Someone who may not chat can still read a run's session, or one shared with them.
-    return { ...area, offered, reachable: offered || area.path === "/chat" };
+    // Likewise, anyone can read the records that they own.
+    return { ...area, offered, reachable: offered || ["/chat", "/records"].includes(area.path) };
   });
 }
 

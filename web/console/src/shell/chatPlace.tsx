@@ -10,10 +10,15 @@ import { areaOf } from "./areas";
 export interface ChatTarget {
   sessionId?: string;
   agentId?: string;
+  /** The record that a new chat is about. */
+  subjectId?: string;
 }
 
-export function chatPath({ sessionId, agentId }: ChatTarget): string {
-  return sessionId ? `/chat/${sessionId}` : `/chat/new${agentId ? `?agent=${agentId}` : ""}`;
+export function chatPath({ sessionId, agentId, subjectId }: ChatTarget): string {
+  const query = [agentId && `agent=${agentId}`, subjectId && `subject=${subjectId}`]
+    .filter(Boolean)
+    .join("&");
+  return sessionId ? `/chat/${sessionId}` : `/chat/new${query && `?${query}`}`;
 }
 
 function usePlace() {

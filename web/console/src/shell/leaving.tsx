@@ -5,8 +5,8 @@ import { Router, type AroundNavHandler } from "wouter";
 import { useConfirm, useProvided } from "../ui";
 
 interface Guard {
-  /** Moving to this path, or one below it, loses nothing. */
-  within: string;
+  /** Moving to such a path, or one below it, loses nothing. */
+  within: string | string[];
   discard: () => void;
 }
 
@@ -17,7 +17,8 @@ export function GuardedRouter({ children }: { children: ReactNode }) {
   const confirm = useConfirm();
   const aroundNav = useRef<AroundNavHandler>((navigate, to, options) => {
     const held = guard.current;
-    if (!held || options?.replace || `${to}/`.startsWith(`${held.within}/`))
+    const leadsInto = (path: string) => `${to}/`.startsWith(`${path}/`);
+    if (!held || options?.replace || [held.within].flat().some(leadsInto))
       return navigate(to, options);
     void confirm({
       title: "Leave without saving?",

@@ -5,12 +5,14 @@ import { useSession } from "@antiphon/client/react";
 import { MessageSquareOff } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
 import { useMutation, useRefresh, useViewer } from "../../data";
+import { usePointing } from "../../shell/pointing";
 import { Empty, ErrorState, Field, Input, Loading, store as keep } from "../../ui";
 import { ChatDetailsDocument } from "../details.generated";
 import { Plan } from "./cards/Plan";
 import styles from "./Chat.module.css";
 import { Composer } from "./composer/Composer";
 import { ModelPicker } from "./composer/ModelPicker";
+import { Pointers } from "./composer/Pointers";
 import { ReadOnly, readOnlyReason } from "./composer/ReadOnly";
 import { ConversingContext, mayAsk, type Conversing, type OpenDialog } from "./context";
 import type { ConversationProps } from "./Conversation";
@@ -25,7 +27,7 @@ import { Transcript } from "./transcript/Transcript";
 
 const unsentName = (sessionId: string | null) => `unsent:${sessionId ?? "new"}`;
 
-export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
+export function Chat({ sessionId, agentId, subjectId, onStarted }: ConversationProps) {
   const viewer = useViewer();
   const defaults = useDefaults();
   const { agents, loading } = useUsableAgents(!sessionId);
@@ -41,8 +43,8 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
     unsent: kept<SessionOptions["unsent"]>(unsentName(sessionId)),
     agentId: picked?.id,
     newSession:
-      picked?.requiresPurpose || model
-        ? { model, purpose: picked?.requiresPurpose ? purpose : null }
+      picked?.requiresPurpose || model || subjectId
+        ? { model, subjectId, purpose: picked?.requiresPurpose ? purpose : null }
         : undefined,
     // The person may have left by now.
     onSessionStart: () => keep(unsentName(null), null),
@@ -79,7 +81,15 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
   const needsPurpose = Boolean(agent?.requiresPurpose && !session?.purpose && conversing.owns);
   const settling = status === "loading" || (status === "new" && (loading || defaults.isLoading));
   const ready = !settling && !(needsPurpose && !purpose.trim());
-  function send(input: SendInput) {
+  const pointing = usePointing();
+  function send(written: SendInput) {
+    // A post cannot point at fields, so they wait for a message that the agent answers.
+    const posts = session?.myRole === "POST" || (session?.mode === "DISCUSSION" && !written.ask);
+    const input = {
+      ...written,
+      openRecordId: pointing.openRecordId,
+      picks: posts ? [] : pointing.take(),
+    };
     const deliver = () => void store.send(input);
     if (!(session && needsPurpose)) return deliver();
     update.mutateAsync({ input: { sessionId: session.id, purpose } }).then(deliver, deliver);
@@ -115,6 +125,7 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
         {!broken && (
           <div className={styles.dock}>
             <Plan items={chat.plan} />
+            {!reason && <Pointers subjectId={session ? undefined : subjectId} />}
             {session && <TypeDraft sessionId={session.id} />}
             {needsPurpose && !reason && (
               <Field label="Purpose" hint="This agent needs to know what the chat is for.">

@@ -1,0 +1,168 @@
+// One document, to read or to edit.
+
+import { Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { Prose } from "../../chat/conversation/Prose";
+import { useMutation, useQuery, useRefresh, useViewer } from "../../data";
+import { RowMenu, useAskFirst } from "../../settings/parts/actions";
+import {
+  Card,
+  Field,
+  Form,
+  Input,
+  JsonView,
+  Loaded,
+  MenuItem,
+  Page,
+  RelativeTime,
+  Segmented,
+  Text,
+  Textarea,
+} from "../../ui";
+import { Disclosure } from "../../ui/Disclosure";
+import { Missing } from "../Missing";
+import { documentPath, DOCUMENTS_PATH, recordPath, recordTitle } from "../names";
+import { SaveBar, unlessStale } from "../SaveBar";
+import { useEdits, type Edits } from "../useEdits";
+import { PrivateBadge, VisibilityItem } from "../visibility";
+import {
+  DocumentDeleteDocument,
+  DocumentUpdateDocument,
+  RecordsDocumentDocument,
+  type OpenedDocumentFragment,
+} from "./documents.generated";
+
+interface Props {
+  page: OpenedDocumentFragment;
+}
+
+const MODES = [
+  { value: "read", label: "Read" },
+  { value: "edit", label: "Edit" },
+] as const;
+
+const textsOf = ({ title, content }: { title: string; content: string }) =>
+  new Map(Object.entries({ title, content }));
+
+const backOf = ({ record }: OpenedDocumentFragment) =>
+  record
+    ? { href: recordPath(record.id, "documents"), label: recordTitle(record) }
+    : { href: DOCUMENTS_PATH, label: "Documents" };
+
+export function DocumentPage({ id }: { id: string }) {
+  return (
+    <Loaded query={useQuery(RecordsDocumentDocument, { id })}>
+      {({ document }) => (document ? <Found page={document} /> : <Missing noun="document" />)}
+    </Loaded>
+  );
+}
+
+function Found({ page }: Props) {
+  const writes = useViewer().can("records:write");
+  const edits = useEdits(documentPath(page.id), textsOf(page));
+  const [mode, setMode] = useState<"read" | "edit">(
+    writes && (!page.content || edits.changes.size > 0) ? "edit" : "read",
+  );
+  const refresh = useRefresh();
+  const save = useMutation(DocumentUpdateDocument, { inlineError: true, success: "Saved" });
+  function submit() {
+    if (edits.changes.size === 0) return;
+    const input = {
+      documentId: page.id,
+      expectedVersion: page.version,
+      ...Object.fromEntries(edits.changes),
+    };
+    save.mutateAsync({ input }).then(
+      ({ updateDocument }) => edits.settle(textsOf(updateDocument.document)),
+      () => refresh([RecordsDocumentDocument]),
+    );
+  }
+  const content = edits.bind("content").value;
+  return (
+    <Page
+      width="narrow"
+      title={page.title}
+      description={
+        <>
+          {page.owner && `Made by ${page.owner.name}. `}Changed{" "}
+          <RelativeTime value={page.updatedAt} />
+        </>
+      }
+      back={backOf(page)}
+      actions={
+        <>
+          <PrivateBadge visibility={page.visibility} />
+          {writes && <Segmented label="View" options={MODES} value={mode} onValue={setMode} />}
+          {writes && <More page={page} onGone={edits.discard} />}
+        </>
+      }
+    >
+      <Form error={unlessStale(save.error)} onSubmit={submit}>
+        <Card>
+          {mode === "edit" ? (
+            <Editor page={page} edits={edits} />
+          ) : content ? (
+            <Prose text={content} />
+          ) : (
+            <Text muted>Nothing is written yet.</Text>
+          )}
+        </Card>
+        <SaveBar edits={edits} save={save} />
+      </Form>
+    </Page>
+  );
+}
+
+function Editor({ page, edits }: Props & { edits: Edits }) {
+  return (
+    <>
+      <Field label="Title" name="title">
+        <Input required maxLength={200} {...edits.bind("title")} />
+      </Field>
+      <Field label="Content" name="content" hint="Markdown. Read shows how it will look.">
+        <Textarea mono rows={12} {...edits.bind("content")} />
+      </Field>
+      {edits.clashes.includes("content") && (
+        <Disclosure summary="What was saved meanwhile">
+          <JsonView label="saved content" value={page.content} />
+        </Disclosure>
+      )}
+    </>
+  );
+}
+
+function More({ page, onGone }: Props & { onGone: () => void }) {
+  const [, navigate] = useLocation();
+  const askFirst = useAskFirst();
+  const update = useMutation(DocumentUpdateDocument);
+  const remove = useMutation(DocumentDeleteDocument, {
+    onSuccess() {
+      onGone();
+      navigate(backOf(page).href, { replace: true });
+    },
+  });
+  const question = {
+    title: `Delete ${page.title}?`,
+    description: "It cannot be restored.",
+    action: "Delete",
+  };
+  return (
+    <RowMenu name={page.title}>
+      {page.visibility && (
+        <VisibilityItem
+          owner={page.owner}
+          value={page.visibility}
+          onValue={(visibility) => update.mutate({ input: { documentId: page.id, visibility } })}
+        />
+      )}
+      <MenuItem
+        danger
+        icon={<Trash2 />}
+        onSelect={() => askFirst(question, () => remove.mutate({ id: page.id }))}
+      >
+        Delete
+      </MenuItem>
+    </RowMenu>
+  );
+}

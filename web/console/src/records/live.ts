@@ -1,0 +1,33 @@
+// Records have no subscription, so their pages read again when an agent may have written.
+
+import { useRefresh } from "../data";
+import { useInboxChanges } from "../inbox/live";
+import { RecordsDocumentDocument, RecordsDocumentsDocument } from "./documents/documents.generated";
+import { MemoryEditorPageDocument } from "../memory/memory.generated";
+import {
+  RecordChatsDocument,
+  RecordCommentsDocument,
+  RecordHistoryDocument,
+  RecordPageDocument,
+} from "./record/record.generated";
+import { RecordRowsDocument, RecordTypesDocument } from "./types/types.generated";
+
+const SHOWN = [
+  RecordTypesDocument,
+  RecordRowsDocument,
+  RecordPageDocument,
+  RecordCommentsDocument,
+  RecordHistoryDocument,
+  RecordChatsDocument,
+  RecordsDocumentsDocument,
+  RecordsDocumentDocument,
+  MemoryEditorPageDocument,
+];
+
+/** Reloads what is on screen whenever one of the viewer's turns ends or pauses. */
+export function useReloadAfterTurns() {
+  const refresh = useRefresh();
+  useInboxChanges(({ session }) => {
+    if (session && session.phase !== "RUNNING") void refresh(SHOWN);
+  });
+}
