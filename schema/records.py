@@ -71,6 +71,7 @@ class RecordChange:
     kind: rows.ChangeKind = described("What happened.")
     record_id: strawberry.ID = described("The record, which may have been deleted.")
     title: str = described("The record's title at the time.")
+    by_agent: bool = described("Whether a tool call did it, as in a chat with no `definition`.")
     created_at: datetime = described("When it happened.")
 
     @strawberry.field(description="What changed.")
@@ -105,6 +106,7 @@ class RecordChange:
             kind=row.kind,
             record_id=strawberry.ID(row.record_id),
             title=row.title,
+            by_agent=row.call_id is not None,
             created_at=row.created_at,
         )
 
