@@ -152,6 +152,7 @@ class ToolGroup:
     left_out: list[LeftOutTool] = described("Its tools that a provider would refuse.")
     held: bool = described("Whether the agent has it.")
     grantable: bool = described("Whether the caller can grant it.")
+    why_not_grantable: str | None = described("The reason, in words, unless it is `grantable`.")
     tools: list[CatalogTool] = described("Its tools.")
 
     @staticmethod
@@ -175,6 +176,7 @@ class ToolGroup:
             left_out=[LeftOutTool(name=name, reason=why) for name, why in group.group.left_out],
             held=group.held,
             grantable=group.grantable,
+            why_not_grantable=group.why_not_grantable,
             tools=tools,
         )
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from models.agents import Definition
 from models.tools import ApprovalMode
 from services.access import Caller
 from services.context import Context
@@ -25,8 +26,12 @@ class Entry:
 class GroupEntry:
     group: Grantable
     held: bool
-    grantable: bool
+    why_not_grantable: str | None
     tools: list[Entry]
+
+    @property
+    def grantable(self) -> bool:
+        return self.why_not_grantable is None
 
 
 async def tool_catalog(ctx: Context, caller: Caller, agent_id: str | None) -> list[GroupEntry]:
@@ -51,9 +56,7 @@ async def tool_catalog(ctx: Context, caller: Caller, agent_id: str | None) -> li
         GroupEntry(
             group,
             held=grants.has(group.name),
-            grantable=group.name != Group.CORE
-            and may_grant(caller, group)
-            and not (definition and why_not(caller, definition, group)),
+            why_not_grantable=_why_not_grantable(caller, definition, group),
             tools=[
                 Entry(tool, grants.holds(tool), grants.asks(tool, ApprovalMode.ASK))
                 for tool in group.tools
@@ -61,3 +64,14 @@ async def tool_catalog(ctx: Context, caller: Caller, agent_id: str | None) -> li
         )
         for group in groups
     ]
+
+
+def _why_not_grantable(caller: Caller, to: Definition | None, group: Grantable) -> str | None:
+    if group.name == Group.CORE:
+        return "Every agent and routine has it already."
+    if not may_grant(caller, group):
+        may_create = caller.may(Permission.CREATE_DEFINITIONS)
+        needed = group.needs if may_create else Permission.CREATE_DEFINITIONS
+        return f"Granting `{group.name}` needs the `{needed}` permission."
+    refusal = why_not(caller, to, group) if to else None
+    return refusal.message if refusal else None
