@@ -11,8 +11,8 @@ from tests.support.client import refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
 OWNERS_SECTIONS = [
-    *("Account", "General", "Members", "Roles", "Models", "API keys", "Host tools", "Webhooks"),
-    *("Budgets", "Usage", "Sessions"),
+    *("Account", "General", "Members", "Roles", "Models", "Connectors", "Secrets", "Skills"),
+    *("Memory", "API keys", "Host tools", "Webhooks", "Budgets", "Usage", "Sessions"),
 ]
 
 
@@ -153,14 +153,15 @@ async def test_an_owner_sets_up_the_workspace(server, owner, model, console, bac
 
     # A member and a guest are shown only their part, whatever the address.
     theirs = await console(ada, "/settings/members")
+    for_agents = ["Connectors", "Secrets", "Skills", "Memory"]
     await expect(sections(theirs)).to_have_text(
-        ["Account", "Members", "Roles", "Models", "API keys"]
+        ["Account", "Members", "Roles", "Models", *for_agents, "API keys"]
     )
     await expect(row(theirs, "Ada (you)")).to_be_visible()
     await expect(theirs.get_by_role("button", name="Add member")).to_have_count(0)
     await expect(theirs.get_by_role("button", name="Actions for")).to_have_count(0)
     guests = await console(await server.member("Gus", Role.GUEST), "/settings/budgets")
-    await expect(sections(guests)).to_have_text(["Account"])
+    await expect(sections(guests)).to_have_text(["Account", "Memory"])
     await expect(guests.get_by_role("heading", level=1)).to_have_text("Account")
     await look(guests, "guest")
     await guests.close()

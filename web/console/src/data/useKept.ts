@@ -1,16 +1,16 @@
-// State that outlasts its component, for text that is typed and not yet saved.
+// State that outlasts its component, for what is typed and not yet saved.
 
-import { useQueryClient } from "@tanstack/react-query";
+import { useQueryClient, type Updater } from "@tanstack/react-query";
 import { useState } from "react";
 
-/** It is kept in memory under `name`, until it is set to null or the page is closed. Never a secret. */
+/** It is kept in memory under `name`, until it is set to null or the tab is closed. Not for secrets. */
 export function useKept<T>(name: string) {
   const cache = useQueryClient();
-  const [value, setValue] = useState(cache.getQueryData<T | null>(["unsaved", name]) ?? null);
-  function keep(next: T | null) {
+  const key = ["unsaved", name];
+  const [value, setValue] = useState(cache.getQueryData<T | null>(key) ?? null);
+  function keep(next: Updater<T | null | undefined, T | null>) {
     cache.setQueryDefaults(["unsaved"], { gcTime: Infinity });
-    cache.setQueryData(["unsaved", name], next);
-    setValue(next);
+    setValue(cache.setQueryData<T | null>(key, next) ?? null);
   }
   return [value, keep] as const;
 }

@@ -8,12 +8,14 @@ import { AccessTab } from "./AccessTab";
 import { MoreMenu, OnSwitch, UseButton } from "./actions";
 import { EditedDefinitionDocument } from "./definition.generated";
 import { isDefinition, KINDS, pathOf, type Definition, type Kind } from "./kinds";
+import { MemoryTab } from "./MemoryTab";
 import { ScheduleCard } from "./ScheduleCard";
+import { SecretsTab, useSecretParts } from "./SecretsTab";
 import { SetupTab } from "./SetupTab";
 import { Badges, Picture } from "./status";
+import { Triggers } from "./triggers/Triggers";
 import { useEditor } from "./useEditor";
 import { VersionsTab } from "./VersionsTab";
-import { Webhooks } from "./Webhooks";
 
 /** A call that starts no run is announced by no event, so the triggers are read again. */
 const LAST_CALL_POLL_MS = 3000;
@@ -47,6 +49,7 @@ export function DefinitionPage({ kind, id, tab }: { kind: Kind; id: string; tab?
 function Found({ definition, tab }: { definition: Definition; tab?: string }) {
   const editor = useEditor(definition);
   const { title, path } = KINDS[definition.__typename];
+  const { variables, consent } = useSecretParts(definition);
   const tabs = [
     {
       name: "triggers",
@@ -54,11 +57,15 @@ function Found({ definition, tab }: { definition: Definition; tab?: string }) {
       view: (
         <>
           <ScheduleCard definition={definition} />
-          <Webhooks definition={definition} />
+          <Triggers definition={definition} />
         </>
       ),
     },
     { name: "runs", label: "Runs", view: <RunsTable filter={{ definitionId: definition.id }} /> },
+    { name: "memory", label: "Memory", view: <MemoryTab definition={definition} /> },
+    ...(variables || consent
+      ? [{ name: "secrets", label: "Secrets", view: <SecretsTab definition={definition} /> }]
+      : []),
     { name: "access", label: "Access", view: <AccessTab definition={definition} /> },
     { name: "versions", label: "Versions", view: <VersionsTab {...{ definition, editor }} /> },
   ];

@@ -96,7 +96,7 @@ function Timing({ routine: { id, schedule, triggers } }: { routine: Listed }) {
   const summaries = useActivity().data;
   const { lastRunAt, lastRunStatus } = summaries?.find((each) => each.definitionId === id) ?? {};
   const listening = triggers.filter(({ enabled }) => enabled).length;
-  const otherwise = listening > 0 ? `On a call to ${plural(listening, "webhook")}` : "By hand";
+  const otherwise = listening > 0 ? `Set off by ${plural(listening, "trigger")}` : "By hand";
   return (
     <Facts
       items={{

@@ -25,7 +25,7 @@ function Routines() {
   return (
     <ListPage
       kind="Routine"
-      description="Work that runs by itself, on a schedule or when a webhook is called."
+      description="Work that runs by itself, on a schedule or when something happens."
       icon={<Repeat2 />}
       query={routines}
     />

@@ -7,6 +7,7 @@ import type { DraftProps } from "./draft";
 import { JsonField, ListEditor, ModelSelect, NumberField } from "./fields";
 import type { Definition } from "./kinds";
 import { LimitsCard } from "./LimitsCard";
+import { SkillsCard } from "./SkillsCard";
 import { ToolsCard } from "./ToolsCard";
 
 const EFFORTS = [
@@ -28,6 +29,7 @@ export function SettingsFields({
       <BasicsCard routine={routine} {...props} />
       <ModelCard {...props} />
       <ToolsCard definition={definition} {...props} />
+      <SkillsCard {...{ definition, readOnly }} {...props} />
       {routine ? <OutputCard {...props} /> : <AppearanceCard {...props} />}
       <LimitsCard routine={routine} {...props} />
     </fieldset>

@@ -1,21 +1,24 @@
 // The editor's form, and the bar that saves it.
 
-import { useViewer } from "../data";
 import { Button, Callout, Form, Row, Text } from "../ui";
 import styles from "./definitions.module.css";
 import { nounOf, type Definition } from "./kinds";
 import { SettingsFields } from "./SettingsFields";
+import { useTakeOverWarning } from "./takeOver";
 import type { Editor } from "./useEditor";
 
 export function SetupTab({ definition, editor }: { definition: Definition; editor: Editor }) {
-  const { member } = useViewer();
   const { draft, change, dirty, stale } = editor;
   const version = String(definition.version);
-  const takesOver = definition.triggers.some(({ author }) => author?.id !== member?.id);
+  const takesOver = useTakeOverWarning(definition);
   return (
     <Form error={editor.error} onSubmit={() => dirty && editor.save()}>
       {!definition.canEdit && (
-        <Callout>You can read this {nounOf(definition)}, but not change it.</Callout>
+        <Callout>
+          {definition.isSystem
+            ? `This ${nounOf(definition)} comes from a file of the server’s operator, and can be changed only there.`
+            : `You can read this ${nounOf(definition)}, but not change it.`}
+        </Callout>
       )}
       <SettingsFields readOnly={!definition.canEdit} {...{ definition, draft, change }} />
       {dirty && (
@@ -28,9 +31,7 @@ export function SetupTab({ definition, editor }: { definition: Definition; edito
               <p>The fields that you changed will replace that version’s. The rest stay.</p>
             )}
             {editor.error && <p>Not saved: {editor.error.message}</p>}
-            {takesOver && (
-              <p>Changing how it works makes its webhooks yours, and replaces their URLs.</p>
-            )}
+            {takesOver && <p>{takesOver}</p>}
           </div>
           <Row>
             <Button variant="ghost" onClick={editor.discard}>

@@ -1,136 +1,127 @@
-// Which tools a definition holds, and which of them ask first.
+// Which groups of tools and which resources a definition holds.
 
 import { useQuery } from "../data";
 import { useActivity } from "../monitoring/live";
-import { Badge, Card, Checkbox, humanize, Loaded, Row, Select, Stack, Switch, Text } from "../ui";
-import { DefinitionToolsDocument, type DefinitionToolsQuery } from "./definition.generated";
+import { LeftOut } from "../settings/parts/tools";
+import { Badge, Card, humanize, Loaded, Stack, Switch, Text } from "../ui";
+import { DefinitionToolsDocument } from "./definition.generated";
 import styles from "./definitions.module.css";
-import { toggled, type DraftProps } from "./draft";
+import { toggled, withOnly, type DraftProps } from "./draft";
+import { GroupTools, type Group } from "./GroupTools";
 import type { Definition } from "./kinds";
 
-type Group = DefinitionToolsQuery["toolCatalog"][number];
-type Tool = Group["tools"][number];
+type Props = DraftProps & { definition: Definition };
 
-const RISK_TONES = { READ: "neutral", WRITE: "warning", DESTRUCTIVE: "danger" } as const;
+const CORE = "core";
+const isResource = (name: string) => name.includes(":");
+const isRoutine = (name: string) => name.startsWith("routine:");
 
-export function ToolsCard({ definition, ...props }: DraftProps & { definition: Definition }) {
+const HEADINGS: Record<string, (name: string) => boolean> = {
+  "Built in": (name) => !isResource(name),
+  "Connectors and logins": (name) => isResource(name) && !isRoutine(name),
+  "Routines that it can start": isRoutine,
+};
+
+/** A grant that the catalogue does not show to this viewer, who can still take it away. */
+const unseen = (name: string): Group => ({
+  name,
+  title: null,
+  description: "This has been deleted, or is someone else’s own.",
+  isPersonal: false,
+  problem: null,
+  whyNotGrantable: null,
+  leftOut: [],
+  tools: [],
+});
+
+export function ToolsCard(props: Props) {
+  const { definition, draft } = props;
   const catalog = useQuery(DefinitionToolsDocument, { id: definition.id });
-  const offered = ({ name, grantable }: Group) =>
-    definition.toolGroups.includes(name) ||
-    props.draft.toolGroups.includes(name) ||
-    (definition.canEdit && grantable && name !== `routine:${definition.id}`);
+  const held = new Set([...definition.toolGroups, ...draft.toolGroups]);
+  const listed = (known: Group[]) => [
+    ...known.filter(
+      ({ name }) =>
+        name === CORE ||
+        held.has(name) ||
+        (definition.canEdit && name !== `routine:${definition.id}`),
+    ),
+    ...[...held].filter((name) => !known.some((group) => group.name === name)).map(unseen),
+  ];
   return (
-    <Card
-      title="Tools"
-      description="It can always ask questions, keep a plan and publish artifacts."
-    >
+    <Card title="Tools" description="It can use only what is switched on here.">
       <Loaded query={catalog}>
         {({ toolCatalog }) =>
-          toolCatalog
-            .filter(offered)
-            .map((group) => (
-              <GroupGrant
-                key={group.name}
-                group={group}
-                unattended={definition.__typename === "Routine"}
-                {...props}
-              />
-            ))
+          Object.entries(HEADINGS).map(([heading, belongs]) => {
+            const groups = listed(toolCatalog).filter(({ name }) => belongs(name));
+            return (
+              groups.length > 0 && (
+                <Stack key={heading} className={styles.divided}>
+                  <h3>{heading}</h3>
+                  {groups.map((group) => (
+                    <GroupGrant key={group.name} group={group} {...props} />
+                  ))}
+                </Stack>
+              )
+            );
+          })
         }
       </Loaded>
     </Card>
   );
 }
 
-type GrantProps = DraftProps & { unattended: boolean };
-
-function GroupGrant({ group, ...props }: GrantProps & { group: Group }) {
-  const { draft, change } = props;
-  const held = draft.toolGroups.includes(group.name);
-  const only = draft.onlyTools.find((each) => each.group === group.name)?.tools;
-  const narrowed = (tools?: string[]) => [
-    ...draft.onlyTools.filter((each) => each.group !== group.name),
-    ...(tools ? [{ group: group.name, tools }] : []),
-  ];
-  const routine = useActivity().data?.find((each) => group.name === `routine:${each.definitionId}`);
-  const names = group.tools.map(({ name }) => name);
+function GroupGrant({ group, definition, draft, change }: Props & { group: Group }) {
+  const { name, problem } = group;
+  const routine = useActivity().data?.find((each) => name === `routine:${each.definitionId}`);
+  const title =
+    routine?.definition.name ?? group.title ?? (isResource(name) ? name : humanize(name));
+  const core = name === CORE;
+  const held = core || draft.toolGroups.includes(name);
+  // What it holds already can be taken away and put back by any of its editors.
+  const refusal = held || definition.toolGroups.includes(name) ? null : group.whyNotGrantable;
   return (
-    <Stack gap={3} className={styles.divided}>
+    <Stack gap={1} role="group" aria-label={title}>
       <Switch
-        label={routine ? `Start the routine “${routine.definition.name}”` : humanize(group.name)}
-        hint={!routine && group.description}
+        label={title}
+        hint={
+          <>
+            {group.isPersonal && <Badge>Personal</Badge>} {!routine && group.description}{" "}
+            {refusal?.replace(`\`${name}\``, "this").replaceAll("`", "").replace(/^t/, "T")}
+          </>
+        }
         checked={held}
+        disabled={core || refusal !== null}
         onValue={(on) =>
-          change({ toolGroups: toggled(draft.toolGroups, group.name, on), onlyTools: narrowed() })
+          change({
+            toolGroups: toggled(draft.toolGroups, name, on),
+            onlyTools: withOnly(draft, name),
+          })
         }
       />
-      {held && (
-        <Stack gap={3} className={styles.tools}>
-          {names.length === 0 && (
+      <Stack gap={1} className={styles.tools}>
+        {problem && (
+          <Text small>
+            <Badge tone="warning">No tools now</Badge> {problem}
+          </Text>
+        )}
+        {held && group.tools.length > 0 && (
+          <GroupTools
+            narrowable={!core}
+            unattended={definition.__typename === "Routine"}
+            {...{ group, draft, change }}
+          />
+        )}
+        {held &&
+          group.tools.length === 0 &&
+          !problem &&
+          !isResource(name) &&
+          name !== "variables" && (
             <Text muted small>
-              The workspace has none yet.
+              The workspace has no tools for this yet.
             </Text>
           )}
-          {(names.length > 1 || only) && (
-            <Checkbox
-              label="Only the tools that I choose"
-              checked={only !== undefined}
-              onValue={(on) => change({ onlyTools: narrowed(on ? names : undefined) })}
-            />
-          )}
-          {group.tools.map((tool) => (
-            <Row key={tool.name} gap={3} wrap>
-              {only && (
-                <Checkbox
-                  hideLabel
-                  label={`Offer ${tool.name}`}
-                  checked={only.includes(tool.name)}
-                  onValue={(on) => change({ onlyTools: narrowed(toggled(only, tool.name, on)) })}
-                />
-              )}
-              <div className={styles.grow}>
-                <Row wrap>
-                  <code>{tool.name}</code>
-                  <Badge tone={RISK_TONES[tool.risk]}>{humanize(tool.risk)}</Badge>
-                </Row>
-                <Text muted small truncate title={tool.description}>
-                  {tool.description}
-                </Text>
-              </div>
-              {(only?.includes(tool.name) ?? true) && <Approval tool={tool} {...props} />}
-            </Row>
-          ))}
-        </Stack>
-      )}
+        {held && <LeftOut tools={group.leftOut} />}
+      </Stack>
     </Stack>
-  );
-}
-
-function Approval({ tool, draft, change, unattended }: GrantProps & { tool: Tool }) {
-  if (tool.risk === "DESTRUCTIVE")
-    return (
-      <Text muted small>
-        Always asks
-      </Text>
-    );
-  const chatDecides = tool.risk === "WRITE" && !unattended;
-  const automatic = chatDecides && draft.automaticTools.includes(tool.name);
-  return (
-    <Select
-      className={styles.approval}
-      aria-label={`Approval for ${tool.name}`}
-      value={draft.askTools.includes(tool.name) ? "ask" : automatic ? "automatic" : "usual"}
-      options={[
-        { value: "usual", label: chatDecides ? "As the chat is set" : "Automatic" },
-        ...(chatDecides ? [{ value: "automatic", label: "Automatic" }] : []),
-        { value: "ask", label: "Always asks" },
-      ]}
-      onValue={(choice) =>
-        change({
-          askTools: toggled(draft.askTools, tool.name, choice === "ask"),
-          automaticTools: toggled(draft.automaticTools, tool.name, choice === "automatic"),
-        })
-      }
-    />
   );
 }

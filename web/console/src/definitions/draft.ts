@@ -7,8 +7,18 @@ import type { Definition } from "./kinds";
 /** Null puts one of these back to its default. */
 type Resettable = "maxSteps" | "approvalTimeout" | "concurrency";
 
-export type Draft = Omit<Settings, Resettable | "outputSchema"> &
-  Record<Resettable, number | null> & { outputSchema: string; appearance: Appearance | null };
+type SkillUse = Settings["skills"][number];
+/** `skill` is only shown. */
+export type DraftSkill = Omit<SkillUse, "runVersion" | "skill"> & {
+  skill: NonNullable<SkillUse["skill"]>;
+};
+
+export type Draft = Omit<Settings, Resettable | "outputSchema" | "skills"> &
+  Record<Resettable, number | null> & {
+    outputSchema: string;
+    skills: DraftSkill[];
+    appearance: Appearance | null;
+  };
 
 /** What each part of the editor is given. */
 export interface DraftProps {
@@ -31,6 +41,9 @@ export function toDraft(definition: Definition, version?: Settings): Draft {
     maxOutputTokens: from.maxOutputTokens,
     toolGroups: from.toolGroups,
     onlyTools: from.onlyTools,
+    skills: from.skills.flatMap(({ skillId, version, always, skill }) =>
+      skill ? [{ skillId, version, always, skill }] : [],
+    ),
     askTools: from.askTools,
     automaticTools: from.automaticTools,
     approvalTimeout: from.approvalTimeout,
@@ -59,10 +72,17 @@ export function differences(saved: Draft, changes: Partial<Draft>): Partial<Draf
   );
 }
 
-export function toInput({ outputSchema, starters, fallbackModels, ...rest }: Partial<Draft>) {
+export function toInput({
+  outputSchema,
+  starters,
+  fallbackModels,
+  skills,
+  ...rest
+}: Partial<Draft>) {
   return {
     ...rest,
     fallbackModels: fallbackModels?.filter(Boolean),
+    skills: skills?.map(({ skillId, version, always }) => ({ skillId, version, always })),
     starters: starters?.filter((starter) => starter.trim()),
     outputSchema: outputSchema === undefined ? undefined : parseJson(outputSchema),
   };
@@ -75,6 +95,14 @@ export function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** The draft's `onlyTools`, with `group` narrowed to `tools`, or else not at all. */
+export function withOnly({ onlyTools }: Draft, group: string, tools?: string[]) {
+  return [
+    ...onlyTools.filter((each) => each.group !== group),
+    ...(tools ? [{ group, tools }] : []),
+  ];
 }
 
 /** `list` with or without `item`. */

@@ -8,6 +8,24 @@ type Rule = Filter["rules"][number];
 /** `text` is there once the rule has been edited, so that an untouched value keeps its type. */
 export type EditedRule = Rule & { text?: string };
 
+export interface EditedFilter {
+  match: Filter["match"];
+  rules: EditedRule[];
+}
+
+/** Something that a rule can test, where a kind of trigger knows what there is. */
+export interface FilterAttribute {
+  key: string;
+  name: string;
+  /** All its values, if it has only a few. */
+  choices: string[];
+  example?: string;
+  /** One value can be greater than another. */
+  ordered: boolean;
+  /** A value can contain something. */
+  searchable: boolean;
+}
+
 export const OPERATORS = [
   { value: "EQUALS", label: "is" },
   { value: "NOT_EQUALS", label: "is not" },
@@ -21,8 +39,15 @@ export const OPERATORS = [
 
 export const takesValue = (operator: FilterOperator) =>
   operator !== "IS_SET" && operator !== "IS_NOT_SET";
-export const takesNumber = (operator: FilterOperator) =>
+export const compares = (operator: FilterOperator) =>
   operator === "GREATER_THAN" || operator === "LESS_THAN";
+
+export function operatorsFor(attribute?: FilterAttribute) {
+  const { ordered = true, searchable = true } = attribute ?? {};
+  return OPERATORS.filter(({ value }) =>
+    compares(value) ? ordered : value !== "CONTAINS" || searchable,
+  );
+}
 
 export function valueText(value: unknown): string {
   if (Array.isArray(value)) return value.map(valueText).join(", ");
@@ -33,7 +58,8 @@ export function valueText(value: unknown): string {
 export function toRule({ text, ...rule }: EditedRule): Rule {
   if (text === undefined) return rule;
   if (!takesValue(rule.operator)) return { ...rule, value: null };
-  if (takesNumber(rule.operator)) return { ...rule, value: Number(text) };
+  if (compares(rule.operator) && Number.isFinite(Number(text)))
+    return { ...rule, value: Number(text) };
   return {
     ...rule,
     value: rule.operator === "IN" ? text.split(",").map((item) => item.trim()) : text,

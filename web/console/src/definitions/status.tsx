@@ -36,6 +36,7 @@ export function Badges({ definition }: { definition: Listed }) {
         {definition.__typename === "Agent" ? humanize(definition.status) : on ? "On" : "Off"}
       </Badge>
       {isDefault && <Badge tone="accent">Default</Badge>}
+      {definition.isSystem && <Badge>System</Badge>}
       {definition.visibility === "PRIVATE" && <Badge>Private</Badge>}
     </Row>
   );

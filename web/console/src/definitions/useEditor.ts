@@ -1,8 +1,7 @@
 // Unsaved changes, laid over a definition as the server has it.
 
-import { useQueryClient } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
 import { useMutation, useRefresh } from "../data";
+import { useKept } from "../data/useKept";
 import { useLeaveGuard } from "../shell/leaving";
 import { EditedDefinitionDocument, SaveDefinitionDocument } from "./definition.generated";
 import { differences, toDraft, toInput, type Draft } from "./draft";
@@ -14,23 +13,10 @@ interface Unsaved {
   base: number;
 }
 
-/** The Back button cannot be asked about, so the changes wait here for the person's return. */
-function useUnsaved(id: string) {
-  const cache = useQueryClient();
-  const [unsaved, setUnsaved] = useState(cache.getQueryData<Unsaved | null>(["unsaved", id]));
-  useEffect(() => {
-    cache.setQueryDefaults(["unsaved"], { gcTime: Infinity });
-    cache.setQueryData(["unsaved", id], unsaved);
-  }, [cache, id, unsaved]);
-  function discard() {
-    cache.setQueryData(["unsaved", id], null); // the page may be gone before the effect runs
-    setUnsaved(null);
-  }
-  return { unsaved, setUnsaved, discard };
-}
-
 export function useEditor(definition: Definition) {
-  const { unsaved, setUnsaved, discard } = useUnsaved(definition.id);
+  // The Back button cannot be asked about, so the changes wait for the person's return.
+  const [unsaved, setUnsaved] = useKept<Unsaved>(definition.id);
+  const discard = () => setUnsaved(null);
   const refresh = useRefresh();
   const save = useMutation(SaveDefinitionDocument, { inlineError: true, success: "Saved" });
   const saved = toDraft(definition);

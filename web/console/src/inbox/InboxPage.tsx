@@ -7,6 +7,7 @@ import {
   Hand,
   Inbox,
   LogOut,
+  Unplug,
   UserPlus,
 } from "lucide-react";
 import type { ReactNode } from "react";
@@ -30,6 +31,7 @@ import styles from "./InboxPage.module.css";
 import { useInbox } from "./live";
 import {
   kindOf,
+  opens,
   REFRESH,
   useNotificationActions,
   useNotifications,
@@ -41,6 +43,7 @@ const ICONS: Partial<Record<Notification["type"], ReactNode>> = {
   RUN_FAILED: <CircleAlert />,
   INVITATION: <UserPlus />,
   MENTION: <AtSign />,
+  CONNECTION_BROKEN: <Unplug />,
 };
 
 export default function InboxPage() {
@@ -80,15 +83,14 @@ export default function InboxPage() {
 }
 
 function Item({ notification }: { notification: Notification }) {
-  const { type, title, body, priority, readAt, createdAt, session, definitionId, canLeave } =
-    notification;
+  const { type, title, body, priority, readAt, createdAt, definitionId, canLeave } = notification;
   const { open, markRead } = useNotificationActions();
   return (
     <li className={styles.item} data-type={type} data-unread={!readAt}>
       <span className={styles.icon}>{ICONS[type] ?? <Bell />}</span>
       <div className={styles.words}>
         <Row wrap>
-          {session ? (
+          {opens(notification) ? (
             <button type="button" className={styles.title} onClick={() => open(notification)}>
               {title}
             </button>

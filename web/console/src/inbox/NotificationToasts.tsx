@@ -6,6 +6,7 @@ import { useChatPlace } from "../shell/chatPlace";
 import { plural, store, stored, useToast } from "../ui";
 import {
   kindOf,
+  opens,
   useNotificationActions,
   useNotifications,
   type Notification,
@@ -37,7 +38,7 @@ export function NotificationToasts() {
   const shown = useRef(new Set<string>());
 
   function show(notification: Notification) {
-    const { id, type, title, body, priority, session } = notification;
+    const { id, type, title, body, priority } = notification;
     const urgent = priority === "URGENT";
     shown.current.add(id);
     toast.show({
@@ -46,7 +47,9 @@ export function NotificationToasts() {
       body: [kindOf(notification), body].filter(Boolean).join(" · "),
       tone: urgent || type === "RUN_FAILED" ? "danger" : "accent",
       sticky: urgent,
-      action: session ? { label: "Open", run: () => latest.current.open(notification) } : undefined,
+      action: opens(notification)
+        ? { label: "Open", run: () => latest.current.open(notification) }
+        : undefined,
       onClose: () => urgent && remember(notification),
     });
   }

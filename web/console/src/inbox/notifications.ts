@@ -1,5 +1,6 @@
 // What the Inbox page and the toasts share.
 
+import { useLocation } from "wouter";
 import { useMutation, usePagedQuery } from "../data";
 import { useChatPlace } from "../shell/chatPlace";
 import {
@@ -17,11 +18,21 @@ const KINDS: Partial<Record<Notification["type"], string>> = {
   RUN_FAILED: "Run failed",
   INVITATION: "Invited you",
   MENTION: "Mentioned you",
+  CONNECTION_BROKEN: "Connection broken",
 };
 
 /** What happened, in a few words. */
 export function kindOf({ type, routine }: Notification): string {
   return KINDS[type] ?? routine?.name ?? "Notice";
+}
+
+/** The page that it is about, if it is about no session. */
+function pageOf({ type }: Notification): string | null {
+  return type === "CONNECTION_BROKEN" ? "/settings/connectors" : null;
+}
+
+export function opens(notification: Notification): boolean {
+  return notification.session !== null || pageOf(notification) !== null;
 }
 
 export function useNotifications() {
@@ -31,11 +42,15 @@ export function useNotifications() {
 export function useNotificationActions() {
   const { mutate } = useMutation(InboxMarkReadDocument, REFRESH);
   const { openChat } = useChatPlace();
+  const [, navigate] = useLocation();
   return {
     markRead: ({ id }: Notification) => mutate({ id }),
-    open: ({ id, readAt, session }: Notification) => {
+    open: (notification: Notification) => {
+      const { id, readAt, session } = notification;
+      const page = pageOf(notification);
       if (!readAt) mutate({ id });
       if (session) openChat({ sessionId: session.id });
+      else if (page) navigate(page);
     },
   };
 }

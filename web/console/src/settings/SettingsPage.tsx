@@ -1,6 +1,8 @@
 // Owns /settings: the list of sections, beside the chosen one.
 
+import { Suspense } from "react";
 import { Link, Redirect, useLocation } from "wouter";
+import { Loading } from "../ui";
 import { useSectionGroups } from "./sections";
 import styles from "./SettingsPage.module.css";
 
@@ -36,7 +38,9 @@ export default function SettingsPage() {
           ))}
         </nav>
         <div className={styles.view}>
-          <current.View />
+          <Suspense fallback={<Loading />}>
+            <current.View />
+          </Suspense>
         </div>
       </div>
     </div>

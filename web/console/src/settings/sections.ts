@@ -1,12 +1,16 @@
 // The sections of the settings, in groups, and who is shown each.
 
 import {
+  BookOpen,
+  Brain,
   Building2,
   ChartColumn,
   CircleUser,
   Cpu,
   KeyRound,
+  LockKeyhole,
   MessagesSquare,
+  Plug,
   ScrollText,
   Shield,
   Users,
@@ -15,7 +19,7 @@ import {
   Wrench,
   type LucideIcon,
 } from "lucide-react";
-import type { ComponentType } from "react";
+import { lazy, type ComponentType } from "react";
 import { useViewer, type Permission } from "../data";
 import { Account } from "./account/Account";
 import { AuditLog } from "./audit/AuditLog";
@@ -29,6 +33,11 @@ import { HostTools } from "./tools/HostTools";
 import { Usage } from "./usage/Usage";
 import { Webhooks } from "./webhooks/Webhooks";
 import { Workspace } from "./workspace/Workspace";
+
+const Connectors = lazy(() => import("./connectors/Connectors"));
+const Memory = lazy(() => import("./memory/Memory"));
+const Secrets = lazy(() => import("./secrets/Secrets"));
+const Skills = lazy(() => import("./skills/Skills"));
 
 type Section = [
   slug: string,
@@ -46,6 +55,28 @@ const GROUPS: Record<string, Section[]> = {
     ["members", "Members", Users, Members, "members:read"],
     ["roles", "Roles", Shield, Roles, "members:read", "roles:manage"],
     ["models", "Models", Cpu, Models, "definitions:read"],
+  ],
+  "For agents": [
+    [
+      "connectors",
+      "Connectors",
+      Plug,
+      Connectors,
+      "definitions:read",
+      "connectors:add",
+      "connectors:manage",
+    ],
+    [
+      "secrets",
+      "Secrets",
+      LockKeyhole,
+      Secrets,
+      "secrets:personal",
+      "secrets:read",
+      "secrets:write",
+    ],
+    ["skills", "Skills", BookOpen, Skills, "definitions:read"],
+    ["memory", "Memory", Brain, Memory],
   ],
   Developers: [
     ["keys", "API keys", KeyRound, Keys, "keys:personal", "keys:workspace", "tokens:mint"],

@@ -2,7 +2,7 @@
 
 import { X } from "lucide-react";
 import { useState, type ReactNode } from "react";
-import { Button, Checkbox, IconButton, MemberPicker, Row } from "../../ui";
+import { Button, Checkbox, cx, IconButton, MemberPicker, Row } from "../../ui";
 import styles from "./parts.module.css";
 
 /** A form's values, and `bind(name)`, which gives a control its `value` and `onValue`. */
@@ -15,20 +15,26 @@ export function useFields<Values extends object>(initial: Values) {
   return [values, bind] as const;
 }
 
+/** The items of a list that was typed with commas or spaces between them. */
+export const wordsOf = (text: string) => text.split(/[\s,]+/).filter(Boolean);
+
 /** Any number of several. */
 export function Choices<T extends string>({
   legend,
+  compact,
   options,
   value,
   onValue,
 }: {
   legend: string;
-  options: readonly { value: T; label: string; hint: ReactNode; disabled?: boolean }[];
+  /** Puts several on a line. */
+  compact?: boolean;
+  options: readonly { value: T; label: string; hint?: ReactNode; disabled?: boolean }[];
   value: T[];
   onValue: (value: T[]) => void;
 }) {
   return (
-    <fieldset className={styles.choices}>
+    <fieldset className={cx(styles.choices, compact && styles.compact)}>
       <legend>{legend}</legend>
       {options.map(({ value: choice, ...option }) => (
         <Checkbox

@@ -3,8 +3,9 @@
 import { Pencil, Plus, RefreshCw, Trash2, Wrench } from "lucide-react";
 import { useState } from "react";
 import { useMutation, useQuery } from "../../data";
-import { Badge, Card, Empty, Facts, humanize, Loaded, MenuItem, Page } from "../../ui";
+import { Card, Empty, Facts, Loaded, MenuItem, Page } from "../../ui";
 import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { RiskBadge } from "../parts/tools";
 import { Copyable, SigningSecret } from "../parts/values";
 import { HostToolDialog, type HostTool } from "./HostToolDialog";
 import {
@@ -12,8 +13,6 @@ import {
   SettingsHostToolsDocument,
   SettingsUpdateHostToolDocument,
 } from "./tools.generated";
-
-const TONES = { READ: "neutral", WRITE: "warning", DESTRUCTIVE: "danger" } as const;
 
 export function HostTools() {
   const query = useQuery(SettingsHostToolsDocument, {});
@@ -80,7 +79,7 @@ function ToolCard({ tool }: { tool: HostTool }) {
       description={tool.description}
       actions={
         <>
-          <Badge tone={TONES[tool.risk]}>{humanize(tool.risk)}</Badge>
+          <RiskBadge risk={tool.risk} />
           <RowMenu name={name}>
             <MenuItem icon={<Pencil />} onSelect={() => setEditing(true)}>
               Edit
