@@ -12,6 +12,7 @@ import {
 } from "lucide-react";
 import type { ReactNode } from "react";
 import { useMutation } from "../data";
+import { RecordLink } from "../records/RecordLink";
 import {
   Badge,
   Button,
@@ -101,6 +102,11 @@ function Item({ notification }: { notification: Notification }) {
           {!readAt && <StatusDot tone="accent" label="Unread" />}
         </Row>
         {body && <p className={styles.body}>{body}</p>}
+        {notification.record && (
+          <div className={styles.record}>
+            <RecordLink record={notification.record} />
+          </div>
+        )}
         <Text muted small>
           {kindOf(notification)} · <RelativeTime value={createdAt} />
         </Text>
