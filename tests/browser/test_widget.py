@@ -148,3 +148,9 @@ async def test_chatting_from_the_hosts_page(start, model, new_page):
         link = chat.get_by_role("link", name="View run")
         await expect(link).to_have_attribute("href", f"/runs/{call['result']['runId']}")
         await expect(link).to_be_in_viewport()
+
+        wanted = {"reason": "To deploy", "items": [{"key": "DEPLOY_TOKEN", "scope": "workspace"}]}
+        await say("Deploy", Call("request_setup", wanted), "Another time.")
+        await expect(chat.get_by_role("group", name="Access request")).to_contain_text("DEPLOY")
+        await button("Skip").click()
+        await expect(log).to_contain_text("Another time.")

@@ -1,8 +1,7 @@
 // The fields of records that a message points at.
 
 import type { Message } from "@antiphon/client";
-import { TextCursorInput } from "lucide-react";
-import type { ReactNode } from "react";
+import { TextQuote } from "lucide-react";
 import { Link } from "wouter";
 import { recordPath, recordTitle } from "../../records/names";
 import { Chip } from "./Files";
@@ -22,31 +21,17 @@ function brief(value: unknown): string {
   return text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
 }
 
-export function PickChip({
-  pick,
-  children,
-}: {
-  pick: Message["picks"][number];
-  children?: ReactNode;
-}) {
-  const { record, name, value, unsaved } = pick;
-  return (
-    <Chip
-      icon={<TextCursorInput />}
-      name={<Link href={recordPath(record.id)}>{`${name} of ${recordTitle(record)}`}</Link>}
-      detail={`${brief(value)}${unsaved ? " (not saved)" : ""}`}
-    >
-      {children}
-    </Chip>
-  );
-}
-
 export function MessagePicks({ message: { picks } }: { message: Message }) {
   return (
     picks.length > 0 && (
       <div className={styles.files}>
-        {picks.map((pick, index) => (
-          <PickChip key={index} pick={pick} />
+        {picks.map(({ record, name, value, unsaved }, index) => (
+          <Chip
+            key={index}
+            icon={<TextQuote />}
+            name={<Link href={recordPath(record.id)}>{`${name} of ${recordTitle(record)}`}</Link>}
+            detail={`${brief(value)}${unsaved ? " (not saved)" : ""}`}
+          />
         ))}
       </div>
     )

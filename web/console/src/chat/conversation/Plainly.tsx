@@ -17,9 +17,11 @@ export function Plainly({ value, depth = 1 }: { value: unknown; depth?: number }
   if (isBlank(value)) return <Text muted>None</Text>;
   if (typeof value === "boolean") return value ? "Yes" : "No";
   if (typeof value === "string") return <span className={styles.text}>{value}</span>;
+  if (typeof value === "number")
+    return value.toLocaleString(undefined, { maximumFractionDigits: 20 });
   const list = asList(value);
   if (list.length && list.every((each) => typeof each === "string")) return list.join(", ");
-  if (!depth || typeof value === "number") return <code>{JSON.stringify(value)}</code>;
+  if (!depth) return <code>{JSON.stringify(value)}</code>;
   if (isObject(value)) {
     const given = Object.entries(value).filter(([, each]) => !isBlank(each));
     const facts = given.map(

@@ -7,6 +7,7 @@ test("the longest name wins, and a person's stays as it is", () => {
     { id: "rec_1", name: "Ann" },
     { id: "mem_1", name: "Ann Lee" },
   ];
+  expect(withRecordIds("post@Ann.example", named)).toBe("post@Ann.example");
   expect(withRecordIds("@Ann Lee, see @Ann", named)).toBe("@Ann Lee, see @[Ann](rec_1)");
 });
 

@@ -12,7 +12,7 @@ export function anyMention(named: readonly Mentioned[]): RegExp {
   const names = named
     .map(({ name }) => name.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"))
     .sort((a, b) => b.length - a.length);
-  return new RegExp(`(@(?:${names.join("|")}))`, "g");
+  return new RegExp(`(?<!\\w)(@(?:${names.join("|")}))`, "g");
 }
 
 /** A name for a record that fits between brackets, and that no other mention has. */

@@ -13,7 +13,7 @@ import styles from "./cards.module.css";
 type Item = SetupRequest["items"][number];
 
 /** Nothing is pushed when another tab finishes signing in. */
-const POLL_MS = 3000;
+const POLL_MS = 2000;
 
 const itemsOf = (data: api.CardServersQuery | undefined) =>
   data?.node?.__typename === "SetupRequest" ? data.node.items : [];
@@ -27,7 +27,14 @@ export function useServers({ id, items }: SetupRequest) {
 
 export function Audience({ item }: { item: Item }) {
   const holder = item.definitionName ? `Kept with “${item.definitionName}”. ` : "";
-  return `${holder}Who can use it: ${item.audience}`;
+  const words = item.audience
+    .split("`")
+    .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
+  return (
+    <>
+      {holder}Who can use it: {words}
+    </>
+  );
 }
 
 interface Props {

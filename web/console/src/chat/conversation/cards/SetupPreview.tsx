@@ -76,14 +76,12 @@ function Setting({ field, value, other }: { field: string; value: unknown; other
     return <Lines text={asText(value)} other={asText(other)} />;
   if (field === "triggers") return <Plainly value={asList(value).map(trigger)} />;
   if (field === "schedule" && isObject(value)) {
-    const { cron, timezone, ...options } = value;
+    const { cron, timezone, runFor, ...options } = value;
     const chosen = Object.entries(options).filter(([, each]) => each !== false);
     return (
       <>
         <code>{asText(cron)}</code> in {asText(timezone)}
-        {chosen.some(([, each]) => !isBlank(each)) && (
-          <Plainly value={Object.fromEntries(chosen)} />
-        )}
+        <Plainly value={{ runFor: humanize(asText(runFor)), ...Object.fromEntries(chosen) }} />
       </>
     );
   }

@@ -38,7 +38,7 @@ export function proposalOf(approval: Approval): { title: ReactNode; body: ReactN
   }
   if (name === "propose_memory" && preview.text) {
     return {
-      title: `Add to the memory of “${asText(preview.title)}”?`,
+      title: `Add to the memory of ${preview.kind === "WORKSPACE" ? "the workspace" : `“${asText(preview.title)}”`}?`,
       body: (
         <>
           <blockquote className={styles.quote}>{asText(preview.text)}</blockquote>

@@ -38,7 +38,7 @@ export function AttachRecap({ sessionId, recap }: Props) {
       }
     >
       {attached
-        ? "It is attached as a comment, which all who read that record see."
+        ? "It is attached as a comment, for all who read the record."
         : `Attach it to ${recordTitle(subject)} as a comment, for all who read that record.`}
     </Callout>
   );

@@ -40,7 +40,7 @@ export function Recap({ sessionId, scope, onClose }: DialogProps & { scope: Reca
     <Dialog
       size="lg"
       title={partial ? "Since you last read" : "Recap"}
-      description="It is written for you, and the chat does not show it."
+      description="The chat does not show this."
       onClose={onClose}
     >
       {error ? (

@@ -77,7 +77,7 @@ export default function Review({ draft }: { draft: api.TypeDraftFragment }) {
       <Row wrap between className={styles.foot}>
         <Text muted>
           {publishes
-            ? "Samples become records that the workspace sees."
+            ? draft.samples.length > 0 && "Samples become records that the workspace sees."
             : "Someone who manages records can publish this."}
         </Text>
         <Row>

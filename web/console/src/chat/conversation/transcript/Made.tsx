@@ -24,7 +24,7 @@ export function Made({ work }: { work: readonly Work[] }) {
           icon={each.__typename === "Agent" ? <Bot /> : <Repeat />}
           name={<Link href={pathOf(each)}>{each.name}</Link>}
           detail={`${each.created ? "New" : "Changed"} ${KINDS[each.__typename].noun}${
-            each.on ? "" : ". Open it to switch it on."
+            each.on ? "" : ", left switched off"
           }`}
         />
       ))}
