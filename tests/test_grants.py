@@ -4,6 +4,9 @@ from tests.support.client import refused
 from tests.support.model_server import Call, Gate
 
 CORE = ["ask_questions", "update_plan", "publish_artifact", "read_context"]
+# The core tools that an owner's chat has besides, in a workspace with no object type
+OWNERS = ["read_documents", "write_document", "request_setup", "set_work_mode"]
+MEMORY = ["read_memory", "propose_memory"]
 RISKS = {"look": "READ", "save": "WRITE", "erase": "DESTRUCTIVE"}
 ONLY_LOOK = [{"group": "host", "tools": ["look"]}]
 CATALOG = """query($id: ID) {
@@ -41,11 +44,12 @@ async def test_which_calls_run_ask_or_are_refused(owner, host, model, try_all):
     ]
     for number, (agent, mode, expected) in enumerate(cases):
         host.calls.clear()
-        agent_id = await owner.create_agent(f"Agent {number}", **agent)
+        agent_id = await owner.create_agent(f"Agent {number}", **{"toolGroups": ["host"]} | agent)
         session_id = await owner.create_session(agentId=agent_id, approvalMode=mode)
         assert await try_all(session_id) == expected, agent
         fates = dict(zip(RISKS, expected.split(), strict=True))
-        assert model.requests[-1].tools == CORE + [n for n in RISKS if fates[n] != "refused"]
+        granted = [n for n in RISKS if fates[n] != "refused"]
+        assert sorted(model.requests[-1].tools) == sorted(CORE + OWNERS + granted)
         assert {tool for tool, _ in host.ran} == {n for n in RISKS if fates[n] == "runs"}
 
 
@@ -83,10 +87,13 @@ async def test_a_change_while_the_model_writes_holds(owner, host, model, change,
 async def test_general_chat_loads_a_group_for_the_rest_of_the_session(owner, model, try_all):
     session_id = await owner.create_session()
     assert await try_all(session_id) == "refused refused refused"
-    assert model.requests[-1].tools == [*CORE, "load_tools"]
+    before = model.requests[-1].tools
+    assert sorted(before) == sorted([*CORE, "load_tools", *OWNERS, *MEMORY])
     model.script([Call("load_tools", {"group": group}) for group in ("host", "other")])
     await owner.ask("Load", sessionId=session_id)
-    assert model.requests[-1].tools == [*CORE, "load_tools", *RISKS]
+    after = model.requests[-1].tools
+    assert [name for name in after if name not in RISKS] == before
+    assert [name for name in after if name in RISKS] == [*RISKS]
     assert await try_all(session_id) == "runs asks asks"
     assert await try_all(await owner.create_session()) == "refused refused refused"
 
@@ -97,23 +104,27 @@ async def test_general_chat_loads_a_group_for_the_rest_of_the_session(owner, mod
 
 async def test_the_catalog_shows_what_is_held_and_what_asks(owner):
     only = [{"group": "host", "tools": ["look", "save"]}]
-    agent_id = await owner.create_agent(onlyTools=only, askTools=["look"], automaticTools=["save"])
-    groups = await owner.query(CATALOG, id=agent_id)
-    core, host, _, orchestration = groups
-    assert [tool["name"] for tool in core["tools"] if tool["held"] and not tool["asks"]] == CORE
-    assert [(group["held"], group["grantable"]) for group in groups] == [
-        (True, False),
-        (True, True),
-        (False, False),
-        (False, True),
-    ]
-    assert orchestration["name"] == "orchestration"
+    agent_id = await owner.create_agent(
+        toolGroups=["host"], onlyTools=only, askTools=["look"], automaticTools=["save"]
+    )
+    groups = {group["name"]: group for group in await owner.query(CATALOG, id=agent_id)}
+    core, host = groups["core"], groups["host"]
+    assert all(tool["held"] for tool in core["tools"])
+    assert [tool["name"] for tool in core["tools"] if not tool["asks"]][: len(CORE)] == CORE
+    others = ("activity", "bulk", "image", "memory", "orchestration", "sandbox", "variables", "web")
+    assert {name: (group["held"], group["grantable"]) for name, group in groups.items()} == {
+        "core": (True, False),
+        "host": (True, True),
+        "notifications": (False, False),
+        **dict.fromkeys(others, (False, True)),
+    }
     assert [tuple(tool.values()) for tool in host["tools"]] == [
         ("look", "READ", True, True),
         ("save", "WRITE", True, False),
         ("erase", "DESTRUCTIVE", False, True),
     ]
-    assert [group["held"] for group in await owner.query(CATALOG)] == [True, False, False, False]
+    in_general_chat = [group["name"] for group in await owner.query(CATALOG) if group["held"]]
+    assert in_general_chat == ["core", "memory"]
     assert (await refused((await owner.guest()).query(CATALOG))).code == "FORBIDDEN"
 
 
