@@ -20,7 +20,8 @@ ROOTS = {
     "mutation": SCHEMA.mutation_type,
     "subscription": SCHEMA.subscription_type,
 }
-DEPTH = 3  # objects below the root field; a page and its rows count as one, and an overview as none
+DEPTH = 3  # objects below the root field
+WRAPPERS = ("nodes", "overview", "attribute")  # fields that add nothing to the depth
 NESTED_PAGE = 10  # or the operation would cost more than the server allows
 REQUIRED_ARGUMENTS = {"isFor": 'clientId: "tab"'}
 
@@ -58,9 +59,9 @@ def _selection(type_name, depth, without):
         fields = ["__typename"]
         for name, field in kind.fields.items():
             inner = get_named_type(field.type)
-            below = {"nodes": depth, "overview": depth, "node": 1}.get(
-                name, depth - 1
-            )  # an edge repeats a row
+            below = depth if name in WRAPPERS else depth - 1
+            if name == "node":  # an edge repeats a row
+                below = 1
             if name in without or (below < 1 and not is_leaf_type(inner)):
                 continue
             selection, used = _selection(inner.name, below, without)

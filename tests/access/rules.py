@@ -1,10 +1,13 @@
-"""Reads the table in rules.txt."""
+"""Reads the table in rules.txt and tool_rules.txt."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 STRANGERS = ("member", "guest", "outside", "key", "owner", "nobody")
+MANAGERS = ("key", "owner")
+READERS = ("member", *MANAGERS)
+FILES = ("rules.txt", "tool_rules.txt")
 OK, EMPTY = "ok", "empty"
 OUTCOMES = {
     "ok": OK,
@@ -21,7 +24,7 @@ EXCUSED = {"applySetup.input.templateId": "Templates are built in, and belong to
 
 @dataclass
 class Rule:
-    line: int
+    place: str  # its file and line
     kind: str  # query, mutation or subscription
     field: str
     arguments: str | None
@@ -36,20 +39,20 @@ class Rule:
         return list(dict.fromkeys(re.findall(r"\$(\w+)", self.arguments or "")))
 
     def __str__(self):
-        return f"rules.txt:{self.line} {self.field}({self.arguments or ''})"
+        return f"{self.place} {self.field}({self.arguments or ''})"
 
 
-def _rule(number, section, line):
+def _rule(place, section, line):
     line, *options = line.split(" | ")
     *outcomes, operation = line.split(maxsplit=len(STRANGERS))
-    assert set(outcomes) <= set(OUTCOMES), f"rules.txt:{number} needs an outcome in each column"
+    assert set(outcomes) <= set(OUTCOMES), f"{place} needs an outcome in each column"
     expected = {who: OUTCOMES[word] for who, word in zip(STRANGERS, outcomes, strict=True)}
     if section == "node":
         node_type, thing = operation.split()
-        rule = Rule(number, "query", "node", f"id: {thing}", expected, node_type)
+        rule = Rule(place, "query", "node", f"id: {thing}", expected, node_type)
     else:
         field, arguments = re.fullmatch(r"(\w+)(?:\((.*)\))?", operation).groups()
-        rule = Rule(number, section, field, arguments, expected)
+        rule = Rule(place, section, field, arguments, expected)
     for option in options:
         match option.split():
             case ["by", name]:
@@ -59,20 +62,20 @@ def _rule(number, section, line):
             case ["shows", *names]:
                 rule.shows = tuple(names)
             case _:
-                raise AssertionError(f"rules.txt:{number} has an unknown option: {option}")
+                raise AssertionError(f"{place} has an unknown option: {option}")
     return rule
 
 
-def _read():
+def _read(name):
     section = None
-    for number, line in enumerate(Path(__file__).with_name("rules.txt").read_text().split("\n"), 1):
+    for number, line in enumerate(Path(__file__).with_name(name).read_text().split("\n"), 1):
         if line.startswith("["):
             section = line.strip("[]")
         elif line and not line.startswith("#"):
-            yield _rule(number, section, line)
+            yield _rule(f"{name}:{number}", section, line)
 
 
-RULES = list(_read())
+RULES = [rule for name in FILES for rule in _read(name)]
 _SEEN = {
     (who, rule.names[0])
     for rule in RULES

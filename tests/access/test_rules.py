@@ -3,6 +3,7 @@
 import pytest
 
 from services import housekeeping
+from services.mcp import health
 from services.usage import retention
 from tests.access.overhearing import overhear
 from tests.access.rows import Rows
@@ -14,12 +15,15 @@ from tests.support.receiver import Receiver
 
 
 @pytest.fixture
-async def trial(start, model, host, monkeypatch):
+async def trial(start, model, host, monkeypatch, tmp_path):
     # These change rows by themselves, and would go on after `Rows.undo` has put them back.
     monkeypatch.setattr(retention, "LOOK_SECONDS", 3600)
     monkeypatch.setattr(housekeeping, "PURGE_SECONDS", 3600)
+    monkeypatch.setattr(health, "ROUND_SECONDS", 3600)
     async with Receiver() as receiver, LocalIssuer() as issuer:
-        server = await start(models={"screening": False}, rate_limit=0)
+        catalog = tmp_path / "mcp.toml"
+        catalog.write_text(f'[[http]]\nid = "wiki"\nname = "Wiki"\nurl = "{receiver.url}"')
+        server = await start(models={"screening": False}, rate_limit=0, mcp_file=catalog)
         world = await build_world(server, model, host, receiver, issuer)
         rows = Rows(server)
         await rows.note()

@@ -41,6 +41,8 @@ class Trial:
         who = rule.rightful
         answer = await self._ask(rule, who, transport, self._variables(rule, who))
         self.read_rightfully += answer.text
+        if shown := [text for text in self.world.sealed if text in answer.text]:
+            self._report(rule, who, f"was shown {shown}")
         if answer.outcome in NOT_LET_IN or (answer.outcome == OK) == rule.bad_input:
             self._report(rule, who, f"got {answer.outcome}: {answer.text[:300]}")
         elif rule.node_type and answer.result["data"]["node"]["__typename"] != rule.node_type:
@@ -105,6 +107,7 @@ class Trial:
         leaked = [f"${name}" for name, id in hidden if id in text and id not in excused]
         secrets = self.world.secrets.items()
         leaked += [secret for secret, readers in secrets if secret in text and who not in readers]
+        leaked += [each for each in self.world.sealed if each in text]
         if leaked:
             self._report(rule, who, f"was shown {leaked}")
 

@@ -5,6 +5,8 @@ from datetime import timedelta
 
 from models.base import now
 from models.people import Role
+from tests.access import tool_world
+from tests.access.rules import MANAGERS, READERS
 from tests.support import compaction, files, identity, rewriting, sharing
 from tests.support.children import children, delegate, idle
 from tests.support.identity import backend_of
@@ -12,9 +14,6 @@ from tests.support.model_server import Call, Refuse, Think
 from tests.support.oversight import owner_elsewhere
 from tests.support.routines import delete_routine, started_by
 from tests.support.team import id_of
-
-MANAGERS = ("key", "owner")
-READERS = ("member", *MANAGERS)
 
 
 @dataclass
@@ -24,6 +23,11 @@ class World:
     own: dict = field(default_factory=dict)  # what `$own_...` means, by caller and name
     literals: dict = field(default_factory=dict)  # values for rules.txt that are no ids
     secrets: dict = field(default_factory=dict)  # a text, and the strangers who may read it
+    sealed: set = field(default_factory=set)  # texts that nobody reads back
+
+    def seal(self, text):
+        self.sealed.add(text)
+        return text
 
     def secret(self, text, readers=()):
         self.secrets[text] = readers
@@ -66,9 +70,15 @@ async def build_world(server, model, host, receiver, issuer):
     holder = world.clients["holder"]
     await _add_people(world, holder, issuer)
     await _add_definitions(world, holder)
+    await tool_world.add_records(world, holder)
+    await tool_world.add_knowledge(world, holder)
+    await tool_world.add_secrets(world, holder)
+    await tool_world.add_connectors(world, holder, server)
     await _add_sessions(world, holder, model)
+    await tool_world.add_tool_sessions(world, holder, model)
     await _add_long_session(world, holder, model)
     await _add_runs(world, holder, model)
+    await tool_world.add_record_run(world, holder, model)
     await _add_integrations(world, holder, model, host, receiver)
     await _add_callers_own(world)
     return world
@@ -127,6 +137,7 @@ async def _add_sessions(world, holder, model):
         context=[{"key": "page", "value": mark("context")}],
         invitations=[{"memberId": ids["partner"], "role": "ASK"}],
         isSpace=True,
+        subjectId=ids["record"],
     )
     tab = {
         "browserTools": [
