@@ -109,7 +109,7 @@ async def _fork(ctx: Context, member_id: str, asked: Forking) -> Session:
             )
             await tx.run(insert(fork_keys).values(key.model_dump()))
         await copy_transcript(tx, asked.session_id, fork.id, copy.next_position)
-        await link_copied_files(tx, fork.id)
+        await link_copied_files(tx, fork.id, asked.session_id)
     return fork
 
 

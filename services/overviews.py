@@ -12,6 +12,7 @@ from models.messages import MessageRole, messages, start_of_text
 from models.sessions import sessions
 from services.access import ANY_ID, Caller, visible_sessions
 from services.context import Context
+from services.files.links import IS_PRODUCED
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.turns.edit import PREVIEW_CHARACTERS, first_words
 
@@ -48,9 +49,7 @@ _files = (
     .limit(LIMIT)
 )
 _FILES = _of_each_session(_files)
-_PRODUCED = _of_each_session(
-    _files.where(files.c.uploader_id == func.coalesce(sessions.c.parent_id, sessions.c.id))
-)
+_PRODUCED = _of_each_session(_files.where(IS_PRODUCED))
 
 
 async def openings(ctx: Context, caller: Caller, session_ids: list[str]) -> dict[str, str]:

@@ -107,7 +107,7 @@ async def change_visibility(
         return
     private = visibility == Visibility.PRIVATE
     if not private:
-        await check_may_be_opened(ctx, tx, locked)
+        await check_may_be_opened(ctx, tx, locked, "visibility")
     locked.visibility, locked.run_for = visibility, RunFor.AUTHOR
     await definitions.store(tx, locked)
     if private:
@@ -137,6 +137,8 @@ async def share(
         if locked.visibility != Visibility.PRIVATE:
             message = "The whole workspace has it. Make it PRIVATE with `setVisibility` first."
             raise Refusal(Code.INVALID_STATE, message)
+        if level == AccessLevel.EDIT:
+            await check_may_be_opened(ctx, tx, locked, "level")
         if locked.owner_id in wanted:
             raise invalid("memberIds", "must not name the owner, who has all access")
         if missing := wanted - set(await tx.all(_MEMBER_IDS, ids=list(wanted), **caller.scope)):

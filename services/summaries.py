@@ -17,7 +17,7 @@ from services.messages import messages_by_id, turns_by_id
 from services.permissions import Permission
 from services.rights import rights_by_id
 from services.session_lists import find_session
-from services.tools.descriptors import ROUTINE_TOOL_PREFIX
+from services.tools.descriptors import LOAD_TOOLS, ROUTINE_TOOL_PREFIX, Group
 from services.tools.hiding import hiding_from
 from services.turns.commit import commit
 from services.turns.compaction import ask_for_compaction
@@ -115,7 +115,15 @@ async def _require_no_secrets(
     agent_ids = await ctx.db.all(_CALLERS, ids=[session.id, session.parent_id])
     if await hiding_from(ctx, caller, agent_ids):
         raise Refusal(Code.FORBIDDEN, "The session has tool calls whose details are hidden.")
-    if any(tool["name"].startswith(ROUTINE_TOOL_PREFIX) for tool in step.tools or ()):
+    if step.briefing or any(map(_is_personal, step.tools or ())):
         turns = await turns_by_id(ctx, caller, [turn_id])
         if any(turn.acts_for_id not in (None, caller.member_id) for turn in turns):
-            raise Refusal(Code.FORBIDDEN, "It lists the routines that another person may run.")
+            message = "It may show another person's routines, connectors or memory pages."
+            raise Refusal(Code.FORBIDDEN, message)
+
+
+def _is_personal(tool: dict[str, Any]) -> bool:
+    """A server that has been loaded is named in the briefing."""
+    if tool["name"] == LOAD_TOOLS:
+        return f"`{Group.MCP}:" in tool["description"]
+    return bool(tool["name"].startswith(ROUTINE_TOOL_PREFIX))

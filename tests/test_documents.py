@@ -5,6 +5,7 @@ from services.workspaces import create_workspace
 from tests.support.client import refused
 from tests.support.model_server import Call
 from tests.support.records import change, create_record, create_type, update_record
+from tests.support.secrets import set_variable
 
 DOCUMENT = "id title content visibility version record { title } owner { name }"
 LIST = """query($recordId: ID, $search: String, $after: String) {
@@ -104,6 +105,8 @@ async def test_an_agent_reads_and_writes_with_its_persons_rights(server, owner, 
     assert TOOLS & set(model.requests[-1].tools) == {"read_documents"}
     hidden = await create(owner, "Hidden plan", visibility="PRIVATE")
     plan = await create(owner, "Plan", content="Old")
+    await set_variable(owner, "WORKSPACE", "TOKEN", "marker-secret")
+    await create(owner, "Keys", content="." * 190 + "marker-secret, and more")
     acme = await create_record(owner, {"name": "Acme"})
     replacing = {"documentId": plan, "content": "New"}
     model.script(
@@ -115,15 +118,19 @@ async def test_an_agent_reads_and_writes_with_its_persons_rights(server, owner, 
         [Call("write_document", replacing | {"expectedVersion": 1})],
         [Call("write_document", {"title": "Mine", "private": True})],
         [Call("write_document", {"title": "Call", "recordId": acme})],
+        [Call("read_documents", {"search": "keys"})],
     )
     session_id = await ada.create_session(approvalMode="AUTO")
     await ada.ask("Go", sessionId=session_id)
-    found, whole, missing, blind, _, late, *_ = (c["result"] for c in await ada.calls(session_id))
+    found, whole, missing, blind, _, late, *_, keys = (
+        c["result"] for c in await ada.calls(session_id)
+    )
     assert [each["title"] for each in found["documents"]] == ["Plan"]
     assert (whole["content"], (await read(owner, plan))["content"]) == ("Old", "New")
     assert "no such document" in missing and "is needed" in blind and "out of date" in late
-    assert await titles(ada) == ["Call", "Mine", "Plan"]
-    assert await titles(owner) == ["Call", "Plan", "Hidden plan"]
+    assert keys["documents"][0]["start"] == "." * 190 + "[REDACTED]"
+    assert await titles(ada) == ["Call", "Mine", "Keys", "Plan"]
+    assert await titles(owner) == ["Call", "Keys", "Plan", "Hidden plan"]
 
     model.script([Call("write_document", replacing | {"expectedVersion": 2})])
     asking = (await ada.ask("Again"))["sessionId"]

@@ -23,11 +23,13 @@ from services.mcp.port import port
 from services.workspaces import create_workspace
 from tests.support.activity import workspace_key
 from tests.support.client import eventually, refused
+from tests.support.compaction import model_input, step_ids
 from tests.support.inbox import jobs_done, notices
-from tests.support.mcp import CURRENT, PREVIOUS, SERVER, WRITE, McpServer, add_server
+from tests.support.mcp import CURRENT, PREVIOUS, READ, SERVER, WRITE, McpServer, add_server
 from tests.support.model_server import Call
 from tests.support.servers import serving
-from tests.support.team import id_of
+from tests.support.sharing import share
+from tests.support.team import add, id_of
 from tests.test_outbound import Names
 
 MARKER = "marker-0123456789abcdef"
@@ -197,7 +199,7 @@ async def test_a_failing_server_costs_only_its_own_tools(server, owner, model):
         assert "cannot be used now" in str(model.requests[-1])
 
         mcp.front = None
-        await server.sql("UPDATE mcp_servers SET check_at = created_at")
+        await server.sql("UPDATE mcp_servers SET check_at = created_at WHERE id = $1", slow["id"])
         await port(server.app.ctx).round()
         await until_status(owner, slow, "READY")
 
@@ -221,7 +223,7 @@ async def test_who_may_see_change_and_grant_a_server(server, owner, model):
     member, viewer = [await server.member("Ada", role) for role in (Role.MEMBER, Role.VIEWER)]
     guest, key = await owner.guest(), await workspace_key(server)
     async with McpServer() as mcp:
-        mcp.tool("look")
+        mcp.tool("look", READ | {"openWorldHint": False})
         usual = {"name": "Wiki", "url": mcp.url, "headers": HEADERS}
         shared, own = await add_server(key, **usual, shared=True), await add_server(member, **usual)
         assert own["tools"][0]["offeredAs"] == "mcp_my_wiki__look"
@@ -257,6 +259,23 @@ async def test_who_may_see_change_and_grant_a_server(server, owner, model):
         granting = partial(member.create_agent, toolGroups=[own["grant"]])
         assert (await refused(granting(visibility="WORKSPACE"))).code == "GRANT_NOT_CONTAINED"
         agent_id = await granting(visibility="PRIVATE")
+        edited = await member.create_agent("Edited", visibility="PRIVATE")
+        for definition_id, level in ((agent_id, "USE"), (edited, "EDIT")):
+            await share(member, definition_id, level, await id_of(owner))
+        for borrowing in (
+            share(member, agent_id, "EDIT", await id_of(owner)),
+            member.update_agent(edited, toolGroups=[own["grant"]]),
+        ):
+            assert (await refused(borrowing)).code == "GRANT_NOT_CONTAINED"
+
+        together = await owner.create_session(approvalMode="AUTO")
+        await add(owner, together, member)
+        model.script(Call("load_tools", {"group": own["grant"]}), Call("mcp_my_wiki__look", {}))
+        await member.ask("Go", sessionId=together, ask=True)
+        assert len(await member.approvals(together)) == 1 and mcp.calls == []
+        for step in await step_ids(owner, together):
+            assert (await refused(model_input(owner, step))).code == "FORBIDDEN"
+
         elsewhere = mcp.url.replace("http:", "https:")
         for bad in ({"url": elsewhere}, {"risks": [{"tool": "no", "risk": "READ"}]}):
             assert (await refused(update(member, own, **bad))).code == "VALIDATION_FAILED"
@@ -335,7 +354,7 @@ async def test_the_operators_command_and_catalogue(
         id = "local"
         name = "Local"
         command = "{sys.executable}"
-        args = ["-m", "tests.support.mcp"]
+        args = ["-m", "tests.support.mcp_command"]
         cwd = "{Path(__file__).parent.parent}"
         env = {{ MODE = "test" }}
         pass_env = ["PASSED"]""")

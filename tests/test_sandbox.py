@@ -10,10 +10,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from structlog.testing import capture_logs
 from yarl import URL
 
 from engine.tools.sandbox import SandboxTools
-from infra.sandbox import output
+from infra.sandbox import launching, output
 from infra.sandbox.folders import Folders
 from infra.sandbox.probing import NoIsolation, working_bwrap
 from infra.sandbox.running import UnfitFolder
@@ -33,7 +34,8 @@ SECRET = "marker-it's-$(a)-secret"
 
 
 @pytest.fixture
-def isolation():
+def isolation(monkeypatch):
+    monkeypatch.setattr(launching, "NICENESS", 0)  # or a busy machine leaves commands no time
     if problem := sandbox.problem():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(problem)
 
@@ -138,6 +140,13 @@ async def test_a_session_works_in_a_folder_of_its_own(
     listed = [each["id"] for page in (files, rest) for each in page["files"]["nodes"]]
     assert listed == sorted((each["fileId"] for each in (text, packed, shared)), reverse=True)
 
+    fork = await owner.mutate(
+        "forkSession", "ForkSessionInput", "session { id }", sessionId=chat.id
+    )
+    copied = await owner.session(fork["session"]["id"], "files { nodes { id } }")
+    assert [each["id"] for each in copied["files"]["nodes"]] == listed
+    await owner.delete_session(fork["session"]["id"])
+
     await other.run("touch left")
     for agent_id in (chat.agent_id, other.agent_id):
         await owner.update_session(other.id, agentId=agent_id)
@@ -154,7 +163,7 @@ async def test_a_session_works_in_a_folder_of_its_own(
     assert (await download(owner, text["fileId"]))[0] == 404
 
 
-async def test_a_command_has_its_variables_and_nothing_of_the_servers(
+async def test_commands_take_turns_with_their_variables_and_nothing_of_the_servers(
     isolation, start, model, database_url, monkeypatch
 ):
     monkeypatch.setenv("OF_THE_SERVER", "1")
@@ -190,15 +199,17 @@ async def test_a_command_has_its_variables_and_nothing_of_the_servers(
     )
     assert result["output"] == "2\nHOME LANG PATH PWD SHLVL USER\n"
 
+    model.script([Call("run_command", {"command": "echo >>log; wc -l <log"}) for _ in range(3)])
+    await owner.ask("Go", sessionId=chat.id)
+    counts = [int(call["result"]["output"]) for call in (await owner.calls(chat.id))[-3:]]
+    assert sorted(counts) == [1, 2, 3]
 
-async def test_commands_take_turns_and_die_with_the_server(isolation, spawn, model):
+
+async def test_commands_have_a_low_priority_and_die_with_the_server(isolation, spawn, model):
     server = await spawn(ANTIPHON_SANDBOX="true")
     chat = await Chat.open(server.owner, model)
-    model.script([Call("run_command", {"command": "echo >>log; wc -l <log"}) for _ in range(3)])
-    await server.owner.ask("Go", sessionId=chat.id)
-    counts = [int(call["result"]["output"]) for call in await server.owner.calls(chat.id)]
-    assert sorted(counts) == [1, 2, 3]
     sleepers = await chat.start_sleepers()
+    assert all(each.nice() == min(os.nice(0) + 10, 19) for each in sleepers)
     await server.end()
     await ended(sleepers)
 
@@ -260,6 +271,21 @@ def test_missing_isolation_is_explained(monkeypatch, tmp_path):
     bwrap.chmod(0o755)
     with pytest.raises(NoIsolation, match="user namespaces"):
         working_bwrap(Settings())
+
+
+async def test_a_toolkit_that_fails_before_a_call_costs_no_turn(start, model, monkeypatch):
+    def fail(*_):
+        raise ValueError("Unforeseen")
+
+    monkeypatch.setattr("engine.tools.sandbox.working_bwrap", fail)
+    monkeypatch.setattr("engine.tools.setup_requests.card_for", fail)
+    owner = (await start()).owner
+    model.script(Call("request_setup", {"reason": "Why", "items": [{"scope": "workspace"}]}))
+    with capture_logs() as logs:
+        turn = await owner.ask("Go")
+    assert sum("failed unexpectedly" in each["event"] for each in logs) == 2
+    (call,) = await owner.calls(turn["sessionId"])
+    assert (turn["outcome"], call["state"]) == ("COMPLETED", "FAILED")
 
 
 def test_idle_folders_go_and_then_the_least_lately_used(tmp_path):

@@ -32,6 +32,7 @@ from tests.support.secrets import (
     update_login,
 )
 from tests.support.sharing import person
+from tests.test_skills import create, skill_md, update
 
 MARKER = "marker7Qx"
 SET = "mutation($input: SetVariableInput!) { setVariable(input: $input) { variable { id } } }"
@@ -216,3 +217,20 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
     for secret in (MARKER, TOTP_KEY):
         assert secret not in str(seen)
         assert await columns_with(server, secret) == set()
+
+
+async def test_consent_ends_when_another_rewrites_a_skill_that_chats_follow(server, owner):
+    ada, skill = await server.member("Ada", Role.MEMBER), await create(owner, skill_md("One"))
+    follows, pins = [{"skillId": skill}], [{"skillId": skill, "version": 1}]
+    made = [
+        await ada.create_agent("Follows", skills=follows),
+        earlier := await ada.create_agent("Its open sessions follow", skills=follows),
+        await ada.create_agent("Pins", skills=pins),
+        await owner.create_agent("The writer's", skills=follows),
+        await owner.create_routine(skills=follows),
+    ]
+    await ada.update_agent(earlier, skills=[])
+    await consent(ada, made[-1])
+    await update(owner, skill, skill_md("Two"))
+    left = await server.sql("SELECT definition_id FROM secret_consents")
+    assert sorted(each for (each,) in left) == sorted([*made[2:], made[-1]])

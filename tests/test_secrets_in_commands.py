@@ -74,8 +74,12 @@ async def test_a_command_gets_what_its_person_and_agent_may_use(isolation, start
     await delete_variable(owner, its)
     assert await given(ada, chat) == ["shared", "workspaces"]
     await consent(ada, agent)
+    assert await output(ada, chat, "echo $OWN >left") == ""
+    assert await output(ada, chat, "cat left") == "[REDACTED]\n"
     await add(ada, chat, owner)
+    assert await output(owner, chat, "cat left 2>&-; echo $TOKEN >ours") == ""
     assert await given(owner, chat) == ["shared", "workspaces"]
+    assert await output(ada, chat, "ls") == "attachments\nours\n"
     assert await consent(ada, agent, given=False) == {"given": False, "fromVersion": None}
 
     general = await owner.create_session(approvalMode="AUTO")

@@ -20,6 +20,7 @@ from infra.settings import Settings
 from services.errors import Refusal
 from tests.support.model_server import Call
 from tests.support.sample_files import pdf, picture, printed
+from tests.support.secrets import set_variable
 from tests.support.team import gather_team
 from tests.support.web import BRAVE_KEY, Names, SearchServer, Site, fence, group, use
 
@@ -139,10 +140,13 @@ async def test_an_agent_reads_pages_and_asks_first_among_other_peoples_words(sta
     )
     site.redirect("/moved", "/long")
     site.page("/paper", pdf(printed("Findings")), "application/pdf")
-    first, rest, beyond, paper, missing, private = await use(
+    site.page("/leak", b"It is marker-secret.", "text/plain")
+    await set_variable(owner, "WORKSPACE", "TOKEN", "marker-secret")
+    leak, first, rest, beyond, paper, missing, private = await use(
         owner,
         model,
         team.session_id,
+        ("fetch_page", {"url": str(base / "leak"), "offset": 7}),
         ("fetch_page", {"url": str(base / "moved")}),
         ("fetch_page", {"url": str(base / "long"), "offset": 20_000}),
         ("fetch_page", {"url": str(base / "long"), "offset": 20_007}),
@@ -150,6 +154,7 @@ async def test_an_agent_reads_pages_and_asks_first_among_other_peoples_words(sta
         ("fetch_page", {"url": str(base / "missing")}),
         ("fetch_page", {"url": str(site.url / "private")}),
     )
+    assert leak["text"] == "REDACTED]."
     whole = {"url": str(base / "long"), "characters": 20_007}
     assert first == whole | {"text": words[:20_000], "nextOffset": 20_000}
     assert rest == whole | {"text": "The end", "nextOffset": None}

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import structlog
+
 from engine.claim import patiently
 from engine.tools.base import Prepared, tool_named
+from engine.tools.redaction import UNEXPECTED
 from engine.tools.running import ToolRunner
 from infra.text import parse_storable_json
 from models.messages import FinishReason, Message
@@ -20,6 +23,8 @@ from services.turns.calls import calls_in_hand, drop_call, finish_call, open_wai
 from services.turns.children import orchestrate
 from services.turns.edit import Edit
 from services.turns.setup import Setup
+
+log = structlog.get_logger()
 
 MAX_CALLS_A_STEP = 64
 NOT_AVAILABLE = "There is no such tool, or it is no longer granted. Use only the tools on offer."
@@ -63,6 +68,9 @@ async def _prepared(
         prepared = await patiently(lambda: runner.prepare(setup, tool, arguments))
     except Refusal as refusal:
         return Checked(part, arguments, refusal.message)
+    except Exception:
+        log.exception("a tool failed unexpectedly", call_id=part.call_id)
+        return Checked(part, arguments, f"{UNEXPECTED} Nothing was done.")
     return Checked(part, arguments, None, prepared)
 
 

@@ -46,7 +46,8 @@ class DocumentTools(Toolkit):
 
     async def run(self, invocation: Invocation) -> Outcome:
         handler = self._write if invocation.tool is tools.WRITE else self._read
-        return Outcome(await handler(invocation.scene.caller, invocation.call.arguments))
+        result = await handler(invocation.scene.caller, invocation.call.arguments)
+        return Outcome(result, shorten=_with_starts_cut)
 
     async def _read(self, caller: Caller, given: Json) -> Json:
         if given.get("documentId"):
@@ -56,7 +57,7 @@ class DocumentTools(Toolkit):
         page = await list_documents(
             self.ctx, caller, record_id, given.get("search"), PAGE_SIZE, after
         )
-        found = [_shown(each) | {"start": each.content[:LISTED_CHARACTERS]} for each in page.rows]
+        found = [_shown(each) | {"start": each.content} for each in page.rows]
         onwards = {"hasMore": True, "after": page.cursor(page.rows[-1])} if page.has_next else {}
         return {"documents": found} | onwards
 
@@ -79,6 +80,12 @@ class DocumentTools(Toolkit):
         if (given.get("recordId") or document.record_id) != document.record_id:
             raise invalid("recordId", "cannot be changed; write a new document instead")
         return document
+
+
+def _with_starts_cut(result: Json) -> Json:
+    for each in result.get("documents", ()):
+        each["start"] = each["start"][:LISTED_CHARACTERS]
+    return result
 
 
 def _named(document: Document) -> Json:

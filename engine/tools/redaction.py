@@ -12,6 +12,8 @@ import structlog
 
 from engine.claim import patiently
 from engine.tools.base import Handler, Invocation, NoAnswer, Outcome
+from models.tools import ToolCallState
+from services.errors import Refusal
 from services.secrets.layers import Layer
 from services.secrets.masking import masked, spellings
 from services.secrets.reach import secrets_around
@@ -34,6 +36,10 @@ async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
 
     try:
         outcome = await handler(invocation)
+        result = await cleaned(outcome.result, outcome.secrets)
+        shown = outcome.shorten(result) if outcome.shorten else result
+    except Refusal as refusal:
+        return Outcome(await cleaned(refusal.message), ToolCallState.FAILED)
     except NoAnswer as error:
         raise NoAnswer(await cleaned(str(error))) from None
     except Exception as error:
@@ -42,8 +48,6 @@ async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
             raise
         log.error("a tool failed unexpectedly", call_id=invocation.call.id, exception=clean)
         raise NoAnswer(UNEXPECTED) from None
-    result = await cleaned(outcome.result, outcome.secrets)
-    shown = outcome.shorten(result) if outcome.shorten else result
     return replace(outcome, result=shown, secrets=(), shorten=None)
 
 

@@ -9,9 +9,8 @@ import structlog
 
 from engine.claim import Claim, Interrupted
 from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, Prepared, Toolkit, tool_named
-from engine.tools.redaction import redacted
+from engine.tools.redaction import UNEXPECTED, redacted
 from models.tools import ToolCall, ToolCallState, ToolRisk
-from services.errors import Refusal
 from services.subjects.pinning import pin_if_touched
 from services.tools.descriptors import Group, Tool
 from services.turns.calls import UNKNOWN_OUTCOME, finish_call
@@ -74,27 +73,17 @@ class ToolRunner:
         handler = self._kits[tool.kit].run if tool.kit else self._handlers[tool.group]
         try:
             async with asyncio.timeout(tool.timeout_seconds):
-                return await redacted(invocation, _refusing(handler))
+                return await redacted(invocation, handler)
         except TimeoutError:
             reason = f"The tool did not answer within {tool.timeout_seconds} seconds."
         except NoAnswer as error:
             reason = str(error)
         except Exception:
             log.exception("a tool failed unexpectedly", call_id=invocation.call.id)
-            reason = "The tool failed unexpectedly."
+            reason = UNEXPECTED
         if tool.risk == ToolRisk.READ:
             return Outcome(reason, ToolCallState.FAILED)
         return Outcome(f"{reason} {UNKNOWN_OUTCOME}", ToolCallState.UNKNOWN)
-
-
-def _refusing(handler: Handler) -> Handler:
-    async def call(invocation: Invocation) -> Outcome:
-        try:
-            return await handler(invocation)
-        except Refusal as refusal:
-            return Outcome(refusal.message, ToolCallState.FAILED)
-
-    return call
 
 
 def _has_writes(calls: list[ToolCall]) -> bool:

@@ -73,7 +73,8 @@ class SandboxTools(Toolkit):
         return () if owner_id else [await self._group()]
 
     async def run(self, invocation: Invocation) -> Outcome:
-        session, given = invocation.session, invocation.call.arguments
+        # The scene's session, since that one decides which secrets a command gets.
+        session, given = invocation.scene.session, invocation.call.arguments
         async with self._place(session.id):
             attachments, left_out = await self._attachments(session)
             variables: dict[str, str] = {}
@@ -104,6 +105,9 @@ class SandboxTools(Toolkit):
             self._bwrap = await asyncio.to_thread(working_bwrap, self.ctx.settings)
         except NoIsolation as problem:
             return sandbox_group(self.ctx.settings, str(problem))
+        except Exception:  # every step of this process waits for the answer
+            log.exception("the sandbox's trial failed unexpectedly")
+            return sandbox_group(self.ctx.settings, "A trial command failed unexpectedly.")
         return sandbox_group(self.ctx.settings, None)
 
     @asynccontextmanager
@@ -143,7 +147,14 @@ class SandboxTools(Toolkit):
         abandoned, loop = threading.Event(), asyncio.get_running_loop()
         confine = partial(run_confined, self._bwrap, self.ctx.settings, self._hidden, command)
         run = partial(confine, abandoned=abandoned)
-        change = partial(self._folders.change, session.id, session.definition_id, run)
+        change = partial(
+            self._folders.change,
+            session.id,
+            session.definition_id,
+            run,
+            alone=not session.has_others_words,
+            has_secrets=bool(command.variables),
+        )
         try:
             return await loop.run_in_executor(self._threads, change)
         except UnfitFolder:

@@ -1,6 +1,7 @@
 """The `web` group: reading a page, and searching."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from engine.providers.search import search_engine
@@ -40,16 +41,18 @@ class WebTools(Toolkit):
         if invocation.tool is SEARCH_WEB:
             assert self._engine
             return Outcome({"results": await self._engine.search(arguments["query"])})
-        return Outcome(await self._read(arguments["url"], int(arguments.get("offset", 0))))
+        url, reading = await fetch_page(self.ctx.outbound, self._extractor, arguments["url"])
+        page = [str(url), reading.text or "", reading.note]  # with no keys, which may be redacted
+        return Outcome(page, shorten=partial(_part, int(arguments.get("offset", 0))))
 
-    async def _read(self, address: str, offset: int) -> dict[str, Any]:
-        url, reading = await fetch_page(self.ctx.outbound, self._extractor, address)
-        text, end = reading.text or "", offset + PART_CHARACTERS
-        if offset and offset >= len(text):
-            raise invalid("offset", f"must be below {len(text)}, the length of the page's text")
-        return {
-            "url": str(url),
-            "text": text[offset:end],
-            "characters": len(text),
-            "nextOffset": end if end < len(text) else None,
-        } | ({"note": reading.note} if reading.note else {})
+
+def _part(offset: int, page: list[str]) -> dict[str, Any]:
+    (url, text, note), end = page, offset + PART_CHARACTERS
+    if offset and offset >= len(text):
+        raise invalid("offset", f"must be below {len(text)}, the length of the page's text")
+    return {
+        "url": url,
+        "text": text[offset:end],
+        "characters": len(text),
+        "nextOffset": end if end < len(text) else None,
+    } | ({"note": note} if note else {})

@@ -28,9 +28,21 @@ class Folders:
         session_id: str,
         agent_id: str | None,
         run: Callable[[IO[bytes] | None, IO[bytes]], Ended],
+        *,
+        alone: bool = True,
+        has_secrets: bool = False,
     ) -> Ended:
-        """`run` reads the old archive and writes a new one, which replaces it only if whole."""
+        """`run` reads the old archive and writes a new one, which replaces it only if whole.
+
+        What one person's commands may have kept of their secrets goes once they are not `alone`.
+        """
         archive = self.root / session_id / f"{agent_id or 'general'}.tar"
+        mark = archive.with_suffix(".personal")
+        if alone and has_secrets:
+            mark.touch()
+        elif not alone and mark.exists():
+            archive.unlink(missing_ok=True)
+            mark.unlink(missing_ok=True)
         for anothers in {*archive.parent.glob("*.tar")} - {archive}:  # it may hold their variables
             anothers.unlink(missing_ok=True)
         for stale in archive.parent.glob("*.new"):  # of a crash, or a command that is being ended

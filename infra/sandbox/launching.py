@@ -24,6 +24,7 @@ from infra.settings import Settings
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 PROGRAMS = ("bash", "tar", "chmod", "head", "nice", "prlimit", "choom", "setpriv")
 ATTACHMENTS = "attachments"
+NICENESS = 10
 # For a server that is root, whom no process limit binds. Not `nobody`: that one runs Postgres.
 UNPRIVILEGED_ID = 65533
 
@@ -44,7 +45,7 @@ exec 2>/dev/null
 trap 'kill -KILL -1' USR1
 echo ready; read -r || exit
 set -m
-BASH_ENV=/run/environment nice -n 10 prlimit {limits} bash /run/command \
+BASH_ENV=/run/environment nice -n {niceness} prlimit {limits} bash /run/command \
   </dev/null >&{output} 2>&1 {closed} &
 wait $!
 echo $?; read -r || exit
@@ -154,6 +155,7 @@ def _supervisor(settings: Settings, command: Command, ends: Ends, kept: Sequence
     processes, data = 2 * settings.sandbox_processes, 4 * settings.sandbox_memory_mb * MB
     return _SUPERVISOR.format(
         restore="true" if ends.saved is None else f"{_UNPACK} <&{ends.saved}",
+        niceness=NICENESS,
         limits=f"--nproc={processes} --data={data} --nofile=1024 --core=0",
         output=ends.output,
         closed=" ".join(f"{descriptor}>&-" for descriptor in kept),

@@ -5,13 +5,15 @@ A file is locked while it is linked, so the sweep either sees the link or has ta
 
 from collections.abc import Sequence
 
-from sqlalchemy import Text, exists, func, select, true
+from sqlalchemy import Text, bindparam, exists, func, select, true, union
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_record, as_row
+from models.base import ID
 from models.files import File, FileState, file_links, files
 from models.messages import messages
 from models.sessions import Session, sessions
+from models.tools import tool_calls
 from services.access import ANY_ID, ONE_ID, Caller
 from services.errors import Code, Refusal, invalid, too_large
 from services.files.reading import visible_files
@@ -20,6 +22,7 @@ MAX_FILES_A_MESSAGE = 10
 MAX_LISTED = 100
 
 IS_HELD = exists().where(file_links.c.file_id == files.c.id)
+IS_PRODUCED = files.c.uploader_id.startswith("ses_", autoescape=True)  # by a tool
 
 _TO_ATTACH = Statement(
     visible_files().where(files.c.id == ANY_ID).with_for_update(read=True, of=files), as_row(File)
@@ -36,14 +39,22 @@ _named = (
     .join_from(messages, _parts, true())
     .where(messages.c.session_id == ONE_ID, messages.c.author_id.is_not(None))
 )
-_LINK, _LINK_NAMED = (
+_last_call = select(func.max(tool_calls.c.ended_at)).where(tool_calls.c.session_id == ONE_ID)
+_produced = (
+    select(files.c.id)
+    .join(file_links)
+    .where(file_links.c.session_id == bindparam("origin", type_=ID), IS_PRODUCED)
+    .where(files.c.created_at <= _last_call.scalar_subquery())
+    .correlate(None)
+)
+_LINK, _LINK_COPIED = (
     Statement(
         insert(file_links)
         .from_select(["id", "workspace_id", "file_id", "session_id"], _linkable.where(which))
         .on_conflict_do_nothing(),
         as_record,
     )
-    for which in (files.c.id == ANY_ID, files.c.id.in_(_named))
+    for which in (files.c.id == ANY_ID, files.c.id.in_(union(_named, _produced)))
 )
 _HELD_BY = Statement(
     select(files)
@@ -81,12 +92,12 @@ async def link_files(tx: Queries, session_id: str, ids: Sequence[str]) -> None:
     await tx.all(_LINK, wanted=session_id, ids=ids)
 
 
-async def link_copied_files(tx: Queries, session_id: str) -> None:
-    """For a new session whose messages have been copied from another: keep their files for it.
+async def link_copied_files(tx: Queries, session_id: str, origin_id: str) -> None:
+    """For a new session that is copied from another: keep its messages' and calls' files for it.
 
     It trusts the ids in those messages, so it is not for messages that a client wrote.
     """
-    await tx.all(_LINK_NAMED, wanted=session_id)
+    await tx.all(_LINK_COPIED, wanted=session_id, origin=origin_id)
 
 
 async def file_held_by(db: Queries, session: Session, file_id: str) -> File | None:

@@ -108,7 +108,7 @@ def grantable(server: McpServer) -> Grantable:
             resource_id=server.id,
             kit=Group.MCP,
             binding=Binding(server.revision, each.name),
-            reaches_out=each.open_world,
+            reaches_out=each.open_world or server.owner_id is not None,
         )
         for each in server.tools
     ]

@@ -16,6 +16,7 @@ from services.audit.recording import record
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.permissions import Permission
+from services.secrets.lifecycle import end_followers_consents
 from services.skills.reading import BY_IDS, may_edit
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ async def update_skill(
             changed = skill.model_dump(include={"version", "description", "updated_at"})
             await tx.run(update(skills).where(skills.c.id == skill.id).values(changed))
             await _add_version(tx, caller, skill, file)
+            await end_followers_consents(tx, skill.workspace_id, skill.id, caller.member_id)
     return skill
 
 

@@ -59,7 +59,7 @@ class Tool:
     when: Callable[["Scene"], bool] | None = None  # it is offered only if this holds
     for_children: bool = True
     for_audiences: bool = False  # a write that a run for an audience may still make
-    reaches_out: bool = False  # a read that can carry words out, to an address of the model's
+    reaches_out: bool = False  # a read that can carry words out, or shows a person's own account
 
     @property
     def grant(self) -> str:

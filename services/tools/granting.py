@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from infra.database import Queries
-from models.agents import Config, Definition, DefinitionKind, Visibility
-from services.access import Caller
+from sqlalchemy import select
+
+from infra.database import Queries, Statement, as_record
+from models.agents import AccessLevel, Config, Definition, DefinitionKind, Visibility, shares
+from models.people import MemberStatus, members
+from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal, too_large
 from services.permissions import Permission
@@ -15,6 +18,15 @@ from services.tools.routines import (
     granted_routines,
     hidden_routines,
     routine_tools,
+)
+
+_EDITORS = Statement(
+    select(shares.c.member_id)
+    .join(members, members.c.id == shares.c.member_id)
+    .where(shares.c.definition_id == ONE_ID, shares.c.level == AccessLevel.EDIT)
+    .where(members.c.status != MemberStatus.REMOVED)
+    .limit(1),
+    as_record,
 )
 
 
@@ -40,7 +52,10 @@ async def check_grants(
     kinds = {kind for source in ctx.shelves.sources for kind in source.kinds}
     for name in sorted(set(config.tool_groups) - set(before.tool_groups)):
         if not name.startswith(ROUTINE_GRANT):
-            _check(caller, to, _found("toolGroups", name, shelf, kinds))
+            _check(caller, to, grant := _found("toolGroups", name, shelf, kinds))
+            if grant.owner_id and await tx.all(_EDITORS, wanted=to.id):
+                message = f"`{name}` is personal, so no definition that others edit can have it."
+                raise Refusal(Code.GRANT_NOT_CONTAINED, message, field="toolGroups")
     for name in sorted(config.only_tools.keys() - before.only_tools.keys()):
         _found("onlyTools", name, shelf, kinds)
 
@@ -81,13 +96,13 @@ def why_not(caller: Caller, to: Definition, grant: Grantable) -> Refusal | None:
     return Refusal(code, message, field="toolGroups")
 
 
-async def check_may_be_opened(ctx: Context, tx: Queries, private: Definition) -> None:
-    """Before it becomes the workspace's."""
+async def check_may_be_opened(ctx: Context, tx: Queries, private: Definition, field: str) -> None:
+    """Before others can edit it, whose words would then run with its owner's accounts."""
     shelf = await ctx.shelves.within_reach(tx, private.workspace_id, private.owner_id)
     for grant in shelf:
         if grant.owner_id and grant.name in private.config.tool_groups:
             message = f"It holds `{grant.name}`, which is personal. Take that grant away first."
-            raise Refusal(Code.GRANT_NOT_CONTAINED, message, field="visibility")
+            raise Refusal(Code.GRANT_NOT_CONTAINED, message, field=field)
 
 
 async def check_unattended(

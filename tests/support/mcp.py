@@ -1,11 +1,10 @@
-"""Real MCP servers, made with the SDK, whose tools a test scripts. As a module, it serves stdio.
+"""Real MCP servers, made with the SDK, whose tools a test scripts.
 
 The SDK is imported only when a server starts, since that takes a second.
 """
 
 import asyncio
 import json
-import os
 import socket
 
 CURRENT, PREVIOUS = "2026-07-28", "2025-11-25"
@@ -136,21 +135,3 @@ class McpServer(Tools):
             await answer(scope, receive, send)
         else:
             await self._sessions.handle_request(scope, receive, sending)
-
-
-async def _serve_stdio():
-    from mcp.server.stdio import stdio_server
-
-    async def about(_):
-        facts = {"pid": os.getpid(), "environment": dict(os.environ)}
-        return {"content": [], "structuredContent": facts}
-
-    tools = Tools()
-    tools.tool("about", handler=about)
-    server = tools.sdk_server()
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
-
-
-if __name__ == "__main__":
-    asyncio.run(_serve_stdio())

@@ -8,6 +8,7 @@ import threading
 from functools import cache, partial
 from pathlib import Path
 
+from infra.sandbox import launching
 from infra.sandbox.folders import Folders
 from infra.sandbox.launching import Command
 from infra.sandbox.limits import Limit
@@ -69,6 +70,7 @@ def check_limits():
 
 
 if __name__ == "__main__":
+    launching.NICENESS = 0
     os.setgroups([])
     os.setgid(65532)
     os.setuid(65532)
