@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 
 import msgspec
-from sqlalchemy import Index, Text
+from sqlalchemy import Index, Text, text
 
 from models.base import ID, INSTANT, Row, column, now, table_of
 from models.records import records
@@ -24,7 +24,8 @@ class MemoryPage(Row):
     workspace_id: str = column(ID)
     record_id: str | None = column(ID, None, foreign_key=f"{records.name}.id", ondelete="CASCADE")
     text: str = column(Text, "")
-    previous_text: str | None = column(Text, None)  # before the utility model last took lines out
+    words: str = column(Text, "")  # for search
+    previous_text: str | None = column(Text, None)  # before a proposal last took lines out
     version: int = 0
     editor_id: str | None = column(ID, None)  # who last took over a definition's triggers by it
     edited_at: datetime | None = column(INSTANT, None)
@@ -61,5 +62,6 @@ memory_pages = table_of(
     "memory_pages",
     Index("memory_pages_by_workspace", "workspace_id", "subject_id"),
     Index("memory_pages_by_record", "record_id"),
+    Index("memory_by_term", text("search_terms(workspace_id, words)"), postgresql_using="gin"),
 )
 memory_writes = table_of(MemoryWrite, "memory_writes")

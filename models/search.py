@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, Index, Text, func, text
+from sqlalchemy import BigInteger, Index, Text, text
 
 from models.base import ID, INSTANT, Row, column, table_of
 from models.sessions import sessions
@@ -36,6 +36,3 @@ message_words = table_of(
 )
 unindexed = table_of(Unindexed, "unindexed_messages")
 Index("sessions_without_owner", sessions.c.workspace_id, postgresql_where=text("owner_id IS NULL"))
-
-TERMS = func.search_terms(message_words.c.workspace_id, message_words.c.words)
-"""A tsvector of the workspace's id and the words."""

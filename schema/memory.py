@@ -21,7 +21,7 @@ class MemoryPage:
     title: str = described("Its subject's name.")
     text: str = described("Up to 4,000 characters. Each line ends with who added it, and when.")
     previous_text: str | None = described(
-        "The page before the utility model last took lines out. An edit by hand clears it."
+        "The page before a proposal last took lines out of it. An edit by hand clears it."
     )
     version: int = described("Raised by each change. 0 if it was never written.")
     updated_at: datetime | None = described("When it last changed, if it is stored.")

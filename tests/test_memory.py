@@ -8,7 +8,7 @@ import msgspec
 from models.memory import WriteMemory
 from models.people import Role
 from services.memory import lines
-from services.memory.writing import write_proposal
+from services.memory.writing import MAX_FAILURES, write_proposal
 from services.workspaces import create_workspace
 from tests.support.client import eventually, refused
 from tests.support.model_server import Call, Gate, Refuse
@@ -107,6 +107,12 @@ def test_no_answer_of_the_model_costs_a_page():
     assert lines.replaced("a\nc", [lines.Replacement(["a", "b"], "ab")]) == "a\nc"
 
 
+def test_the_oldest_lines_make_room_and_one_long_line_is_only_cut():
+    assert lines.without_oldest(FULL, 100) == FULL.split("\n", 2)[2]
+    assert lines.without_oldest(FULL, 99) == FULL.split("\n", 1)[1]
+    assert lines.without_oldest("x" * 3990 + "\nLast", 100) == "…" + "x" * 3889 + "\nLast"
+
+
 async def test_who_reads_and_edits_pages_and_what_they_go_with(server, owner):
     ada, viewer = await server.member("Ada", Role.MEMBER), await server.member("Vi", Role.VIEWER)
     guest = await owner.guest()
@@ -127,9 +133,10 @@ async def test_who_reads_and_edits_pages_and_what_they_go_with(server, owner):
     await write(guest, await id_of(guest), "Likes 1000 teas")
     assert re.fullmatch(r"Likes 100% tea \[Ada, [\d-]{10}\]", (await read(ada, own))["text"])
     search = "query($s: String) { memoryPages(search: $s) { nodes { kind } } }"
-    found = [len((await each.query(search, s="TEA likes"))["nodes"]) for each in people]
+    found = [len((await each.query(search, s="likes TÉA"))["nodes"]) for each in people]
     assert found == [3, 1, 1, 1, 0]
-    assert (await guest.query(search, s="100%"))["nodes"] == []
+    for nothing in ("100%", "likes -teas", "?"):
+        assert (await guest.query(search, s=nothing))["nodes"] == []
     for code, request in [
         ("CONFLICT", write(ada, own, "Stale")),
         ("LIMIT_EXCEEDED", write(ada, own, "x" * 3999, 1)),
@@ -262,6 +269,12 @@ async def test_a_proposal_is_written_once_whatever_the_model_does(server, owner,
     assert await run("Late " * 9 + "news", "Rubbish", merge) == FULL.split("\n")
     page = await holding(owner, own, "Late " * 9 + "news")
     assert bare(page["text"])[1:-1] == ["Two facts", *FULL.split("\n")[3:]]
+
+    await server.sql("UPDATE memory_pages SET text = $1", FULL)
+    blank = msgspec.structs.replace(blank, failures=MAX_FAILURES)
+    assert (await run("Last " * 9 + "try", "Rubbish"))[-2:] == [FULL[-98:], "Last " * 9 + "try"]
+    page = await read(owner, own)
+    assert page["previousText"] == FULL
     assert (await write(owner, own, "", page["version"]))["previousText"] is None
 
 

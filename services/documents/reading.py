@@ -5,20 +5,13 @@ from typing import Annotated, Any
 
 import msgspec
 from sqlalchemy import (
-    ARRAY,
     Boolean,
     Select,
-    Text,
-    all_,
-    any_,
     bindparam,
     case,
-    cast,
-    func,
     select,
     true,
 )
-from sqlalchemy.dialects.postgresql import TSQUERY
 
 from infra.database import BITMAP_SCANS, INDEX_SCANS, Statement, as_row
 from infra.words import parse_search
@@ -31,7 +24,7 @@ from services.context import Context
 from services.errors import check_length, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.records.access import visible_records
-from services.search.finding import patterns_of, terms_query
+from services.search.matching import has_phrases, has_terms, phrases_of, terms_of
 
 _Cursor: Any = Annotated[str, msgspec.Meta(pattern=r"^doc_\w+$")]
 _row = documents.c
@@ -59,12 +52,7 @@ def _listing(on_record: bool, searches: bool) -> Statement[Document]:
     if on_record:
         query = query.where(_row.record_id == ONE_ID)
     if searches:
-        terms = func.search_terms(_row.workspace_id, _row.words)
-        query = query.where(
-            terms.bool_op("@@")(cast(bindparam("terms", type_=Text), TSQUERY)),
-            _row.words.like(all_(bindparam("with", type_=ARRAY(Text)))),
-            ~_row.words.like(any_(bindparam("without", type_=ARRAY(Text)))),
-        )
+        query = query.where(has_terms(documents), has_phrases(_row.words))
     return Statement(query.order_by(_row.id.desc()).limit(LIMIT), as_row(Document))
 
 
@@ -97,8 +85,7 @@ async def list_documents(
         check_length("search", typed, 500)
         if not (search := parse_search(typed)).wanted:
             return forward_page([], first, after, _id_of)
-        given["terms"] = terms_query(caller.workspace_id, search)
-        given |= {"with": patterns_of(search.wanted), "without": patterns_of(search.unwanted)}
+        given |= terms_of(caller.workspace_id, search) | phrases_of(search)
     async with ctx.db.transaction(BITMAP_SCANS if typed else INDEX_SCANS) as tx:
         rows = await tx.all(_listing(record_id is not None, bool(typed)), **given)
     return forward_page(rows, first, after, _id_of)

@@ -6,20 +6,18 @@ from typing import Annotated, Any
 
 import msgspec
 from sqlalchemy import (
-    ARRAY,
     Boolean,
     ColumnElement,
     FromClause,
     Select,
-    Text,
-    all_,
     bindparam,
     delete,
     func,
     select,
 )
 
-from infra.database import Queries, Record, Statement, as_record
+from infra.database import BITMAP_SCANS, Database, Queries, Record, Statement, as_record
+from infra.words import parse_search
 from models.agents import Visibility, definitions
 from models.base import ID
 from models.memory import MemoryKind, memory_pages
@@ -30,6 +28,7 @@ from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.records.access import visible_records
+from services.search.matching import has_phrases, has_terms, phrases_of, terms_of
 
 KINDS = {
     "wsp": MemoryKind.WORKSPACE,
@@ -94,18 +93,20 @@ _OF_SUBJECTS = Statement(
     ),
     as_record,
 )
-_WRITTEN = Statement(
+_written = (
     _visible_pages(memory_pages, memory_pages.c.subject_id)
     .where(
         memory_pages.c.workspace_id == WORKSPACE,
         memory_pages.c.subject_id < bindparam("after", type_=ID),
         memory_pages.c.record_id.is_not(None) | ~bindparam("of_records", type_=Boolean),
         memory_pages.c.text != "",
-        memory_pages.c.text.ilike(all_(bindparam("patterns", type_=ARRAY(Text)))),
     )
     .order_by(memory_pages.c.subject_id.desc())
-    .limit(LIMIT),
-    as_record,
+    .limit(LIMIT)
+)
+_WRITTEN = Statement(_written, as_record)
+_MATCHING = Statement(
+    _written.where(has_terms(memory_pages), has_phrases(memory_pages.c.words)), as_record
 )
 
 
@@ -137,7 +138,7 @@ async def pages_of(db: Queries, caller: Caller, subject_ids: list[str]) -> list[
 
 
 async def search_pages(
-    db: Queries,
+    db: Database,
     caller: Caller,
     search: str | None,
     first: int,
@@ -145,17 +146,20 @@ async def search_pages(
     *,
     of_records: bool = False,
 ) -> Page[SeenPage]:
-    """Those that are not empty, and hold every word."""
+    """Those that are not empty. A search without a word to look for finds nothing."""
     check_length("search", search or None, 200)
-    literally = str.maketrans({char: f"\\{char}" for char in "\\%_"})
-    rows = await db.all(
-        _WRITTEN,
-        patterns=[f"%{word.translate(literally)}%" for word in (search or "").split()],
-        after="~" if after is None else read_cursor("after", after, _Cursor),
-        page_limit=rows_to_fetch("first", first),
-        of_records=of_records,
-        **caller.scope,
-    )
+    given = caller.scope | {
+        "after": "~" if after is None else read_cursor("after", after, _Cursor),
+        "page_limit": rows_to_fetch("first", first),
+        "of_records": of_records,
+    }
+    rows = []
+    if not (typed := (search or "").strip()):
+        rows = await db.all(_WRITTEN, **given)
+    elif (words := parse_search(typed)).wanted:
+        given |= terms_of(caller.workspace_id, words) | phrases_of(words)
+        async with db.transaction(BITMAP_SCANS) as tx:
+            rows = await tx.all(_MATCHING, **given)
     return forward_page([_seen(caller, row) for row in rows], first, after, lambda p: p.subject_id)
 
 

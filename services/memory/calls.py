@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from infra.database import Queries
+from infra.database import Database, Queries
+from infra.words import parse_search, words_of
 from models.memory import MemoryKind, WriteMemory
 from services.errors import Code, Refusal
 from services.memory.access import SeenPage, kind_of, pages_of, search_pages
@@ -75,7 +76,7 @@ def for_model(named: dict[str, str], of_records: list[SeenPage]) -> list[dict[st
     ]
 
 
-async def read_pages(db: Queries, scene: Scene, arguments: Any) -> list[dict[str, str]]:
+async def read_pages(db: Database, scene: Scene, arguments: Any) -> list[dict[str, str]]:
     name, search, caller = arguments.get("page"), arguments.get("search", ""), scene.caller
     if name and kind_of(name) == MemoryKind.RECORD:
         if not (found := await fit_for(db, scene, await pages_of(db, caller, [name]))):
@@ -88,10 +89,15 @@ async def read_pages(db: Queries, scene: Scene, arguments: Any) -> list[dict[str
         return for_model({name: named[name]} if name in named else {}, [])
     if name:
         raise Refusal(Code.NOT_FOUND, _NO_PAGE)
-    words = search.lower().split()
-    named = {key: text for key, text in named.items() if all(w in text.lower() for w in words)}
+    named = {key: text for key, text in named.items() if _is_found(text, search)}
     of_records = await search_pages(db, caller, search, MAX_RECORD_PAGES, of_records=True)
     return for_model(named, await fit_for(db, scene, of_records.rows))
+
+
+def _is_found(page: str, typed: str) -> bool:
+    search, (words,) = parse_search(typed.strip()), words_of([page])
+    is_unwanted = any(each.needle in words for each in search.unwanted)
+    return all(each.needle in words for each in search.wanted) and not is_unwanted
 
 
 async def proposal_of(db: Queries, scene: Scene, arguments: Any) -> Proposal:
@@ -113,7 +119,9 @@ async def proposal_of(db: Queries, scene: Scene, arguments: Any) -> Proposal:
 
 
 def _run_asks(kind: MemoryKind, reach: Reach) -> bool:
-    """A private definition's run is its person's alone, and a stranger's input can steer any."""
+    """A private run is its person's alone, and a stranger's input can steer any."""
     if kind == MemoryKind.WORKSPACE:
         return True
-    return not reach.is_open and (kind == MemoryKind.RECORD or reach.has_other_editors)
+    if reach.is_open:
+        return reach.is_private_run
+    return kind == MemoryKind.RECORD or reach.has_other_editors

@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries
+from infra.words import words_of
 from models.agents import Definition
 from models.base import now
 from models.memory import MemoryKind, MemoryPage, memory_pages
@@ -38,6 +39,7 @@ class Locked:
         """`by` is the one whose words these are, unless they are a run's own."""
         page = self.page
         page.text, page.version, page.updated_at = text, page.version + 1, now()
+        (page.words,) = words_of([text])
         if by and self.definition:
             await take_over(self.tx, by, self.definition)
             page.editor_id, page.edited_at = by.member_id, page.updated_at

@@ -94,3 +94,9 @@ def replaced(page: str, replacements: Sequence[Replacement]) -> str:
                 lines.remove(old)
             lines[place:place] = [each.new] if each.new else []
     return "\n".join(lines).strip("\n")
+
+
+def without_oldest(page: str, characters: int) -> str:
+    """Shorter by at least so many. Whole lines go, unless that would leave too little."""
+    rest = page[characters - 1 :].partition("\n")[2].lstrip("\n")
+    return rest if len(rest) >= LEAST_KEPT else f"…{page[characters + 1 :]}"

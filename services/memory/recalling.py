@@ -76,6 +76,7 @@ class Reach:
     is_alone: bool  # nobody but its person can read what the session says
     has_its_page: bool | None  # its definition's
     is_open: bool | None  # its definition is the workspace's
+    is_private_run: bool  # whatever its definition is
     has_other_editors: bool
     is_written_in: bool  # by a person, and not only by what starts runs
 
@@ -86,12 +87,16 @@ _its_editors = select(true()).where(
 _written = select(true()).where(
     messages.c.session_id == _ROOT, messages.c.credential_id.is_not(None)
 )
+_private_run = select(true()).where(
+    sessions.c.id == _ROOT, runs.c.id == sessions.c.run_id, runs.c.for_audience
+)
 _REACH = Statement(
     select(
         PAGES,
         _IS_ALONE.label("is_alone"),
         _HAS_ITS_PAGE.label("has_its_page"),
         _IS_OPEN.label("is_open"),
+        _any(_private_run).label("is_private_run"),
         (_any(_its_editors) | definitions.c.owner_id.is_distinct_from(_MEMBER)).label(
             "has_other_editors"
         ),

@@ -38,7 +38,7 @@ Reply with only JSON, like {{"replace": []}} or \
 
 
 async def write_proposal(ctx: Context, job: WriteMemory) -> None:
-    """Without a usable answer the line is only appended, or waits if there is no room for it."""
+    """Without a usable answer the line is appended. It waits for room, and at last takes it."""
     if (caller := await _proposer(ctx.db, job)) is None or await _is_written(ctx.db, job):
         return
     line = lines.signed(job.text, job.signer, now().date())
@@ -95,9 +95,11 @@ async def _write(
     tx, page = locked.tx, locked.page
     if not _holds(page.text, line):
         kept = lines.replaced(page.text, wanted)
-        if lines.excess(kept, line):
-            await _try_later(tx, job)
-            return
+        if excess := lines.excess(kept, line):
+            if job.failures < MAX_FAILURES:
+                await _try_later(tx, job)
+                return
+            kept = lines.without_oldest(kept, excess + _SPARE_CHARACTERS)
         if kept != page.text:
             page.previous_text = page.text
         await locked.store(f"{kept}\n{line}" if kept else line, caller if job.by_person else None)
@@ -110,8 +112,5 @@ async def _write(
 
 
 async def _try_later(tx: Queries, job: WriteMemory) -> None:
-    if job.failures >= MAX_FAILURES:
-        log.warning("a full memory page could not take a proposal", subject_id=job.subject_id)
-        return
     again, delay = replace(job, failures=job.failures + 1), timedelta(seconds=4**job.failures)
     await enqueue(tx, [Job(again, delay, once=f"memory:{job.call_id}:{again.failures}")])

@@ -16,7 +16,6 @@ from sqlalchemy import (
     Select,
     TableValuedAlias,
     Text,
-    all_,
     bindparam,
     cast,
     func,
@@ -45,6 +44,7 @@ from services.records.rules import Lead, read_filter, term
 from services.records.terms import IN_THE_OPEN, owner_term, type_term
 from services.records.values import Typist
 from services.records.writing import BY_EXTERNAL_ID
+from services.search.matching import has_phrases, phrases_of
 
 MAX_SEARCH_CHARACTERS = 200
 MANY = 5000  # a lead's records are counted no further
@@ -103,8 +103,7 @@ _matching = visible_records().where(
     _OWNER.is_(None) | (records.c.owner_id == _OWNER),
     _TEST.is_(None)
     | records.c["values"].bool_op("@@")(select(cast(_TEST, JSONPATH)).scalar_subquery()),
-    records.c.terms.like(all_(bindparam("with", type_=ARRAY(Text)))),
-    records.c.terms.not_like(all_(bindparam("without", type_=ARRAY(Text)))),
+    has_phrases(records.c.terms),
 )
 
 
@@ -166,8 +165,7 @@ async def list_records(
         "type": kind and kind.id,
         "owner": wanted.owner_id,
         "test": test,
-        "with": [f"%{phrase.needle}%" for phrase in search.wanted],
-        "without": [f"%{phrase.needle}%" for phrase in search.unwanted],
+        **phrases_of(search),
         "before": before,
         "page_limit": limit,
     }

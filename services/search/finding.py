@@ -20,10 +20,8 @@ from sqlalchemy import (
     Select,
     Subquery,
     Text,
-    all_,
     any_,
     bindparam,
-    cast,
     func,
     literal_column,
     select,
@@ -31,14 +29,13 @@ from sqlalchemy import (
     tuple_,
     union_all,
 )
-from sqlalchemy.dialects.postgresql import TSQUERY
 
 from infra.database import BITMAP_SCANS, INDEX_SCANS, Queries, Record, Statement, as_record
-from infra.words import Phrase, Search, Snippet, parse_search, snippet_of
+from infra.words import Search, Snippet, parse_search, snippet_of
 from models.base import ID, INSTANT
 from models.messages import Message, messages
 from models.parts import text_of
-from models.search import ANY_WORD, TERMS, message_words
+from models.search import message_words
 from models.sessions import SessionKind, participants, sessions
 from services.access import CALLER, ONE_ID, WORKSPACE, Caller, visible_sessions
 from services.context import Context
@@ -46,6 +43,7 @@ from services.errors import check_length
 from services.messages import messages_by_id
 from services.paging import LIMIT, Page, read_cursor, rows_to_fetch
 from services.search.indexing import MAX_INDEXED_CHARACTERS
+from services.search.matching import has_phrases, has_terms, phrases_of, terms_of
 
 MAX_QUERY_CHARACTERS = 500
 FEW_SESSIONS = 2000
@@ -65,11 +63,6 @@ _KEYS = _row["created_at", "message_id", "session_id"]
 _EARLIER = tuple_(_row.created_at, _row.message_id) < tuple_(
     bindparam("before", type_=INSTANT), bindparam("before_id", type_=ID)
 )
-
-
-def _matches(words: Any) -> Any:
-    wanted, unwanted = (bindparam(name, type_=ARRAY(Text)) for name in ("with", "without"))
-    return words.like(all_(wanted)) & words.not_like(all_(unwanted))
 
 
 def _newest_first(rows: Select[Any]) -> Select[Any]:
@@ -98,7 +91,7 @@ def _of_each(among: Subquery, most: ColumnElement[int]) -> Select[Any]:
     return select(found).select_from(among.join(found, true()))
 
 
-_MATCHING = select(*_KEYS).where(_EARLIER, _matches(_row.words))
+_MATCHING = select(*_KEYS).where(_EARLIER, has_phrases(_row.words))
 _REACHABLE = union_all(
     select(participants.c.session_id).where(
         participants.c.member_id == CALLER, participants.c.kind == _KINDS
@@ -115,16 +108,15 @@ _newest = (
     .subquery()
 )
 _RECENT = select(*_newest.c["created_at", "message_id", "session_id"]).where(
-    _matches(_newest.c.words)
+    has_phrases(_newest.c.words)
 )
 # A page's hits lie in the sessions whose own newest hits would fill a page.
 _leading = _shown(_of_each(_REACHABLE.subquery(), literal_column("1"))).subquery()
-_has_terms = TERMS.bool_op("@@")(cast(bindparam("terms", type_=Text), TSQUERY))
 
 _IN_ONE = Statement(_shown(_MATCHING.where(_row.session_id == ONE_ID)), as_record)
 _IN_EACH = Statement(_shown(_of_each(_leading, LIMIT)), as_record)
 _IN_NEWEST = Statement(_shown(_RECENT), as_record)
-_BY_TERMS = Statement(_shown(_MATCHING.where(_has_terms)), as_record)
+_BY_TERMS = Statement(_shown(_MATCHING.where(has_terms(message_words))), as_record)
 _SAMPLED = Statement(_RECENT.limit(COMMON), as_record)
 
 _some = _REACHABLE.limit(FEW_SESSIONS + 1).subquery()
@@ -172,7 +164,7 @@ async def search_messages(
     before, before_id = _AFTER_ALL if after is None else read_cursor("after", after, _Cursor)
     given = caller.scope | where.parameters()
     given |= {"before": before, "before_id": before_id, "page_limit": limit, "depth": FEW_MESSAGES}
-    given |= {"with": patterns_of(search.wanted), "without": patterns_of(search.unwanted)}
+    given |= phrases_of(search)
     found = await _find(ctx, search, given) if search.wanted else []
     rows = await messages_by_id(ctx, caller, [row["message_id"] for row in found[:first]])
     rows.sort(key=_place, reverse=True)
@@ -205,7 +197,7 @@ async def _find(ctx: Context, search: Search, given: dict[str, Any]) -> list[Rec
         if (found := await _read_in_order(tx, search, given)) is not None:
             return found
     async with ctx.db.transaction(BITMAP_SCANS) as tx:
-        return await tx.all(_BY_TERMS, terms=terms_query(given["workspace"], search), **given)
+        return await tx.all(_BY_TERMS, **terms_of(given["workspace"], search), **given)
 
 
 def _hit(message: Message, search: Search) -> Hit:
@@ -214,13 +206,3 @@ def _hit(message: Message, search: Search) -> Hit:
 
 def _place(message: Message) -> tuple[datetime, str]:
     return message.created_at, message.id
-
-
-def patterns_of(phrases: list[Phrase]) -> list[str]:
-    """Words hold no punctuation, so neither these nor the terms need escaping."""
-    return [f"%{phrase.needle}%" for phrase in phrases]
-
-
-def terms_query(workspace_id: str, search: Search) -> str:
-    every = " & ".join(f"'{word}'{':*' if is_start else ''}" for word, is_start in search.terms)
-    return f"'{workspace_id}' & ('{ANY_WORD}' | {every})"
