@@ -56,7 +56,8 @@ class Run(Row):
     trigger_id: str | None = column(ID, None)
     trigger_type: TriggerType | None = column(Text, None)
     acts_for_id: str | None = column(ID, None)
-    # Or fired by something private. Its content stays its person's, whatever the visibility.
+    # It means only that its content is its person's alone, whatever the definition's visibility.
+    # So it is also set on a run that something private fired, or that such a run started.
     for_audience: bool = False
     cause_run_id: str | None = column(ID, None)
     depth: int = 0  # how many runs led to it

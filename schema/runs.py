@@ -34,11 +34,15 @@ class Run(Node):
     source: rows.RunSource = described("What started it.")
     version: int = described("The version of its definition that it runs.")
     trigger_id: strawberry.ID | None = described("The trigger that fired it, if one did.")
-    input: JSON | None = described("What it was started with.")
+    input: JSON | None = described(
+        "What it was started with. Of a record's change, a caller who cannot read that in the "
+        "record's history gets only `event`, `objectType` and `record.id`, unless it acts for them."
+    )
     output: JSON | None = described("Its final answer, once it has COMPLETED.")
     content_withheld: bool = described(
         "If true, `input`, `output` and `error` are null because they are only for the person "
-        "whom it acts for: its definition is private, or it ran for an audience."
+        "whom it acts for: its definition is private, it ran for an audience, or a private record "
+        "led to it."
     )
     created_at: datetime = described("When it was queued.")
     started_at: datetime | None = described("When it left the queue.")

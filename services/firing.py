@@ -118,6 +118,9 @@ def _skipped(run: Run, refusal: Refusal) -> Run:
 
 def _run(armed: Armed, firing: Firing) -> Run:
     trigger, path = armed.trigger, armed.trigger.continuation_key
+    lane = filters.continuation_key(firing.input, path) if path else firing.continuation
+    if lane and firing.private:  # longer than any key, so that no open run reads its session
+        lane = lane.ljust(filters.MAX_KEY_CHARACTERS + 1)
     return new_run(
         armed.definition,
         RunSource.TRIGGER,
@@ -128,5 +131,5 @@ def _run(armed: Armed, firing: Firing) -> Run:
         for_audience=firing.private,
         input=firing.input,
         dedupe_key=firing.key and f"{trigger.id}:{firing.key}",
-        continuation=filters.continuation_key(firing.input, path) if path else firing.continuation,
+        continuation=lane,
     )

@@ -6,6 +6,7 @@ from models.jobs import FireRecordTrigger
 from models.people import Role
 from services.records import triggering
 from services.runs import queueing
+from services.tools.descriptors import ROUTINE_TOOL_PREFIX
 from tests.support.client import eventually, refused
 from tests.support.inbox import inbox
 from tests.support.model_server import Call
@@ -105,6 +106,10 @@ async def test_a_trigger_fires_for_what_it_watches_and_its_author_sees(server, o
         ("CREATED", "Secret"),
     ]
     assert await inputs_of(admin, lives) == [*seen[:2], None]
+    viewer = await server.member("Viewer", Role.VIEWER)
+    bare = {"event": "UPDATED", "objectType": "deal", "record": {"id": record_id}}
+    assert await inputs_of(viewer, staged) == [bare]
+    assert (await viewer.run((await runs_of(viewer, staged))[0]["id"]))["input"] == bare
     (run,) = await runs_of(owner, staged)
     assert (await owner.transcript(run["session"]["id"]))[0].startswith("A record was updated")
 
@@ -163,6 +168,33 @@ async def test_a_run_fires_others_but_not_itself_and_chains_end(server, owner, m
     await settled(server)
     chain = await server.sql("SELECT depth, status FROM runs ORDER BY depth")
     assert chain == [*((depth, "COMPLETED") for depth in range(6)), (6, "SKIPPED")]
+
+
+async def test_what_a_private_record_fires_stays_its_owners(server, owner, model):
+    admin = await server.member("Admin", Role.ADMIN)
+    await add_deals(owner)
+    called = await owner.create_routine()
+    routine = await owner.create_routine(toolGroups=["memory", f"routine:{called}"])
+    await watch(owner, routine, "RECORD_CREATED", continuationKey="objectType")
+    shared = await save(owner, "a", name="Open")
+    await settled(server)
+    (start,) = (name for name in model.requests[-1].tools if name.startswith(ROUTINE_TOOL_PREFIX))
+    proposals = [Call("propose_memory", {"page": each, "text": "Hm"}) for each in ("agent", shared)]
+    model.script([Call(start, {}), *proposals])
+    await save(owner, "b", "PRIVATE", name="Secret")
+
+    async def fired():
+        return (await runs_of(owner, routine))[1:]
+
+    run = await owner.run((await eventually(fired))[0]["id"], until=["WAITING", "COMPLETED"])
+    assert run["session"] != (await runs_of(owner, routine))[0]["session"]
+    states = [call["state"] for call in await owner.calls(run["session"]["id"])]
+    assert states == ["SUCCEEDED", "PENDING", "PENDING"]
+    assert await inputs_of(admin, called) == [None]
+
+    assert (await inputs_of(admin, routine))[0]["record"]["title"] == "Open"
+    await save(owner, "a", "PRIVATE")
+    assert (await inputs_of(admin, routine))[0]["record"] == {"id": shared}
 
 
 async def test_many_changes_fire_once_in_order_and_none_is_lost(server, owner, monkeypatch):

@@ -45,6 +45,7 @@ class RoutineTools:
                 RunSource.AGENT,
                 caller.member_id,
                 cause,
+                for_audience=bool(invocation.run and invocation.run.for_audience),
                 input=brought,
                 dedupe_key=f"call:{call.id}",
             )

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Boolean, ColumnElement, Select, Table, bindparam, select
 
-from infra.database import INDEX_SCANS, Statement, as_row
+from infra.database import INDEX_SCANS, Queries, Statement, as_row
 from models.agents import Visibility
 from models.records import ObjectType, Record, object_types, record_changes, records
 from services.access import ANY_ID, CALLER, WORKSPACE, Caller
@@ -41,6 +41,17 @@ def visible_types() -> Select[Any]:
 
 RECORDS_BY_ID = Statement(visible_records().where(records.c.id == ANY_ID), as_row(Record))
 _TYPES = Statement(visible_types().where(object_types.c.id == ANY_ID), as_row(ObjectType))
+_IS_PRIVATE = Statement(
+    visible_changes()
+    .where(record_changes.c.id == ANY_ID)
+    .with_only_columns(record_changes.c.id, record_changes.c.visibility),
+    lambda record: (record["id"], record["visibility"] == Visibility.PRIVATE),
+)
+
+
+async def privacy_of_changes(tx: Queries, caller: Caller, ids: list[str]) -> dict[str, bool]:
+    """Those whose records the caller can see now, each with whether that is private."""
+    return dict(await tx.all(_IS_PRIVATE, ids=ids, **caller.scope))
 
 
 async def records_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Record]:

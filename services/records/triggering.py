@@ -7,26 +7,26 @@ from typing import Any
 import msgspec
 import structlog
 from pydantic_core import to_json
-from sqlalchemy import Text, bindparam, cast, delete, insert, select
+from sqlalchemy import ARRAY, Text, bindparam, cast, delete, func, insert, select
 from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
 
 from infra.database import INDEX_SCANS, Queries, Statement, as_record, as_row
 from infra.jobs import Job, enqueue
-from models.agents import Definition, Visibility
-from models.base import rows_from_json
+from models.agents import Definition
+from models.base import ID, rows_from_json
 from models.jobs import FireRecordTrigger
 from models.record_triggers import PENDING_NUMBERS, PendingChange, pending_changes
-from models.records import ChangeKind, record_changes
+from models.records import ChangeKind
 from models.runs import Cause
 from models.triggers import Trigger, TriggerType
 from services import keys
-from services.access import ANY_ID, ONE_ID, Caller
+from services.access import IDS, ONE_ID, Caller
 from services.context import Context
 from services.filters import check_size
 from services.firing import Armed, Firing, fire, lock_trigger
 from services.permissions import WORKSPACE_KEY
 from services.ports import TriggerKind
-from services.records.access import visible_changes
+from services.records.access import privacy_of_changes
 from services.records.changes import Actor, Change
 from services.records.object_types import find_type, type_named, workspace_types
 from services.records.watching import (
@@ -45,10 +45,19 @@ log = structlog.get_logger()
 CHANGES_AT_ONCE = 100  # in one transaction
 
 _given = rows_from_json(pending_changes)
-_numbered = [PENDING_NUMBERS.next_value() if c.key == "number" else c for c in _given.c]
-_NOTE = Statement(
-    insert(pending_changes).from_select(pending_changes.c.keys(), select(*_numbered)), as_record
+_pair = (
+    func.unnest(bindparam("triggers", type_=ARRAY(ID)), IDS)
+    .table_valued("trigger_id", "change_id", with_ordinality="place")
+    .render_derived()
 )
+_own = {"trigger_id": _pair.c.trigger_id, "number": PENDING_NUMBERS.next_value()}
+_copies = (
+    select(*(_own.get(each.key, each) for each in _given.c))
+    .join_from(_pair, _given, _given.c.change_id == _pair.c.change_id)
+    .order_by(_pair.c.place)
+)
+# Postgres makes each trigger's copy, since a change can be large and have many.
+_NOTE = Statement(insert(pending_changes).from_select(pending_changes.c.keys(), _copies), as_record)
 _its = pending_changes.c.trigger_id == ONE_ID
 _oldest = select(pending_changes.c.number).where(_its).order_by(pending_changes.c.number)
 _values = cast(pending_changes.c.input.op("->")("record").op("->")("values"), JSONB)
@@ -60,12 +69,6 @@ _TAKE = Statement(
     lambda record: (as_row(PendingChange)(record), bool(record["matches"])),
 )
 _DROP = Statement(delete(pending_changes).where(_its), as_record)
-_IS_PRIVATE = Statement(
-    visible_changes()
-    .where(record_changes.c.id == ANY_ID)
-    .with_only_columns(record_changes.c.id, record_changes.c.visibility),
-    lambda record: (record["id"], record["visibility"] == Visibility.PRIVATE),
-)
 
 
 class RecordTriggers:
@@ -115,22 +118,30 @@ async def note_changes(
     cause = None
     if actor.run_id and actor.definition_id:
         cause = Cause(actor.run_id, actor.definition_id, actor.depth)
-    rows = [
-        PendingChange(
-            trigger_id=trigger.id,
-            workspace_id=trigger.workspace_id,
-            change_id=entry_id,
-            cause=cause,
-            input=_input(actor, change),
-        )
-        for trigger in await enabled_triggers(tx, actor.caller.workspace_id)
-        for change, entry_id in zip(changes, entry_ids, strict=True)
+    workspace_id, by_id = actor.caller.workspace_id, dict(zip(entry_ids, changes, strict=True))
+    pairs = [
+        (trigger.id, entry_id)
+        for trigger in await enabled_triggers(tx, workspace_id)
+        for entry_id, change in by_id.items()
         if _concerns(trigger, change)
     ]
-    if rows:
-        await tx.all(_NOTE, pending_changes_json=msgspec.Raw(to_json(rows)))
-        due = dict.fromkeys(row.trigger_id for row in rows)
-        await enqueue(tx, [Job(FireRecordTrigger(trigger_id)) for trigger_id in due])
+    if not pairs:
+        return
+    trigger_ids, ids = map(list, zip(*pairs, strict=True))
+    rows = [
+        PendingChange(
+            trigger_id="",
+            workspace_id=workspace_id,
+            change_id=entry_id,
+            cause=cause,
+            input=_input(actor, by_id[entry_id]),
+        )
+        for entry_id in set(ids)
+    ]
+    await tx.all(
+        _NOTE, triggers=trigger_ids, ids=ids, pending_changes_json=msgspec.Raw(to_json(rows))
+    )
+    await enqueue(tx, [Job(FireRecordTrigger(each)) for each in dict.fromkeys(trigger_ids)])
 
 
 def _concerns(trigger: Trigger, change: Change) -> bool:
@@ -193,7 +204,7 @@ async def _fire(tx: Queries, armed: Armed, due: Sequence[PendingChange]) -> None
     author = Caller(trigger.workspace_id, None, WORKSPACE_KEY, credential_id="")
     if trigger.author_id:
         author = Caller.of(await keys.member_by_id(tx, trigger.author_id))
-    private = dict(await tx.all(_IS_PRIVATE, ids=[row.change_id for row in due], **author.scope))
+    private = await privacy_of_changes(tx, author, [row.change_id for row in due])
     firings = [
         Firing(row.input, row.change_id, cause=row.cause, private=private[row.change_id])
         for row in due

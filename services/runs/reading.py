@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from sqlalchemy import ColumnElement, Select, Text, bindparam, tuple_
 
-from infra.database import Record, Statement, as_row
+from infra.database import INDEX_SCANS, Record, Statement, as_row
 from models.base import ID, INSTANT
 from models.runs import Run, runs
 from services.access import (
@@ -21,6 +21,9 @@ from services.access import (
 from services.context import Context
 from services.errors import invalid
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
+from services.permissions import Permission
+from services.records.access import privacy_of_changes
+from services.records.watching import TYPE_FOR
 
 
 class WithheldRun(Run):
@@ -55,7 +58,7 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
 
 
 async def runs_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Run]:
-    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
+    return await _with_inputs_fit(ctx, caller, await ctx.db.all(_BY_IDS, ids=ids, **caller.scope))
 
 
 async def list_runs(
@@ -70,7 +73,27 @@ async def list_runs(
             raise not_a_cursor("after")
     limit = rows_to_fetch("first", first)
     rows = await ctx.db.all(statement, page_limit=limit, **params, **caller.scope)
+    rows = await _with_inputs_fit(ctx, caller, rows)
     return forward_page(rows, first, after, lambda run: (run.created_at, run.id))
+
+
+async def _with_inputs_fit(ctx: Context, caller: Caller, found: list[Run]) -> list[Run]:
+    """The input that a record's change brought is an entry of its history, and is seen as one."""
+    others = [
+        (run, (run.dedupe_key or "").rpartition(":")[2])
+        for run in found
+        if run.trigger_type in TYPE_FOR.values() and run.input
+        if run.acts_for_id is None or run.acts_for_id != caller.member_id
+    ]
+    seen: dict[str, bool] = {}
+    if others and caller.may(Permission.RECORD_HISTORY):
+        async with ctx.db.transaction(INDEX_SCANS) as tx:
+            seen = await privacy_of_changes(tx, caller, [change_id for _, change_id in others])
+    for run, change_id in others:
+        if change_id not in seen:
+            named = {"record": {"id": run.input["record"]["id"]}}
+            run.input = {key: run.input[key] for key in ("event", "objectType")} | named
+    return found
 
 
 def checked_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
