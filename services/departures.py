@@ -1,4 +1,4 @@
-"""Takes a member who has been removed from the workspace out of the sessions that they shared."""
+"""Takes a removed member out of the sessions that they shared, and deletes their private rows."""
 
 from functools import partial
 
@@ -11,6 +11,7 @@ from models.sessions import participants, sessions
 from services.access import ONE_ID
 from services.context import Context
 from services.participants import take_out
+from services.records.leaving import drop_private_rows
 from services.turns.commit import committing
 from services.turns.people import lapse
 
@@ -44,3 +45,4 @@ async def leave_sessions(ctx: Context, job: LeaveSessions) -> None:
                 else:
                     await take_out(commits, state, member_id, None)
         after = found[-1]
+    await drop_private_rows(ctx.db, member_id)

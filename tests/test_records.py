@@ -4,7 +4,7 @@ import asyncio
 import random
 
 from models.people import Role
-from tests.support.client import refused
+from tests.support.client import eventually, refused
 from tests.support.records import (
     DEAL,
     change,
@@ -299,3 +299,21 @@ async def test_the_manual_works_and_a_list_takes_no_query_per_record(owner, coun
     nodes, count = await counted(owner, document)
     assert len(nodes) == 9
     assert count <= 7  # one for each field that loads; those of members may share one
+
+
+async def test_what_only_a_removed_member_could_see_goes_with_them(server, owner):
+    ada = await server.member("Ada", Role.MEMBER)
+    await create_type(owner)
+    for client, name in ((ada, "Hers"), (owner, "His")):
+        for visibility in ("PRIVATE", "WORKSPACE"):
+            title = f"{name} {visibility.lower()}"
+            await create_record(client, {"name": title}, visibility=visibility)
+            await change(client, "createDocument", "__typename", title=title, visibility=visibility)
+    await owner.mutate("removeMember", "MemberIdInput", "__typename", memberId=await id_of(ada))
+
+    async def only_those_are_left():
+        tables = ("records", "record_changes", "documents")
+        left = [await server.sql(f"SELECT title FROM {each} ORDER BY 1") for each in tables]
+        return left == [[("Hers workspace",), ("His private",), ("His workspace",)]] * 3
+
+    await eventually(only_those_are_left)
