@@ -37,7 +37,7 @@ log = structlog.get_logger()
 
 NEW_WORKSPACE_SECONDS = 5  # the command line makes them, and has no bus
 _LOCK = 0x616E_7469_7379_73
-_LIVE = select(workspaces.c.id).where(workspaces.c.deleted_at.is_(None)).order_by(workspaces.c.id)
+_LIVE = select(*workspaces.c["id", "tools_version"]).where(workspaces.c.deleted_at.is_(None))
 _IS_SYSTEM = definition_rows.c.system_key.is_not(None)
 
 
@@ -79,22 +79,26 @@ async def load_system_agents(ctx: Context) -> None:
     since = now() - timedelta(minutes=1)  # by another's clock, and perhaps not yet committed
     if not await ctx.db.run(_LIVE.limit(1)):
         await keys.first_owner(ctx.db)
-    done = {row["id"] for row in await ctx.db.run(_LIVE)}
+    done = {row["id"]: row["tools_version"] for row in await ctx.db.run(_LIVE)}
     for each in declared:
-        for unknown in set(each.entry.workspaces or ()) - done:  # its owner may have deleted it
+        for unknown in set(each.entry.workspaces or ()) - done.keys():  # it may have been deleted
             log.warning("the agents file names no workspace", place=each.place, id=unknown)
     await _sync(ctx, declared, sorted(done), only_missing=False)
 
-    async def stock_new_workspaces() -> None:
-        for row in await ctx.db.run(_LIVE.where(workspaces.c.created_at > since)):
-            if row["id"] not in done:
+    # What a trigger watches may come or be put right later, which raises `tools_version`.
+    watches = any(trigger.settings for each in declared for trigger in each.entry.triggers)
+    looked_at = _LIVE if watches else _LIVE.where(workspaces.c.created_at > since)
+
+    async def add_what_is_missing() -> None:
+        for row in await ctx.db.run(looked_at):
+            if row["id"] not in done or (watches and done[row["id"]] != row["tools_version"]):
                 try:
                     await _sync(ctx, declared, [row["id"]], only_missing=True)
                 except StartupError as error:
                     log.error("a new workspace got no system agents", reason=str(error))
-                done.add(row["id"])
+                done[row["id"]] = row["tools_version"]
 
-    ctx.tasks.every(NEW_WORKSPACE_SECONDS, stock_new_workspaces)
+    ctx.tasks.every(NEW_WORKSPACE_SECONDS, add_what_is_missing)
 
 
 async def system_webhooks(db: Queries) -> list[tuple[Definition, Trigger]]:
@@ -162,9 +166,10 @@ async def _sync(
                 digest = None if row["deleted_at"] else row["system_digest"]
                 its[row["kind"], row["system_key"]] = Stored(row["id"], digest, row["armed"])
         for workspace_id, its in stored.items():
-            if not (only_missing and its):
-                wanted = [each for each in declared if each.is_for(workspace_id)]
-                await _sync_workspace(ctx, tx, _operator(workspace_id), wanted, its)
+            wanted = [each for each in declared if each.is_for(workspace_id)]
+            if only_missing and its:
+                wanted, its = _unchanged(wanted, its)
+            await _sync_workspace(ctx, tx, _operator(workspace_id), wanted, its)
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +177,15 @@ class Stored:
     id: str
     digest: str | None  # None once it is deleted
     armed: int  # its enabled triggers, with the schedule
+
+
+def _unchanged(
+    wanted: Sequence[Declared], stored: dict[tuple[str, str], Stored]
+) -> tuple[list[Declared], dict[tuple[str, str], Stored]]:
+    """Of both, those that are stored as this file has them."""
+    by_key: dict[tuple[str, str], Declared] = {(each.kind, each.entry.key): each for each in wanted}
+    same = {k: old for k, old in stored.items() if k in by_key and by_key[k].digest == old.digest}
+    return [by_key[key] for key in same], same
 
 
 async def _sync_workspace(
@@ -254,7 +268,7 @@ async def _write_triggers(
                 if refusal.code != Code.NOT_FOUND and not unchanged:
                     raise
                 log.warning(
-                    "a system trigger is left out until the next start",
+                    "a system trigger is left out until it fits",
                     place=f"{each.place}.triggers.{number}",
                     workspace=locked.workspace_id,
                     reason=refusal.message,

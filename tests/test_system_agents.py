@@ -179,7 +179,9 @@ async def test_a_wrong_file_names_its_fault_and_a_right_one_reaches_new_workspac
 
     monkeypatch.setattr(system_agents, "NEW_WORKSPACE_SECONDS", 0.01)
     ((home,),) = await server.sql("SELECT id FROM workspaces")
-    await load(server, path, f'{CLERK}{GUIDE}workspaces = ["{home}"]')
+    await load(server, path, f'{BARE}{ON_DEALS}{CLERK}{GUIDE}workspaces = ["{home}"]')
+    await change(owner, "updateObjectType", "__typename", type="deal", attributes=DEAL)
+    await eventually(lambda: server.sql("SELECT type FROM triggers WHERE enabled"))
     newcomer = owner.using(key=(await workspaces.create_workspace(server.db, "New", "Owner"))[1])
     assert list(await eventually(lambda: agents_of(newcomer))) == ["Clerk"]
     assert set(await agents_of(owner)) == {"Clerk", "Guide", "Taken"}
