@@ -3,6 +3,9 @@
 import base64
 import json
 import random
+import shlex
+import string
+import subprocess
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -117,6 +120,16 @@ def test_masking_reaches_keys_numbers_lines_and_escaped_spellings():
         MASK: [{"n": MASK}, 7, True, None],
         f"{MASK} (2)": f"eu {MASK}.",
     }
+
+
+def test_masking_reaches_what_bash_prints_when_it_traces_or_lists():
+    secret = "marker" + string.punctuation + " marker"
+    script = 'set -x; : "$KEY"; set +x; export -p; set; printf %q "$KEY"'
+    printed = subprocess.check_output(
+        ["/bin/bash", "-c", script], env={"KEY": secret}, stderr=subprocess.STDOUT, text=True
+    )
+    shown = masked(printed + shlex.quote(secret), spellings([secret]))
+    assert "marker" not in shown and shown.count("[REDACTED]") >= 5
 
 
 def test_a_code_is_sought_through_the_next_period():

@@ -127,7 +127,7 @@ async def test_bad_input_is_refused_without_being_quoted(owner, monkeypatch):
     await set_variable(owner, "PERSONAL", "TAKEN", "v")
     usual = {"scope": "PERSONAL", "key": "KEY", "value": MARKER}
     for field, wrong in (
-        *(("key", key) for key in (MARKER, "LD_PRELOAD", "PATH", "A\n", "BANK")),
+        *(("key", key) for key in (MARKER, "LD_PRELOAD", "UID", "PATH", "A\n", "BANK")),
         *(("value", value) for value in ("", MARKER * 2000, [MARKER], {"a": MARKER})),
         *(("key", None), ("valu", MARKER), ("zzz", MARKER), ("definitionId", "agt_1")),
     ):

@@ -14,6 +14,11 @@ MIN_LINE_CHARACTERS = 8
 _GAP = "\x00"  # which is in no secret and no result
 _PERCENT = re.compile("%[0-9A-F]{2}")
 _FOR_HTML = {ord(each): f"\\u{ord(each):04x}" for each in "<>&"}
+# As `export -p` and `printf %q` write a value. `set -x` only breaks it at its single quotes.
+_FOR_BASH = [
+    {ord(each): f"\\{each}" for each in escaped}
+    for escaped in ('"$\\`', " !\"$&'()*,;<>?[\\]^`{|}")
+]
 
 
 def spellings(values: Iterable[str]) -> frozenset[str]:
@@ -31,6 +36,8 @@ def _escaped(text: str) -> Iterator[str]:
     for only_ascii in (True, False):
         in_json = json.dumps(text, ensure_ascii=only_ascii)[1:-1]
         yield from (in_json, in_json.replace("/", "\\/"), in_json.translate(_FOR_HTML))
+    yield from (text.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'"))
+    yield from map(text.translate, _FOR_BASH)
     for in_url in (quote(text), quote(text, ""), quote(text, "!*'()"), quote_plus(text)):
         yield from (in_url, _PERCENT.sub(lambda found: found[0].lower(), in_url))
 

@@ -26,7 +26,7 @@ _KEY = re.compile("[A-Z][A-Z0-9_]{0,99}")
 # The loader or the shell obeys these before a command begins, or the sandbox sets them.
 _RESERVED = re.compile(
     "(LD|BASH|MALLOC)_.*|BASHOPTS|SHELLOPTS|ENV|IFS|PS4|PATH|HOME|PWD|TMPDIR"
-    "|GCONV_PATH|GLIBC_TUNABLES|LOCPATH|NLSPATH"
+    "|GCONV_PATH|GLIBC_TUNABLES|LOCPATH|NLSPATH|E?UID|PPID"
 )
 _BY_IDS = Statement(visible_variables().where(variables.c.id == ANY_ID), as_row(Variable))
 
