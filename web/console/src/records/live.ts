@@ -2,8 +2,9 @@
 
 import { useRefresh } from "../data";
 import { useInboxChanges } from "../inbox/live";
-import { RecordsDocumentDocument, RecordsDocumentsDocument } from "./documents/documents.generated";
 import { MemoryEditorPageDocument } from "../memory/memory.generated";
+import { useReloadOnRuns } from "../monitoring/live";
+import { RecordsDocumentDocument, RecordsDocumentsDocument } from "./documents/documents.generated";
 import {
   RecordChatsDocument,
   RecordCommentsDocument,
@@ -24,9 +25,13 @@ const SHOWN = [
   MemoryEditorPageDocument,
 ];
 
-/** Reloads what is on screen whenever one of the viewer's turns ends or pauses. */
+/** Reloads what is on screen whenever one of the viewer's turns ends or pauses, and as runs go on. */
 export function useReloadAfterTurns() {
   const refresh = useRefresh();
+  useReloadOnRuns(RecordPageDocument);
+  useReloadOnRuns(RecordCommentsDocument);
+  useReloadOnRuns(RecordHistoryDocument);
+  useReloadOnRuns(RecordRowsDocument, 5000);
   useInboxChanges(({ session }) => {
     if (session && session.phase !== "RUNNING") void refresh(SHOWN);
   });

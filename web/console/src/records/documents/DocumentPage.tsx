@@ -9,7 +9,6 @@ import { RowMenu, useAskFirst } from "../../settings/parts/actions";
 import {
   Card,
   Field,
-  Form,
   Input,
   JsonView,
   Loaded,
@@ -21,9 +20,9 @@ import {
   Textarea,
 } from "../../ui";
 import { Disclosure } from "../../ui/Disclosure";
+import { EditsForm } from "../EditsForm";
 import { Missing } from "../Missing";
 import { documentPath, DOCUMENTS_PATH, recordPath, recordTitle } from "../names";
-import { SaveBar, unlessStale } from "../SaveBar";
 import { useEdits, type Edits } from "../useEdits";
 import { PrivateBadge, VisibilityItem } from "../visibility";
 import {
@@ -67,7 +66,6 @@ function Found({ page }: Props) {
   const refresh = useRefresh();
   const save = useMutation(DocumentUpdateDocument, { inlineError: true, success: "Saved" });
   function submit() {
-    if (edits.changes.size === 0) return;
     const input = {
       documentId: page.id,
       expectedVersion: page.version,
@@ -98,7 +96,7 @@ function Found({ page }: Props) {
         </>
       }
     >
-      <Form error={unlessStale(save.error)} onSubmit={submit}>
+      <EditsForm edits={edits} mutation={save} onSave={submit}>
         <Card>
           {mode === "edit" ? (
             <Editor page={page} edits={edits} />
@@ -108,8 +106,7 @@ function Found({ page }: Props) {
             <Text muted>Nothing is written yet.</Text>
           )}
         </Card>
-        <SaveBar edits={edits} save={save} />
-      </Form>
+      </EditsForm>
     </Page>
   );
 }

@@ -1,24 +1,14 @@
 // A record's values, to edit or to point a chat at.
 
-import { TextQuote } from "lucide-react";
+import { MessageCircleQuestionMark } from "lucide-react";
 import { useMutation, useRefresh, useViewer } from "../../data";
 import { Copyable } from "../../settings/parts/values";
 import { useChatPlace } from "../../shell/chatPlace";
 import { MAX_PICKS, usePointing } from "../../shell/pointing";
-import {
-  Card,
-  Facts,
-  Field,
-  Form,
-  IconButton,
-  RelativeTime,
-  Stack,
-  Text,
-  useToast,
-} from "../../ui";
+import { Card, Facts, Field, IconButton, RelativeTime, Stack, Text, useToast } from "../../ui";
+import { EditsForm } from "../EditsForm";
 import { recordTitle } from "../names";
 import styles from "../records.module.css";
-import { SaveBar, unlessStale } from "../SaveBar";
 import type { Edits } from "../useEdits";
 import { Value } from "../Value";
 import { ValueInput } from "../ValueInput";
@@ -40,7 +30,6 @@ export function Details({ record, edits }: Props) {
   const refresh = useRefresh();
   const save = useMutation(RecordUpdateDocument, { inlineError: true, success: "Saved" });
   function submit() {
-    if (edits.changes.size === 0) return;
     const values = toValues(attributes, edits.changes);
     save
       .mutateAsync({ input: { recordId: record.id, expectedVersion: record.version, values } })
@@ -51,7 +40,7 @@ export function Details({ record, edits }: Props) {
   }
   const Shown = can("records:write") ? Editable : Readable;
   return (
-    <Form error={unlessStale(save.error)} onSubmit={submit}>
+    <EditsForm edits={edits} mutation={save} onSave={submit}>
       <Card>
         {attributes.map((attribute) => (
           <div key={attribute.key} className={styles.field}>
@@ -74,8 +63,7 @@ export function Details({ record, edits }: Props) {
           }}
         />
       </Card>
-      <SaveBar edits={edits} save={save} />
-    </Form>
+    </EditsForm>
   );
 }
 
@@ -135,13 +123,13 @@ function PickButton({
     if (picks.length >= MAX_PICKS)
       return toast.show({ title: `A message can point at ${MAX_PICKS} fields at most` });
     add({ recordId: record.id, title: recordTitle(record), attribute: key, name });
-    if (!place.panelOpen) place.openChat();
+    if (!place.panelOpen) place.openChat({ subjectId: record.id });
   }
   return (
     <IconButton
       label={`Ask about ${name}`}
       aria-pressed={Boolean(picked)}
-      icon={<TextQuote />}
+      icon={<MessageCircleQuestionMark />}
       onClick={toggle}
     />
   );

@@ -45,12 +45,14 @@ export function Entries<Entry extends { id: string }>({
 interface BylineProps {
   person: { name: string } | null;
   definition: RecordActorFragment | null;
+  /** It was an agent, though perhaps none with a name that the viewer can see. */
+  byAgent?: boolean;
   /** What they did, as in "changed it". */
   deed?: string;
   time: string;
 }
 
-export function Byline({ person, definition, deed, time }: BylineProps) {
+export function Byline({ person, definition, byAgent, deed, time }: BylineProps) {
   const opens = useViewer().can("definitions:read");
   const name = person?.name ?? "The application";
   const kind = definition?.__typename.toLowerCase() ?? "";
@@ -58,7 +60,7 @@ export function Byline({ person, definition, deed, time }: BylineProps) {
     <Row>
       <Avatar name={name} size={24} />
       <span className={styles.words}>
-        <Text strong>{name}</Text> {deed}{" "}
+        <Text strong>{name}</Text> {deed} {byAgent && !definition && "through an agent "}
         {definition && (
           <>
             through the {kind}{" "}

@@ -32,11 +32,12 @@ export function History({ record }: { record: OpenedRecordFragment }) {
   );
   return (
     <Entries label="History" query={query} empty={<Empty title="No changes yet" />}>
-      {({ kind, member, definition, createdAt, differences }) => (
+      {({ kind, byAgent, member, definition, createdAt, differences }) => (
         <>
           <Byline
             person={member}
             definition={definition}
+            byAgent={byAgent}
             deed={`${kind.toLowerCase()} it`}
             time={createdAt}
           />

@@ -25,12 +25,9 @@ import {
   type OpenedRecordFragment,
 } from "./record.generated";
 
-/** Others' changes are announced by no event. */
-const POLL_MS = 20_000;
-
 export function RecordPage({ id, tab }: { id: string; tab?: string }) {
   return (
-    <Loaded query={useQuery(RecordPageDocument, { id }, { refetchInterval: POLL_MS })}>
+    <Loaded query={useQuery(RecordPageDocument, { id })}>
       {({ record }) => (record ? <Found record={record} tab={tab} /> : <Missing noun="record" />)}
     </Loaded>
   );

@@ -1,7 +1,7 @@
 // One attribute in the form of an object type.
 
 import { ArrowUp } from "lucide-react";
-import { Button, Field, Grid, Input, Row, Select, Textarea, type Option } from "../../ui";
+import { Field, IconButton, Input, Select, Textarea, type Option } from "../../ui";
 import styles from "../records.module.css";
 import { ATTRIBUTE_TYPES } from "../values";
 import { hasChoices, keyOf, type EditedAttribute } from "./shapes";
@@ -25,60 +25,66 @@ export function AttributeFields({ index, value, onValue, onMoveUp, targets }: Pr
   const change = (more: Partial<EditedAttribute>) => onValue({ ...value, ...more });
   return (
     <div role="group" aria-label={`Attribute ${index + 1}`} className={styles.attribute}>
-      <Grid gap={2} min={120}>
-        <Field label="Name" name={`${place}.name`}>
-          <Input required maxLength={100} value={value.name} onValue={(name) => change({ name })} />
-        </Field>
-        <Field label="Key" name={`${place}.key`}>
-          <Input
-            mono
-            required
-            disabled={value.stored}
-            value={keyOf(value)}
-            onValue={(key) => change({ key })}
-          />
-        </Field>
-        <Field label="Holds" name={`${place}.type`}>
-          <Select
-            options={ATTRIBUTE_TYPES}
-            value={value.type}
-            onValue={(type) => change({ type })}
-          />
-        </Field>
-        <Field label="Value" name={`${place}.required`}>
-          <Select
-            options={NEEDS}
-            value={value.required ? "required" : "optional"}
-            onValue={(need) => change({ required: need === "required" })}
-          />
-        </Field>
-      </Grid>
-      {hasChoices(value) && (
-        <Field label="Choices" name={`${place}.choices`} hint="One to a line.">
-          <Textarea
-            required
-            rows={2}
-            value={value.choices}
-            onValue={(choices) => change({ choices })}
-          />
-        </Field>
-      )}
-      {value.type === "RECORD" && (
-        <Field label="Points to" name={`${place}.target`}>
-          <Select
-            options={[{ value: "", label: "Any type" }, ...targets]}
-            value={value.target ?? ""}
-            onValue={(key) => change({ target: key || null })}
-          />
-        </Field>
-      )}
-      {index > 0 && (
-        <Row>
-          <Button size="sm" variant="ghost" icon={<ArrowUp />} onClick={onMoveUp}>
-            Move up
-          </Button>
-        </Row>
-      )}
+      <div className={styles.settings}>
+        <div className={styles.columns}>
+          <Field label="Name" name={`${place}.name`}>
+            <Input
+              required
+              maxLength={100}
+              value={value.name}
+              onValue={(name) => change({ name })}
+            />
+          </Field>
+          <Field label="Key" name={`${place}.key`}>
+            <Input
+              mono
+              required
+              disabled={value.stored}
+              value={keyOf(value)}
+              onValue={(key) => change({ key })}
+            />
+          </Field>
+          <Field label="Holds" name={`${place}.type`}>
+            <Select
+              options={ATTRIBUTE_TYPES}
+              value={value.type}
+              onValue={(type) => change({ type })}
+            />
+          </Field>
+          <Field label="Value" name={`${place}.required`}>
+            <Select
+              options={NEEDS}
+              value={value.required ? "required" : "optional"}
+              onValue={(need) => change({ required: need === "required" })}
+            />
+          </Field>
+        </div>
+        {hasChoices(value) && (
+          <Field label="Choices" name={`${place}.choices`} hint="One to a line.">
+            <Textarea
+              required
+              rows={2}
+              value={value.choices}
+              onValue={(choices) => change({ choices })}
+            />
+          </Field>
+        )}
+        {value.type === "RECORD" && (
+          <Field label="Points to" name={`${place}.target`}>
+            <Select
+              options={[{ value: "", label: "Any type" }, ...targets]}
+              value={value.target ?? ""}
+              onValue={(key) => change({ target: key || null })}
+            />
+          </Field>
+        )}
+      </div>
+      <IconButton
+        label={`Move attribute ${index + 1} up`}
+        icon={<ArrowUp />}
+        disabled={index === 0}
+        onClick={onMoveUp}
+      />
     </div>
   );
 }
