@@ -7,10 +7,11 @@ from services.search.indexing import catch_up
 from services.usage.totals import fold
 from tests.support.client import PATIENCE_SECONDS
 
+# Timers write to the tables that are left out. A slow step leaves a draft, which is pruned later.
 _COLUMNS = """
 SELECT table_name, string_agg(quote_ident(column_name), ', ') FROM information_schema.columns
 WHERE table_schema = current_schema() AND is_generated = 'NEVER'
-  AND table_name <> 'workers' AND table_name NOT LIKE 'pgqueuer%'
+  AND table_name NOT IN ('workers', 'drafts') AND table_name NOT LIKE 'pgqueuer%'
 GROUP BY table_name"""
 _BUSY = """
 SELECT FROM pgqueuer WHERE execute_after <= now()
