@@ -86,7 +86,7 @@ class Story(Chat):
         await expect(self.card.get_by_role("mark")).to_have_text(
             ["Write five lines.", "Write one line."]
         )
-        await self.look("difference")
+        await screenshots(self.page, "tools-difference")
         await self.approve("Change the routine “Digest”?", "Changed.")
 
     async def publishes_a_draft(self):
@@ -98,7 +98,7 @@ class Story(Chat):
         await self.ask("One sample", Call("change_draft", {"samples": [SAMPLE]}), "Sampled.")
         await self.answered("Sampled.")
         await expect(types).to_contain_text("Leaf Traders")
-        await self.look("draft")
+        await screenshots(self.page, "tools-draft")
         await self.button("Publish").click()
         await expect(types).to_have_count(0)
         assert await titles(self.owner, type="supplier") == ["Leaf Traders"]
