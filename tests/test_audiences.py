@@ -177,7 +177,7 @@ async def test_only_reads_and_notifications_stay(server, chief, routine_id, host
         return model.requests[-1].tools[4:]
 
     await host.register(chief, "later", "WRITE")
-    assert await offered() == ["look", "notify"]
+    assert await offered() == ["read_documents", "look", "notify"]
     await chief.mutate(
         "updateHostTool",
         "UpdateHostToolInput",
@@ -185,7 +185,7 @@ async def test_only_reads_and_notifications_stay(server, chief, routine_id, host
         hostToolId=tools["look"]["id"],
         risk="WRITE",
     )
-    assert await offered() == ["notify"]
+    assert await offered() == ["read_documents", "notify"]
 
 
 async def test_a_read_that_becomes_a_write_is_gone_from_a_run_under_way(server, chief, host, model):

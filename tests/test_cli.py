@@ -227,7 +227,8 @@ async def test_reading_keys_makes_no_database(antiphon, command, tmp_path, empty
     ("page", "names"),
     [
         ("configuration.md", [*variables(Settings), *OPTION_VARIABLES]),
-        ("models.md", [name for name in variables(ModelSettings) if "TRANSCRIPTION" not in name]),
+        ("models.md", [n for n in variables(ModelSettings) if not re.search("TRANSCR|IMAGE", n)]),
+        ("web-and-images.md", [name for name in variables(ModelSettings) if "IMAGE" in name]),
         ("voice.md", [name for name in variables(ModelSettings) if "TRANSCRIPTION" in name]),
     ],
 )

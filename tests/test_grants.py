@@ -5,7 +5,7 @@ from tests.support.model_server import Call, Gate
 
 CORE = ["ask_questions", "update_plan", "publish_artifact", "read_context"]
 # The core tools that an owner's chat has besides, in a workspace with no object type
-OWNERS = ["read_documents", "write_document", "request_setup", "set_work_mode"]
+OWNERS = ["read_documents", "write_document", "set_work_mode", "request_setup"]
 MEMORY = ["read_memory", "propose_memory"]
 RISKS = {"look": "READ", "save": "WRITE", "erase": "DESTRUCTIVE"}
 ONLY_LOOK = [{"group": "host", "tools": ["look"]}]

@@ -170,12 +170,13 @@ async def test_usage_adds_up_by_call_turn_and_session(start, model, name):
 
 async def test_an_unknown_price_is_null_and_unreported_tokens_are_estimated(start, model):
     owner = (await start({"model_prices": dict.fromkeys(FORMATS, "1/1")})).owner
+    agent_id = await owner.create_agent(toolGroups=[])
     for name in FORMATS:
         model.script(["word " * 80, NoUsage()])
-        turn = await owner.ask("word " * 800, turn=USAGE, model=name)
+        turn = await owner.ask("word " * 800, turn=USAGE, model=name, agentId=agent_id)
         usage = turn["usage"]
         assert (usage["estimated"], usage["outputTokens"]) == (True, 100)
-        assert 1400 <= usage["inputTokens"] <= 1500  # the text, and the core tools
+        assert 1750 <= usage["inputTokens"] <= 1900  # the text, and the core tools
         assert usage["costUsd"] == pytest.approx((usage["inputTokens"] + 100) / 1e6)
     unpriced = await owner.ask("Hi", turn=USAGE, sessionId=turn["sessionId"], model=DEFAULT_MODEL)
     assert (unpriced["usage"]["costUsd"], unpriced["usage"]["estimated"]) == (None, False)

@@ -108,11 +108,11 @@ async def test_each_request_begins_with_the_one_before_and_has_no_metadata(
 ):
     agent_id = await owner.create_agent(instructions="Be brief.", model=name)
     session_id = await owner.create_session(
-        agentId=agent_id, purpose="One", context=pairs(z="1", a="2"), metadata={"a": "private"}
+        agentId=agent_id, purpose="One", context=pairs(z="1", a="2"), metadata={"a": "unspoken"}
     )
     model.script([Think("Hmm"), "Fine"])
     await owner.ask("One", sessionId=session_id)
-    await owner.update_session(session_id, purpose="Two", context=pairs(b="3"), title="private")
+    await owner.update_session(session_id, purpose="Two", context=pairs(b="3"), title="unspoken")
     await owner.ask("Two", sessionId=session_id, timezone="Asia/Tokyo")
     clock[0] = datetime(2100, 2, 1, tzinfo=UTC)
     await owner.update_agent(agent_id, instructions="Be long.")
@@ -130,7 +130,7 @@ async def test_each_request_begins_with_the_one_before_and_has_no_metadata(
         }
         assert rest.items() <= later.body.items()
     assert (len(model.requests), last_said(model)) == (4, "Four")
-    assert "private" not in json.dumps([request.body for request in model.requests])
+    assert "unspoken" not in json.dumps([request.body for request in model.requests])
 
 
 @each_format

@@ -17,7 +17,7 @@ from tests.support.identity import backend_of
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Refuse
 from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
 from tests.test_access import outsider  # noqa: F401
-from tests.test_grants import CATALOG, CORE
+from tests.test_grants import CATALOG, CORE, OWNERS
 
 
 async def holder_of(owner, *routine_ids, **input):
@@ -46,7 +46,7 @@ async def test_a_call_starts_a_run_for_the_person_who_can_then_read_it(server, o
     await update_routine(owner, ids[0], name="Renamed ✨")
     call_once(model, Call(f"run_{ids[0]}", {"request": "Go"}))
     turn = await owner.ask("Start it", sessionId=session_id)
-    assert model.requests[0].tools == [*CORE, *(f"run_{id}" for id in ids), "read_run"]
+    assert model.requests[0].tools == [*CORE, *OWNERS, *(f"run_{id}" for id in ids), "read_run"]
     run_id = (await owner.calls(session_id))[0]["result"]["runId"]
     run = await owner.run(run_id, selection="actsFor { id }")
     assert (run["source"], run["status"], bool(run["actsFor"])) == ("AGENT", "COMPLETED", True)
@@ -77,14 +77,15 @@ async def test_a_call_starts_a_run_for_the_person_who_can_then_read_it(server, o
 async def test_only_those_who_may_run_routines_are_offered_them(server, owner, model):
     routine_id = await owner.create_routine()
     agent_id = await holder_of(owner, routine_id)
-    for client in (await server.member("Member", Role.MEMBER), await owner.guest()):
+    member, guest = await server.member("Member", Role.MEMBER), await owner.guest()
+    for client, offered in ((member, CORE + OWNERS), (guest, CORE)):
         model.script(Call(f"run_{routine_id}", {}))
         await client.ask("Start it", agentId=agent_id)
-        assert model.requests[-1].tools == CORE
+        assert model.requests[-1].tools == offered
     backend = await backend_of(owner)
     caller_id = await owner.create_routine(toolGroups=[f"routine:{routine_id}"])
     await backend.run(await backend.run_routine(caller_id))
-    assert (model.requests[-1].tools, await runs_of(owner, routine_id)) == (CORE, [])
+    assert (model.requests[-1].tools, await runs_of(owner, routine_id)) == (CORE + OWNERS[:2], [])
 
 
 async def test_a_grant_needs_a_visible_routine_and_ends_with_it(owner, outsider, model):  # noqa: F811
@@ -96,7 +97,8 @@ async def test_a_grant_needs_a_visible_routine_and_ends_with_it(owner, outsider,
     assert (await refused(holder_of(owner, *range(21)))).code == "LIMIT_EXCEEDED"
     agent_id = await owner.create_agent(toolGroups=[f"routine:{routine_id}"])
     tool = {"name": f"run_{routine_id}", "risk": "WRITE", "held": True, "asks": True}
-    listed = (await owner.query(CATALOG, id=agent_id))[4:]
+    listed = await owner.query(CATALOG, id=agent_id)
+    listed = [group for group in listed if ":" in group["name"]]
     assert listed == [{"name": grant, "held": True, "grantable": True, "tools": [tool]}]
     assert all(group["grantable"] for group in (await owner.query(CATALOG, id=routine_id))[1:])
 
@@ -107,7 +109,7 @@ async def test_a_grant_needs_a_visible_routine_and_ends_with_it(owner, outsider,
     assert await read_routine(owner, routine_id, "toolGroups") == {"toolGroups": ["notifications"]}
     assert await owner.update_agent(agent_id, "toolGroups") == {"toolGroups": []}
     await owner.ask("Start it", sessionId=session_id)
-    assert model.requests[-1].tools == CORE
+    assert model.requests[-1].tools == CORE + OWNERS
 
 
 async def test_a_chain_stops_at_depth_five(server, owner, model):

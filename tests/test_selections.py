@@ -41,6 +41,19 @@ USES_BOTH = "__typename @skip(if: $a) @include(if: $b)"
 parsed = lru_cache(maxsize=1)(parse)  # each document is executed many times in a row
 
 
+def clashing_names():
+    """Of fields that two members of a union or an interface have with different types."""
+    for abstract in filter(is_abstract_type, SCHEMA.type_map.values()):
+        types = {}
+        for member in SCHEMA.get_possible_types(abstract):
+            for name, field in member.fields.items():
+                if types.setdefault(name, str(field.type)) != str(field.type):
+                    yield name
+
+
+CLASHING = set(clashing_names())
+
+
 class Writer:
     """Random valid selections. An alias names its type and field, so that any two can merge."""
 
@@ -76,7 +89,11 @@ class Writer:
             and (depth or is_leaf_type(get_named_type(field.type)))
         }
         name = choose([*fields, "__typename"])
-        alias = f"{kind}_{name}: " if name != "id" and choose([True, False]) else ""
+        alias = (
+            f"{kind}_{name}: "
+            if name in CLASHING or (name != "id" and choose([True, False]))
+            else ""
+        )
         if name == "__typename" or is_leaf_type(fields[name]):
             return f"{alias}{name} {directive}"
         copies = [self.selection(fields[name], depth - 1) for _ in range(choose([1, 1, 2]))]
@@ -159,6 +176,10 @@ async def every_event(owner, model, compare, monkeypatch):
     model.script([Call("change_draft", {"types": [deal]})])
     await owner.ask("Draft", sessionId=session_id, model="openai:other")
     await read_until("SchemaDraftChanged")
+    items = [{"key": "TOKEN", "scope": "workspace"}]
+    model.script([Call("request_setup", {"reason": "To deploy", "items": items})])
+    await owner.ask("Ask", sessionId=session_id, model="openai:other")
+    await read_until("SetupRequestChanged")
     await owner.mutate("compactSession", "SessionIdInput", "session { id }", sessionId=session_id)
     await read_until("CompactionFinished")
     # The second turn is long, so one event of each type stands for it.

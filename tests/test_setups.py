@@ -33,7 +33,8 @@ async def test_what_a_setup_makes_is_off(server):
         assert made["schedule"] == {"cron": YEARLY, "enabled": False}
         assert [(t["enabled"], t["continuationKey"]) for t in made["triggers"]] == [(False, "id")]
     assert (routine["name"], routine["tokenBudget"]) == ("Untitled routine", 2_000_000)
-    assert (agent["status"], agent["toolGroups"], agent["starters"]) == ("DRAFT", ["host"], ["Hi"])
+    assert (agent["status"], agent["starters"]) == ("DRAFT", ["Hi"])
+    assert agent["toolGroups"] == ["activity", "bulk", "host", "memory", "orchestration"]
 
 
 async def test_a_setup_changes_what_it_names_and_switches_nothing(server, owner):
