@@ -1,1 +1,0 @@
-import{Zn as e,s as r}from"./index-2EKb3oAE.js";import{a,t}from"./RailDrawer-D747HiE3.js";var i=e();function n({target:e,controls:n}){let{openChat:o}=r();return i.jsx(a,{target:e,onStarted:e=>o({sessionId:e}),leading:i.jsx(t,{side:`right`}),controls:n})}export{n as default};
