@@ -71,12 +71,13 @@ def serve(
     no_turns: Annotated[
         bool, typer.Option("--no-turns", help="Serve the API only, and leave turns to workers.")
     ] = False,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="Processes that share the port.")] = 1,
 ) -> None:
     """Migrate the database, then serve the API and run turns."""
     _before_importing()
     from cli.serve import serve
 
-    serve(host, port, data_dir, turns=not no_turns)
+    serve(host, port, data_dir, turns=not no_turns, processes=workers)
 
 
 @commands.command()

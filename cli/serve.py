@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -18,6 +19,7 @@ from app import App, open_app, open_worker
 from cli.options import DEFAULT_DATA_DIR, DEFAULT_URL, program
 from cli.signals import STOP_SIGNALS, on_stop
 from cli.stores import database_url
+from cli.supervising import Announce, supervise
 from infra.errors import StartupError
 from infra.logs import configure_logs
 from infra.model_settings import ModelSettings
@@ -27,10 +29,12 @@ from server.listening import address_of, allow_many_connections, bind
 log = structlog.get_logger()
 
 EXIT_SECONDS = 9.5  # within the 10 that Docker gives before it kills
+_USUAL_CONNECTIONS = 92  # Postgres allows 100 by default, and others need a few
+_CONNECTIONS_BESIDE_THE_POOL = 3
 _FIRST_REQUEST = 'mutation { sendMessageAndWait(input: {text: "Hi"}) { turn { text } } }'
 
 
-def serve(host: str, port: int, data_dir: Path, *, turns: bool) -> None:
+def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int = 1) -> None:
     settings, model_settings = load(Settings), load(ModelSettings)
     if not turns:
         settings.max_turns = 0
@@ -39,13 +43,28 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool) -> None:
             "A server that runs no turns needs workers beside it, so set ANTIPHON_REDIS_URL."
         )
 
-    async def run(url: str) -> None:
-        async with open_app(settings, model_settings, url, data_dir, listener) as app:
-            _ready(_banner(app, address_of(listener), data_dir), app.web.stop)
-            await app.web.listen(listener)
+    if processes > 1 and not settings.redis_url:
+        raise StartupError("Several processes talk through Redis, so set ANTIPHON_REDIS_URL.")
+    if "database_pool_size" not in settings.model_fields_set:
+        share = _USUAL_CONNECTIONS // processes - _CONNECTIONS_BESIDE_THE_POOL
+        settings.database_pool_size = max(2, min(settings.database_pool_size, share))
 
-    with bind(host, port) as listener:
+    def one_process(announce: Announce) -> None:
+        async def run(url: str) -> None:
+            async with open_app(settings, model_settings, url, data_dir, listener) as app:
+                _ready(app.web.stop)
+                announce(_banner(app, address_of(listener), data_dir))
+                await app.web.listen(listener)
+
         _until_stopped(settings, data_dir, run)
+
+    configure_logs()
+    with bind(host, port) as listener:
+        if processes == 1:
+            one_process(partial(print, flush=True))
+        else:
+            with database_url(settings, data_dir):  # an embedded one outlasts any of them
+                supervise(processes, one_process)
 
 
 def work(data_dir: Path) -> None:
@@ -58,9 +77,11 @@ def work(data_dir: Path) -> None:
     async def run(url: str) -> None:
         async with open_worker(settings, model_settings, url, data_dir):
             stopped = asyncio.Event()
-            _ready(f"The worker is ready, for {settings.max_turns} turns at once.", stopped.set)
+            _ready(stopped.set)
+            print(f"The worker is ready, for {settings.max_turns} turns at once.", flush=True)
             await stopped.wait()
 
+    configure_logs()
     allow_many_connections()
     _until_stopped(settings, data_dir, run)
 
@@ -74,7 +95,6 @@ def _until_stopped(
         _on_stop_in_loop(starting.cancel)
         await run(url)
 
-    configure_logs()
     on_stop(sys.exit)
     with database_url(settings, data_dir) as url:
         with suppress(asyncio.CancelledError):
@@ -82,7 +102,7 @@ def _until_stopped(
         on_stop(sys.exit)  # the loop took its handlers with it, and Postgres has yet to stop
 
 
-def _ready(announcement: str, stop: Callable[[], object]) -> None:
+def _ready(stop: Callable[[], object]) -> None:
     def stop_in_time() -> None:
         deadline = threading.Timer(EXIT_SECONDS, _exit_now)
         deadline.daemon = True
@@ -90,7 +110,6 @@ def _ready(announcement: str, stop: Callable[[], object]) -> None:
         stop()
 
     _on_stop_in_loop(stop_in_time)
-    print(announcement, flush=True)
     gc.freeze()  # what start-up made stays, so the collector need not look at it again
     gc.set_threshold(20_000)
     gc.enable()

@@ -4,6 +4,7 @@ import asyncio
 import signal
 from datetime import timedelta
 
+import psutil
 import pytest
 
 from tests.support.client import PATIENCE_SECONDS, eventually
@@ -117,3 +118,31 @@ async def test_an_approvals_expiry_survives_a_restart(spawn, model, host):
     assert (await server.owner.transcript(session_id))[-1] == DEFAULT_ANSWER
     assert "in time" in model.requests[-1].results[0][1]
     assert host.ran == []
+
+
+async def test_one_command_keeps_several_processes_running(spawn, redis, database_url):
+    with pytest.raises(AssertionError, match="set ANTIPHON_REDIS_URL"):
+        await spawn("--workers", "2")
+    server = await spawn("--workers", "2", ANTIPHON_REDIS_URL=redis.url)
+    supervisor = psutil.Process(server.pid)
+
+    async def have_started(count):
+        return await sql(database_url, "SELECT count(*) FROM workers") == [(count,)]
+
+    await eventually(lambda: have_started(2))
+    first, second = supervisor.children()
+    first.kill()
+
+    async def is_replaced():
+        return len(set(supervisor.children()) - {first}) == 2
+
+    await eventually(is_replaced)
+    copies = supervisor.children()
+    assert second in copies
+    assert (await server.owner.ask("Hi"))["text"] == DEFAULT_ANSWER
+    await server.end(signal.SIGKILL)  # it waits for all that write to its output
+
+    async def have_ended():
+        return not any(each.is_running() and each.status() != "zombie" for each in copies)
+
+    await eventually(have_ended)
