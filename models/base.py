@@ -19,7 +19,7 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlmodel import Field, SQLModel
-from sqlmodel.main import get_column_from_field
+from sqlmodel.main import SQLModelConfig, get_column_from_field
 
 # Ids sort by time, so they are compared as bytes, which is also quicker.
 ID = Text(collation="C")
@@ -28,8 +28,10 @@ DOCUMENT = JSON(none_as_null=True)  # not jsonb, which reorders keys
 SEALED = LargeBinary()  # by the vault, whose rotation finds the columns by this object
 
 
-class Row(SQLModel, defer_build=True):
+class Row(SQLModel):
     """A record as plain data, attached to no ORM session."""
+
+    model_config = SQLModelConfig(defer_build=True)  # SQLModel ignores it as a class's keyword
 
     # SQLModel's own versions serve ORM instances, and cost several times as much.
     __init__ = BaseModel.__init__

@@ -1,8 +1,11 @@
-"""Who the caller is, and the statements that every read starts from."""
+"""Who the caller is, and the statements that every read starts from.
+
+Expressions never change, so those that many statements contain are built once.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from sqlalchemy import (
@@ -112,6 +115,7 @@ _HIDES = literal_column(f"({HIDES_TOOL_DETAILS})", Boolean).is_(true())
 _IN_THE_OPEN = definitions.c.visibility == Visibility.WORKSPACE
 
 
+@cache
 def visible_sessions(member: ColumnElement[Any] = CALLER) -> Select[Any]:
     """A run that acts for no person is open to the people who can edit its definition.
 
@@ -154,6 +158,7 @@ def _for_each_row(lookup: Select[Any]) -> ColumnElement[bool]:
     return lookup.with_only_columns(true(), maintain_column_froms=True).scalar_subquery()
 
 
+@cache
 def visible_messages() -> Select[Any]:
     return within_visible_sessions(messages).add_columns(CALLS)
 
@@ -189,21 +194,25 @@ def _holds(member: ColumnElement[Any], *levels: AccessLevel) -> ColumnElement[bo
     return ((definitions.c.owner_id == member) | shared).is_(true())
 
 
+@cache
 def known_to_caller() -> ColumnElement[bool]:
     """Of a row of `definitions`: whether sharing lets the caller see it."""
     return _IN_THE_OPEN | _holds(CALLER, *AccessLevel)
 
 
+@cache
 def usable_by(member: ColumnElement[Any] = CALLER) -> ColumnElement[bool]:
     """Of a row of `definitions`: whether sharing lets the member chat with it or run it."""
     return _IN_THE_OPEN | _holds(member, AccessLevel.USE, AccessLevel.EDIT)
 
 
+@cache
 def editable_by_caller() -> ColumnElement[bool]:
     """Of a row of `definitions` in the caller's workspace."""
     return _is_editor(CALLER, _CREATES_DEFINITIONS, _EDITS_DEFINITIONS) & _not_kept_from(CALLER)
 
 
+@cache
 def editable_by_member() -> ColumnElement[bool]:
     """Of a row of `definitions`, and a row of `members` in its workspace."""
     creates = member_holds(Permission.CREATE_DEFINITIONS)
@@ -247,6 +256,7 @@ def withheld_from_caller(of: FromClause = runs) -> ColumnElement[bool]:
     )
 
 
+@cache
 def visible_definitions(*, deleted: bool = False) -> Select[Any]:
     """Guests see only the agents that they can chat with. Not even admins see a private one."""
     chats = (definitions.c.kind == DefinitionKind.AGENT) & (
