@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import asyncpg
@@ -12,6 +12,7 @@ from sqlalchemy import ClauseElement
 from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from infra.batches import BATCH_SETTINGS, Batches
 from infra.errors import StartupError
 
 T = TypeVar("T")
@@ -92,16 +93,34 @@ class Queries:
         found = await self.all(statement, **params)
         return found[0] if found else None
 
+    async def batched(self, statement: Statement[T], /, **params: Any) -> T | None:
+        """`first`, for a brief statement that many run at once. It may be batched with theirs.
+
+        It must never return more than one record, and if it writes, never fewer.
+        """
+        return await self.first(statement, **params)
+
     async def run(self, clause: ClauseElement, /) -> list[Record]:
         """Compile and run a statement that holds its own values. For paths that are not hot."""
         return await self.all(Statement(clause, as_record))
 
 
 class Database(Queries):
-    def __init__(self, url: str, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+    def __init__(
+        self, url: str, pool: "asyncpg.Pool[asyncpg.Record]", batches: Batches | None
+    ) -> None:
         super().__init__(pool)
         self._url = url
         self._pool = pool
+        self._batches = batches
+
+    async def batched(self, statement: Statement[T], /, **params: Any) -> T | None:
+        try:
+            record: Any = self._batches and await self._batches.join(*statement.bind(params))
+        except Exception as error:
+            _raise_if_unavailable(error)
+            raise
+        return await self.first(statement, **params) if record is None else statement.read(record)
 
     @asynccontextmanager
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
@@ -134,17 +153,9 @@ def _raise_if_unavailable(error: Exception) -> None:
 
 @asynccontextmanager
 async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
+    for_batches = pool_size // 10
     try:
-        pool = await asyncpg.create_pool(
-            url,
-            min_size=1,
-            max_size=pool_size,
-            init=_set_up,
-            reset=_keep_session_state,
-            timeout=CONNECT_TIMEOUT_SECONDS,
-            statement_cache_size=500,
-            max_cached_statement_lifetime=0,
-        )
+        pool = await _open_pool(url, 1, pool_size - for_batches, _PLANNER)
     except (OSError, asyncpg.PostgresError) as error:
         reason = str(error).rstrip(".") or "it did not answer"
         raise StartupError(
@@ -156,14 +167,36 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
         if "root certificate" in str(error):
             remedy = "this sslmode needs sslrootcert, the path of the server's root certificate"
         raise StartupError(f"ANTIPHON_DATABASE_URL is not valid: {remedy}.") from None
+    batches = None
     try:
-        yield Database(url, pool)
+        if for_batches:
+            batches = Batches(
+                await _open_pool(url, 0, for_batches, f"{_PLANNER}; {BATCH_SETTINGS}")
+            )
+        yield Database(url, pool, batches)
     finally:
         pool.terminate()
+        if batches:
+            await batches.close()
 
 
-async def _set_up(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    await connection.execute(_PLANNER)
+async def _open_pool(
+    url: str, least: int, most: int, settings: str
+) -> "asyncpg.Pool[asyncpg.Record]":
+    return await asyncpg.create_pool(
+        url,
+        min_size=least,
+        max_size=most,
+        init=partial(_set_up, settings),
+        reset=_keep_session_state,
+        timeout=CONNECT_TIMEOUT_SECONDS,
+        statement_cache_size=500,
+        max_cached_statement_lifetime=0,
+    )
+
+
+async def _set_up(settings: str, connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    await connection.execute(settings)
     encode, decode = msgspec.json.encode, msgspec.json.decode
     await connection.set_type_codec(
         "json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode

@@ -115,7 +115,7 @@ async def _commit(
         state, at_hand = session, True
     else:
         reading, scope = (_AS_CALLER[0], caller.scope) if caller else (_AS_SERVER[0], {})
-        state = _found(await ctx.db.first(reading, wanted=session, **scope))
+        state = _found(await ctx.db.batched(reading, wanted=session, **scope))
         row = state.session
         at_hand = not (row.current_turn_id or row.pending_count or row.open_call_count)
     if at_hand:

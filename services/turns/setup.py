@@ -42,6 +42,7 @@ from services.turns.transcript import (
 from services.usage import allowances
 
 MAX_CACHED = 500
+_MOST_IN_A_BATCH = 100  # messages; a longer read would hold up the others
 
 _MEMBER = bindparam("member", type_=ID)
 _revoked = select(credentials.c.revoked_at).where(credentials.c.id == bindparam("key", type_=ID))
@@ -111,7 +112,8 @@ class Setups:
         agent_id, window = session.definition_id, None
         if agent_id:
             window = (await self._version(agent_id, session.version)).history_window
-        (record,) = await self._db.all(
+        is_brief = session.next_position + (session.inherits_until or 0) < _MOST_IN_A_BATCH
+        record = await (self._db.batched if is_brief else self._db.first)(
             _with_transcript(shape_of(session, window)) if transcript else _RIGHTS,
             **parameters(session, turn.id, window, until),
             workspace=session.workspace_id,
@@ -120,6 +122,7 @@ class Setups:
             agent=session.definition_id,
             **allowances.current_periods(),
         )
+        assert record is not None
         member, denial = Member(**record) if turn.acts_for_id else None, None
         rights = permissions_of(member) if member else frozenset()
         budgets = allowances.read_allowances(record.get("allowances"))

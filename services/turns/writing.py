@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -20,7 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import Queries, Record, Statement, as_record
+from infra.database import Queries, Statement
 from models.base import ID, Row, rows_from_json
 from models.events import events
 from models.messages import messages
@@ -65,14 +66,16 @@ async def write(db: Queries, edit: Edit) -> bool:
     given = {f"{table.name}_json": msgspec.Raw(to_json(rows[table])) for table in tables}
     given["sessions_json"] = msgspec.Raw(to_json(edit.session))
     changes.size = sum(map(len, given.values()))
-    written = await db.first(
+    # A run's row changes rollups that many share, so batches would wait for each other.
+    run = db.first if edit.runs else db.batched
+    written = await run(
         _statement(edit.before.is_new, relists, tables),
         wanted=before.id,
         revision_read=before.revision,
         **listing,
         **given,
     )
-    return written is not None
+    return bool(written)
 
 
 def _listing(edit: Edit) -> dict[str, Any]:
@@ -92,13 +95,14 @@ def _listing(edit: Edit) -> dict[str, Any]:
 
 
 @cache
-def _statement(is_new: bool, relists: bool, tables: tuple[Table, ...]) -> Statement[Record]:
+def _statement(is_new: bool, relists: bool, tables: tuple[Table, ...]) -> Statement[bool]:
     """Postgres pays for every table that a statement names, so each shape has its own."""
     session = _write_session(is_new)
     steps = [_write_rows(table, session) for table in tables]
     if is_new or relists:
         steps.append(_write_participants(is_new, session))
-    return Statement(select(session.c.id).add_cte(*steps), as_record)
+    written = select(exists(select(session)).label("written")).add_cte(*steps)
+    return Statement(written, itemgetter("written"))
 
 
 def _write_participants(is_new: bool, session: CTE) -> CTE:
