@@ -20,6 +20,7 @@ from engine.providers.failures import failure, fit_to_show, retry_after
 from engine.providers.history import without_pictures
 from engine.providers.openai_chat import Chat
 from engine.providers.openai_responses import Responses
+from engine.providers.pace import Pace, leave_unread
 from engine.providers.profiles import corrected, is_blind, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
@@ -58,6 +59,7 @@ class Providers:
         self._settings = settings
         self._routes: dict[str, _Route] = {}
         self._http: aiohttp.ClientSession | None = None
+        self._pace = Pace()
 
     async def complete(self, model: str, prompt: Prompt, reply: Reply) -> None:
         """Stream one answer into `reply`, or raise `ProviderError`. Cancelling hangs up."""
@@ -141,19 +143,25 @@ class Providers:
                 raise await refusal_in(response)
             if response.headers.get("Server") == "llama.cpp":
                 _do_not_reuse(response)
-            wire = route.wire(reply)
+            with self._pace.streaming():
+                await self._read(response, route.wire(reply), silence)
+
+    async def _read(self, response: aiohttp.ClientResponse, wire: Wire, silence: Silence) -> None:
+        silence.heard_at = monotonic()
+        content, reply = response.content, wire.reply
+        while not wire.ended:
+            # No pause comes before the first text, or after the last.
+            if reply.size and not reply.finish and (seconds := self._pace.pause_seconds()):
+                await leave_unread(response, seconds)
+            chunk = await content.readany()
+            if not chunk:
+                wire.feed(b"\n\n")  # some servers leave their last event unterminated
+                return
             silence.heard_at = monotonic()
-            content = response.content
-            while not wire.ended:
-                chunk = await content.readany()
-                if not chunk:
-                    wire.feed(b"\n\n")  # some servers leave their last event unterminated
-                    return
-                silence.heard_at = monotonic()
-                wire.feed(chunk)
-            if not content.is_eof():  # a connection is reused only once its response has ended
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    await content.wait_eof()
+            wire.feed(chunk)
+        if not content.is_eof():  # a connection is reused only once its response has ended
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await content.wait_eof()
 
     def _session(self) -> aiohttp.ClientSession:
         if self._http is None:
