@@ -1,6 +1,5 @@
 """Reading a session's event log."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import ARRAY, Integer, bindparam, func, select, true
@@ -22,7 +21,7 @@ from services.session_lists import find_session
 PAGE_EVENTS = 200
 PAGE_BYTES = 100_000
 
-# The hub reads for all its subscribers at once, and checks their access with `heads`.
+# The hub reads for all its subscribers at once, and checks their access with `moved_heads`.
 _SESSION = Statement(select(sessions).where(sessions.c.id == ONE_ID), as_row(Session))
 _stored_size = func.coalesce(  # as compressed, which needs no reading
     *(
@@ -53,8 +52,8 @@ TOOL_CALLS = Statement(select(tool_calls).where(tool_calls.c.id == ANY_ID), as_r
 _WAITS = Statement(select(waits).where(waits.c.id == ANY_ID), as_row(Wait))
 
 _watching = (
-    func.unnest(IDS, bindparam("members", type_=ARRAY(ID)))
-    .table_valued("session_id", "member_id")
+    func.unnest(IDS, bindparam("members", type_=ARRAY(ID)), bindparam("seqs", type_=ARRAY(Integer)))
+    .table_valued("session_id", "member_id", "seq", with_ordinality="place")
     .render_derived()
 )
 _head = (
@@ -64,11 +63,11 @@ _head = (
     .lateral()
 )
 _HEADS = Statement(
-    select(_watching, _head.c.seq).join_from(_watching, _head, true()),
-    lambda record: ((record["session_id"], record["member_id"]), record["seq"]),
+    select(_watching.c.place, _head.c.seq)
+    .outerjoin_from(_watching, _head, true())
+    .where(_head.c.seq.is_(None) | (_head.c.seq > _watching.c.seq)),
+    lambda record: (record["place"] - 1, record["seq"]),
 )
-
-Watching = tuple[str, str | None]  # a session and a member
 
 
 async def session_events(
@@ -134,7 +133,8 @@ async def _subjects(db: Queries, by_ids: Statement[Any], ids: set[str | None]) -
     return {row.id: row for row in rows}
 
 
-async def heads(db: Queries, watching: Iterable[Watching]) -> dict[Watching, int]:
-    """The last seq of each session, for the members who can still see it."""
-    session_ids, member_ids = zip(*watching, strict=True)
-    return dict(await db.all(_HEADS, ids=session_ids, members=member_ids))
+async def moved_heads(
+    db: Queries, session_ids: list[str], member_ids: list[str | None], seqs: list[int | None]
+) -> list[tuple[int, int | None]]:
+    """By place in the lists: a last seq beyond the given one, or None if the session is unseen."""
+    return await db.all(_HEADS, ids=session_ids, members=member_ids, seqs=seqs)

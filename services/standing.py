@@ -33,8 +33,9 @@ _CHANGED = Statement(
 class Standing:
     """Read from Postgres, so that it holds with the bus down."""
 
-    def __init__(self, live: set[str], changed: dict[tuple[str, int], str]) -> None:
-        self._live = live
+    def __init__(self, revoked: set[str], changed: dict[tuple[str, int], str]) -> None:
+        self.is_unchanged = not (revoked or changed)
+        self._revoked = revoked
         self._changed = changed
 
     @staticmethod
@@ -44,15 +45,15 @@ class Standing:
             credential_ids.add(caller.credential_id)
             if caller.member:
                 people.add((caller.member.id, caller.member.rights_version))
-        live = set(await db.all(_LIVE_CREDENTIALS, ids=list(credential_ids)))
+        revoked = credential_ids - set(await db.all(_LIVE_CREDENTIALS, ids=list(credential_ids)))
         ids, versions = zip(*people, strict=True) if people else ((), ())
-        return Standing(live, dict(await db.all(_CHANGED, ids=ids, versions=versions)))
+        return Standing(revoked, dict(await db.all(_CHANGED, ids=ids, versions=versions)))
 
     def ending(self, caller: Caller) -> Refusal | None:
         """Why the streams of one of those callers must end, if they must."""
         member = caller.member
         status = self._changed.get((member.id, member.rights_version)) if member else None
-        if caller.credential_id not in self._live or status not in (None, MemberStatus.ACTIVE):
+        if caller.credential_id in self._revoked or status not in (None, MemberStatus.ACTIVE):
             return Refusal(Code.UNAUTHENTICATED, "The credential is no longer valid.")
         if status:
             return Refusal(Code.RIGHTS_CHANGED, "Your role has changed. Subscribe again.")

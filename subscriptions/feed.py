@@ -13,7 +13,12 @@ from models.sessions import Session
 from services.drafts import Drafts
 from services.errors import Refusal, not_found
 from services.events import current_session, read_log
-from subscriptions.watcher import Watcher
+from subscriptions.watcher import Watcher, merge_deltas
+
+# A crowd's deltas are merged, so that one session cannot take up the whole process.
+CROWD = 40
+GAP_SECONDS_FOR_EACH = 0.0003
+LONGEST_GAP_SECONDS = 0.1
 
 
 class Feed:
@@ -21,8 +26,8 @@ class Feed:
         self._db = db
         self._tasks = tasks
         self._drafts = drafts
-        self.session = session  # the newest copy seen, which may be ahead of `_seq`
-        self._seq = session.seq  # the last event passed on
+        self.session = session  # the newest copy seen, which may be ahead of `seq`
+        self.seq = session.seq  # the last event passed on
         self._head = session.seq  # the last event known to exist
         self._catching_up: asyncio.Task[object] | None = None
         self._draft: Draft | None = None
@@ -30,6 +35,8 @@ class Feed:
         self.watchers: set[Watcher] = set()
         self._joining: set[Watcher] = set()  # replayed, and waiting for the feed to get as far
         self._live: set[Watcher] = set()
+        self._unsent: list[LiveEvent] = []  # deltas, which go before anything else does
+        self._in_gap = False
 
     def attach(self, watcher: Watcher, session: Session) -> None:
         self.watchers.add(watcher)
@@ -54,13 +61,13 @@ class Feed:
             self.end(not_found("session"))
             return
         self._learn(changes.session)
-        if changes.events and changes.events[0].seq <= self._seq + 1:
+        if changes.events and changes.events[0].seq <= self.seq + 1:
             self._pass_on(changes)
         self.expect(changes.session.seq)
         self.want_draft()
 
     def on_draft(self, news: Draft) -> None:
-        if news.step_seq > self._seq:
+        if news.step_seq > self.seq:
             self.expect(news.step_seq)
             return
         if news.step_seq != self.session.step_seq:
@@ -75,15 +82,15 @@ class Feed:
             return
         self._draft_is_whole = True
         pieces = news.pieces[len(held) - news.offset :]
-        deltas = self._deltas(pieces, reset=not held)
+        self._unsent += self._deltas(pieces, reset=not held)
         held += pieces
-        for watcher in self._live:
-            watcher.push(deltas)
+        if not self._in_gap:
+            self._send_and_pause()
 
     def expect(self, head: int) -> None:
         """Events up to `head` exist. Read those that the bus has not brought."""
         self._head = max(self._head, head)
-        if self._head > self._seq and (self._catching_up is None or self._catching_up.done()):
+        if self._head > self.seq and (self._catching_up is None or self._catching_up.done()):
             self._catching_up = self._tasks.spawn(self._catch_up())
 
     def want_draft(self, *, anyway: bool = False) -> None:
@@ -92,10 +99,10 @@ class Feed:
 
     async def _catch_up(self) -> None:
         try:
-            while self._seq < self._head and self.watchers:
+            while self.seq < self._head and self.watchers:
                 if self.session.seq < self._head:
                     self._learn(await current_session(self._db, self.session.id))
-                self._pass_on(await read_log(self._db, self.session, self._seq))
+                self._pass_on(await read_log(self._db, self.session, self.seq))
         except Refusal as reason:
             self.end(reason)
         self.want_draft()
@@ -107,14 +114,15 @@ class Feed:
             self.session = session
 
     def _pass_on(self, changes: Changes) -> None:
-        if not (fresh := stored_after(changes, self._seq)):
+        if not (fresh := stored_after(changes, self.seq)):
             return
+        self._send_deltas()
         for message in changes.messages.values():
             if message.role == MessageRole.SYSTEM:
                 self._end_removed(message)
         for watcher in self.watchers:
-            watcher.push(fresh[max(0, watcher.joined_at - self._seq) :], changes.size)
-        self._seq += len(fresh)
+            watcher.push(fresh[max(0, watcher.joined_at - self.seq) :], changes.size)
+        self.seq += len(fresh)
         self._admit()
 
     def _end_removed(self, row: Message) -> None:
@@ -126,16 +134,32 @@ class Feed:
                         watcher.end(not_found("session"))
 
     def _admit(self) -> None:
-        for watcher in [each for each in self._joining if each.joined_at <= self._seq]:
+        for watcher in [each for each in self._joining if each.joined_at <= self.seq]:
+            self._send_deltas()  # which the whole draft, below, holds too
             self._joining.remove(watcher)
             self._live.add(watcher)
             if self._draft:
                 watcher.push(self._deltas(self._draft.pieces, reset=True))
 
+    def _send_and_pause(self) -> None:
+        self._in_gap = len(self._live) >= CROWD and bool(self._unsent)
+        if self._in_gap:
+            seconds = min(len(self._live) * GAP_SECONDS_FOR_EACH, LONGEST_GAP_SECONDS)
+            asyncio.get_running_loop().call_later(seconds, self._send_and_pause)
+        self._send_deltas()
+
+    def _send_deltas(self) -> None:
+        if deltas := self._unsent:
+            self._unsent = []
+            if len(deltas) > 1:
+                deltas = merge_deltas(deltas)
+            for watcher in self._live:
+                watcher.push(deltas)
+
     def _deltas(self, pieces: list[Piece], *, reset: bool) -> list[LiveEvent]:
         assert self._draft is not None
         session_id, message_id, instant = self.session.id, self._draft.message_id, now()
         return [
-            Delta(session_id, self._seq, instant, message_id, channel, text, reset and index == 0)
+            Delta(session_id, self.seq, instant, message_id, channel, text, reset and index == 0)
             for index, (channel, text) in enumerate(merged(pieces) if len(pieces) > 1 else pieces)
         ]

@@ -14,7 +14,7 @@ from models.sessions import Session
 from services.access import Caller
 from services.drafts import Drafts
 from services.errors import Code, Refusal, not_found
-from services.events import heads, read_log
+from services.events import moved_heads, read_log
 from services.ports import EventBatches
 from services.standing import Standing
 from subscriptions.feed import Feed
@@ -116,18 +116,20 @@ class Hub:
     async def _check(self) -> None:
         """Asks Postgres, so that it holds with the bus down: what is new, and who may see it."""
         self._heard_before, self._heard = self._heard, {}
-        watching = list(self._watching.items())
-        if not watching:
+        if not self._watching:
             return
-        seqs = await heads(self._db, {(key, each.caller.member_id) for each, key in watching})
-        standing = await Standing.of(self._db, (each.caller for each, _ in watching))
-        for watcher, session_id in watching:
-            head = seqs.get((session_id, watcher.caller.member_id))
+        watchers, session_ids = list(self._watching), list(self._watching.values())
+        callers = [watcher.caller for watcher in watchers]
+        seqs = [feed.seq if feed else None for feed in map(self._feeds.get, session_ids)]
+        moved = await moved_heads(self._db, session_ids, [each.member_id for each in callers], seqs)
+        standing = await Standing.of(self._db, callers)
+        for watcher in () if standing.is_unchanged else watchers:
             if ending := standing.ending(watcher.caller):
                 watcher.end(ending)
-            elif head is None:
-                watcher.end(not_found("session"))
-            elif feed := self._feeds.get(session_id):
+        for place, head in moved:
+            if head is None:
+                watchers[place].end(not_found("session"))
+            elif feed := self._feeds.get(session_ids[place]):
                 feed.expect(head)
         for feed in self._feeds.values():
             feed.want_draft()

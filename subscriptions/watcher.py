@@ -30,7 +30,7 @@ class Watcher:
         self._waiting += events
         self._bytes += size
         if len(self._waiting) > 2 * MAX_WAITING_EVENTS:
-            self._waiting = _merge_deltas(self._waiting)
+            self._waiting = merge_deltas(self._waiting)
             behind |= len(self._waiting) > MAX_WAITING_EVENTS
         if behind:
             message = "Events came faster than you read them. Subscribe again at your last seq."
@@ -50,14 +50,14 @@ class Watcher:
             self._waiter = self._loop.create_future()
             await self._waiter
         batch, self._waiting, self._bytes = self._waiting, [], 0
-        return batch if len(batch) == 1 else _merge_deltas(batch)
+        return batch if len(batch) == 1 else merge_deltas(batch)
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
 
 
-def _merge_deltas(events: list[LiveEvent]) -> list[LiveEvent]:
+def merge_deltas(events: list[LiveEvent]) -> list[LiveEvent]:
     merged: list[LiveEvent] = []
     run: list[Delta] = []
 

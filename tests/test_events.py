@@ -6,6 +6,7 @@ import pytest
 from models.drafts import Draft
 from models.events import Changes
 from services import housekeeping
+from subscriptions import feed
 from tests.support.client import eventually, refused
 from tests.support.model_server import DEFAULT_ANSWER, Cut, Gate, Think
 
@@ -114,6 +115,42 @@ async def test_deltas_repeat_the_seq_of_events_stored_while_they_stream(owner, m
         gate.open()
         await stream.until_draft("One two")
     assert [event["seq"] for event in stream.events[-3:]] == [3, 4, 4]
+
+
+async def test_a_crowds_deltas_wait_but_never_behind_an_event_or_a_newcomer(
+    server, owner, model, monkeypatch
+):
+    monkeypatch.setattr(feed, "CROWD", 1)
+    monkeypatch.setattr(feed, "GAP_SECONDS_FOR_EACH", 3600)
+    monkeypatch.setattr(feed, "LONGEST_GAP_SECONDS", 3600)
+    first, second = Gate(), Gate()
+    model.script(["One ", first, "two ", second, "three ", "four"])
+    session_id, heard = await owner.create_session(), asyncio.Event()
+    async with owner.follow(session_id) as early:
+        await early.until("UpToDate")
+        await owner.send("Hi", sessionId=session_id)
+        await early.until_draft("One ")
+        server.app.ctx.bus.on(Draft, lambda news: news.offset and heard.set())
+        first.open()
+        await heard.wait()
+        async with owner.follow(session_id) as late:
+            await late.until_draft("One two ")
+            second.open()
+            for stream in (early, late):
+                await stream.until("TurnEnded")
+    texts = [[e["text"] for e in each.events if "reset" in e] for each in (early, late)]
+    assert texts == [["One ", "two ", "three four"], ["One two ", "three four"]]
+
+
+async def test_the_end_of_a_crowds_gap_sends_what_has_waited(owner, model, monkeypatch):
+    monkeypatch.setattr(feed, "CROWD", 1)
+    monkeypatch.setattr(feed, "GAP_SECONDS_FOR_EACH", 0.05)
+    model.script(["One ", gate := Gate(), "two", Gate()])
+    async with owner.converse("Hi") as stream:
+        await stream.until_draft("One ")
+        gate.open()
+        await stream.until_draft("One two")
+        assert not stream.events[-1]["reset"]
 
 
 async def test_a_retry_takes_the_failed_text_off_the_screen(owner, model):
