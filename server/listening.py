@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from infra.errors import StartupError
 from server.requests import MAX_BODY_BYTES
@@ -56,6 +57,15 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _LeanSocket(WebSocketsSansIOProtocol):
+    def start_keepalive(self) -> None:
+        """The handshake is over, and its headers would be a sixth of an idle socket's memory."""
+        self.request.headers.clear()
+        self.response.headers.clear()
+        self.scope["headers"] = []
+        super().start_keepalive()
+
+
 class WebServer(uvicorn.Server):
     """Serves until `stop`. Signals are left to the process's owner."""
 
@@ -63,7 +73,7 @@ class WebServer(uvicorn.Server):
         config = uvicorn.Config(
             app,
             http="httptools",
-            ws="websockets-sansio",
+            ws=_LeanSocket,
             ws_max_size=MAX_BODY_BYTES,
             ws_per_message_deflate=False,  # it costs more than it saves on frames this small
             lifespan="off",

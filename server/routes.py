@@ -4,7 +4,8 @@ from graphql import GraphQLSchema
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from server import assets, exports, files, oauth, transcripts
 from server.agui.endpoint import AgUiEndpoint
@@ -19,7 +20,7 @@ from services.context import Context
 from services.lease import Lease
 
 
-def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Origins) -> Starlette:
+def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Origins) -> ASGIApp:
     gate = Gate(Authenticator(ctx), ctx.settings.rate_limit)
     operations = Operations(schema)
 
@@ -34,7 +35,6 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
 
     routes = [
         Route("/graphql", HttpEndpoint(ctx, gate, operations)),
-        WebSocketRoute("/graphql", SocketEndpoint(ctx, gate, operations, origins)),
         Route("/agui", AgUiEndpoint(ctx, gate), methods=["POST"]),
         Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
         *exports.routes(ctx, gate),
@@ -45,4 +45,12 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         Route("/.well-known/jwks.json", public_keys),
         *assets.routes(ctx.settings.web_dir),
     ]
-    return Starlette(routes=routes, middleware=[origins.middleware()])
+    routed = Starlette(routes=routes, middleware=[origins.middleware()])
+    sockets = SocketEndpoint(ctx, gate, operations, origins)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        """No middleware applies to a socket, yet each would hold memory for as long as it lasts."""
+        is_ours = scope["type"] == "websocket" and scope["path"] == "/graphql"
+        await (sockets if is_ours else routed)(scope, receive, send)
+
+    return app

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import aclosing, suppress
 from typing import Any
 
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
@@ -43,7 +44,7 @@ class SocketEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         socket = WebSocket(scope, receive, send)
-        if not self._origins.allow_socket(socket.headers):
+        if not self._origins.allow_socket(Headers(scope=scope)):
             await socket.close()
         elif PROTOCOL not in scope["subprotocols"]:
             await socket.accept()
@@ -141,6 +142,7 @@ class _Connection:
             caller = await endpoint.gate.admit(self._authorization)
             context = RequestContext(endpoint.ctx, caller, on_socket=True)
             operation = await endpoint.operations.prepare(read_request(payload, size), context)
+            del payload  # a subscription may last for days, and its text is cached already
             async with aclosing(operation.frames()) as batches:
                 async for batch in batches:
                     for body, _ in batch:
