@@ -113,14 +113,21 @@ class Database(Queries):
         self._url = url
         self._pool = pool
         self._batches = batches
+        self._batchable = 0  # statements under way
 
     async def batched(self, statement: Statement[T], /, **params: Any) -> T | None:
+        self._batchable += 1
         try:
-            record: Any = self._batches and await self._batches.join(*statement.bind(params))
+            if self._batches and self._batchable > 1:  # a quiet process loses no time to this
+                record: Any = await self._batches.join(*statement.bind(params))
+                if record is not None:
+                    return statement.read(record)
+            return await self.first(statement, **params)
         except Exception as error:
             _raise_if_unavailable(error)
             raise
-        return await self.first(statement, **params) if record is None else statement.read(record)
+        finally:
+            self._batchable -= 1
 
     @asynccontextmanager
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:

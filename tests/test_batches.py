@@ -1,6 +1,7 @@
 """Statements that run at the same moment are batched, and each gets what it would get alone."""
 
 import asyncio
+from contextlib import asynccontextmanager
 
 import asyncpg
 import pytest
@@ -18,11 +19,27 @@ ADD = Statement(
     .returning(COUNTERS.c.id, func.txid_current()),
     tuple,
 )
+WAIT = Statement(select(func.pg_advisory_xact_lock(1)), tuple)
 DIE = Statement(select(func.pg_terminate_backend(func.pg_backend_pid())), tuple)
 
 
+@asynccontextmanager
+async def busy_database(url):
+    """With a statement under way, since a quiet process makes no batches."""
+    async with open_database(url, pool_size=10) as db:
+        holder = await db.connect()
+        await holder.execute("SELECT pg_advisory_lock(1)")
+        waiting = asyncio.create_task(db.batched(WAIT))
+        await asyncio.sleep(0)
+        try:
+            yield db
+        finally:
+            await holder.close()
+            await waiting
+
+
 async def test_a_batch_is_like_its_statements_run_alone(database_url):
-    async with open_database(database_url, pool_size=10) as db:
+    async with busy_database(database_url) as db:
         await db.runner.execute(
             "CREATE TABLE counters (id int, n int CHECK (n >= 0));"
             "INSERT INTO counters SELECT generate_series(0, 2), 0"
@@ -66,7 +83,7 @@ async def test_a_batch_is_like_its_statements_run_alone(database_url):
 
 
 async def test_a_batch_whose_outcome_is_unknown_is_not_run_again(database_url, monkeypatch):
-    async with open_database(database_url, pool_size=10) as db:
+    async with busy_database(database_url) as db:
         monkeypatch.delattr("infra.database.Queries.first")
         for dying in [asyncio.create_task(db.batched(DIE)) for _ in range(2)]:
             with pytest.raises(DatabaseUnavailable):
