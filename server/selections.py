@@ -218,9 +218,11 @@ class SelectingExecutor(BoundedExecutor):
             return lambda _: parent.name
         field = parent.fields.get(name)
         get = field and (_getter(field) or self._attempt(field))
-        if field and get and (complete := self.reader(field.type, details)):
-            return lambda source: complete(get(source))
-        return None
+        if not (field and get and (complete := self.reader(field.type, details))):
+            return None
+        if get_nullable_type(field.type) in (GraphQLID, GraphQLString):  # a `str` goes as it is
+            return lambda source: text if type(text := get(source)) is str else complete(text)
+        return lambda source: complete(get(source))
 
     def _attempt(self, field: GraphQLField) -> Reader | None:
         """For a `mostly_plain` field. It is given what all callers share, and never the caller."""

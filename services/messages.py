@@ -8,6 +8,7 @@ import msgspec
 from sqlalchemy import Integer, Select, Text, bindparam, cast, func, literal_column, select, true
 
 from infra.database import Queries, Record, Statement, as_record, as_row
+from infra.rows import as_leading_row
 from models.messages import CALLS, Message, MessageRole, messages
 from models.sessions import Session, sessions
 from models.turns import Turn, turns
@@ -34,7 +35,7 @@ T = TypeVar("T")
 
 _END = 2**31 - 1
 _PositionCursor: Any = Annotated[int, msgspec.Meta(ge=0, lt=_END)]
-_read_message = as_row(Message)
+_read_message, _read_listed = as_row(Message), as_leading_row(Message)
 
 
 def _bounded(query: Select[Any], read: Callable[[Record], T]) -> Statement[T]:
@@ -89,7 +90,7 @@ def pages_within(readable: Select[Any]) -> Statement[Record]:
     return _bounded(
         readable.outerjoin(_NEWEST, true())
         .where(sessions.c.id == ANY_ID)
-        .with_only_columns(sessions.c.id.label("page_of"), sessions.c.seq.label("head"), _NEWEST),
+        .with_only_columns(_NEWEST, sessions.c.id.label("page_of"), sessions.c.seq.label("head")),
         as_record,
     )
 
@@ -161,7 +162,7 @@ async def message_pages(
     for record in records:
         rows = found.setdefault((record["page_of"], record["head"]), [])
         if record["id"]:
-            rows.append(_read_message(record))
+            rows.append(_read_listed(record))
     pages = {}
     for (session_id, head), rows in found.items():
         rows.sort(key=_position)

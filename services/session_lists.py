@@ -25,6 +25,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from infra.database import Statement, as_row
+from infra.rows import as_leading_row
 from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
@@ -54,6 +55,7 @@ class SessionScope(StrEnum):
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^ses_\w+$")]
 _ActivityCursor: Any = tuple[Annotated[datetime, msgspec.Meta(tz=True)], _IdCursor]
 
+_read_listed = as_leading_row(Session)
 _BY_ID = Statement(visible_sessions().where(sessions.c.id == ONE_ID), as_row(Session))
 _BY_IDS = Statement(visible_sessions().where(sessions.c.id == ANY_ID), as_row(Session))
 
@@ -62,7 +64,7 @@ def _mentions(column: ColumnElement[str]) -> ColumnElement[bool]:
     return func.strpos(func.lower(column), func.lower(bindparam("search", type_=Text))) > 0
 
 
-_listed, _others = participants.alias(), participants.alias()
+_listed, _others, _related = participants.alias(), participants.alias(), sessions.alias()
 _is_unread = _listed.c.read_position < _listed.c.unread_until
 _SCOPES: dict[SessionScope, ColumnElement[bool]] = {
     SessionScope.ALL: true(),
@@ -97,9 +99,9 @@ _names_a_person = exists().where(
 
 def _among_children(parent: str, *, itself: bool) -> ColumnElement[bool]:
     """As an array, so that Postgres starts from these few and not from the member's list."""
-    parent_id, children = bindparam(parent, type_=ID), sessions.alias()
+    parent_id = bindparam(parent, type_=ID)
     ids = func.array(
-        select(children.c.id).where(children.c.parent_id == parent_id).scalar_subquery()
+        select(_related.c.id).where(_related.c.parent_id == parent_id).scalar_subquery()
     )
     return _listed.c.session_id == any_(func.array_append(ids, parent_id) if itself else ids)
 
@@ -108,8 +110,7 @@ def _about_subject() -> ColumnElement[bool]:
     """As an array too. A record that the caller cannot see is the subject of none."""
     seen = visible_records().with_only_columns(records.c.id)
     subject = seen.where(records.c.id == bindparam("subject_id", type_=ID)).scalar_subquery()
-    about = sessions.alias()
-    ids = select(about.c.id).where(about.c.subject_id == subject)
+    ids = select(_related.c.id).where(_related.c.subject_id == subject)
     return _listed.c.session_id == any_(func.array(ids.scalar_subquery()))
 
 
@@ -217,4 +218,4 @@ def _listing(
         query = query.where(_is_unread if unread else ~_is_unread)
     if paged:
         query = query.where(tuple_(*keys) < tuple_(*cursor))
-    return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), as_row(Session))
+    return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), _read_listed)
