@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import msgspec
 
@@ -12,7 +13,7 @@ from models.messages import MessageRole, Situation
 from models.parts import Part, TextPart, files_of, text_of
 from models.subjects import Pick
 from models.tools import ToolCall, ToolCallState
-from services.tools.descriptors import MESSAGE_AGENT, SPAWN_AGENT
+from services.tools.descriptors import MESSAGE_AGENT, SPAWN_AGENT, Tool
 from services.turns.children import child_id_of
 from services.turns.setup import Setup
 from services.turns.transcript import Said
@@ -27,6 +28,7 @@ _ROLES: dict[MessageRole, Literal["user", "assistant", "system"]] = {
     MessageRole.ASSISTANT: "assistant",
     MessageRole.SYSTEM: "system",
 }
+_SPECS = WeakKeyDictionary[Tool, ToolSpec]()
 _NOTHING_TOLD = Situation(date="", context={}, purpose=None)
 
 Placed = tuple[float, Entry, str | None]
@@ -43,8 +45,15 @@ def build_prompt(setup: Setup) -> Prompt:
         cache_key=session.id if is_fresh_child else session.parent_id or session.id,
         reasoning_effort=effort.value if effort else None,
         max_output_tokens=config.max_output_tokens,
-        tools=[ToolSpec(t.name, t.description, t.input_schema) for t in setup.tools.values()],
+        tools=[_spec(tool) for tool in setup.tools.values()],
     )
+
+
+def _spec(tool: Tool) -> ToolSpec:
+    """The same one at every step, so that its size is estimated once."""
+    if (spec := _SPECS.get(tool)) is None:
+        spec = _SPECS[tool] = ToolSpec(tool.name, tool.description, tool.input_schema)
+    return spec
 
 
 def _instructions(config: Config) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from infra.text import storable, storable_json
@@ -17,13 +18,18 @@ _TOKENS_AROUND_A_MESSAGE = 4
 _SIZE_OF_AN_EMPTY_CALL = 100  # so that the size limit also bounds the number of calls
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToolSpec:
     """Sent as it is: the name must be valid and unique, and the schema that of an object."""
 
     name: str
     description: str
     parameters: dict[str, Any]
+
+    @cached_property
+    def tokens(self) -> int:
+        text = f"{self.name}{self.description}{self.parameters}"
+        return estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE
 
 
 @dataclass(frozen=True, slots=True)
@@ -229,13 +235,13 @@ def estimate_tokens(text: str) -> int:
 
 def estimate_input(prompt: Prompt) -> int:
     texts = [prompt.instructions]
-    texts += [f"{tool.name}{tool.description}{tool.parameters}" for tool in prompt.tools]
     for entry in prompt.entries:
         texts.append(text_of(entry.parts))
         texts += [part.name + part.arguments for part in entry.parts if part.type == "tool_call"]
         texts += [result.text for result in entry.results.values()]
     pictures = sum([picture.tokens for entry in prompt.entries for picture in entry.pictures])
-    return pictures + sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
+    written = sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
+    return pictures + written + sum([tool.tokens for tool in prompt.tools])
 
 
 def _join_pairs(text: str) -> str:
