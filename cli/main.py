@@ -3,13 +3,13 @@
 import gc
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cli import keys, system_agents, workspaces
-from cli.importing import lighten_imports
 from cli.options import (
     DEFAULT_DATA_DIR,
     DEFAULT_HOST,
@@ -55,7 +55,12 @@ def _before_importing() -> None:
     # Nothing is open yet, and a library that is being imported could swallow an exception.
     on_stop(lambda: os._exit(0))
     gc.disable()  # until ready: imports make little garbage, and many objects to look through
-    lighten_imports()
+    # structlog loads these if it can, for features that we do not use: 4 MB and 40 ms.
+    hidden: dict[str, Any] = dict.fromkeys({"rich", "greenlet"} - sys.modules.keys())
+    sys.modules.update(hidden)
+    import_module("structlog")
+    for name in hidden:
+        del sys.modules[name]
 
 
 @commands.command()
