@@ -1,0 +1,8 @@
+"""Add Slack threads"""
+
+revision = "0037"
+down_revision = "0036"
+
+
+def upgrade() -> None:
+    pass

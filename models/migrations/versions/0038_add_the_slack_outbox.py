@@ -1,0 +1,8 @@
+"""Add the Slack outbox"""
+
+revision = "0038"
+down_revision = "0037"
+
+
+def upgrade() -> None:
+    pass
