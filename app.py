@@ -50,6 +50,8 @@ from infra.model_settings import ModelSettings
 from infra.outbound import Outbound
 from infra.settings import Settings
 from infra.tasks import Tasks
+from integrations.common import processing
+from integrations.common.base import Integration
 from models.base import new_id
 from models.jobs import (
     Compact,
@@ -120,9 +122,15 @@ def build_schema() -> strawberry.Schema:
     return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
 
 
+def _integrations(ctx: Context) -> list[Integration]:
+    made: list[Integration] = []
+    ctx.trigger_kinds.update({each.service: each for each in made})
+    return made
+
+
 def _toolkits(ctx: Context, model_settings: ModelSettings, data_dir: Path) -> list[Toolkit]:
     """In the order in which their tools are offered. The last ones go if there are too many."""
-    secrets = SecretTools(ctx)
+    secrets, integrations = SecretTools(ctx), _integrations(ctx)
     return [
         RecordTools(ctx),
         DocumentTools(ctx),
@@ -135,7 +143,8 @@ def _toolkits(ctx: Context, model_settings: ModelSettings, data_dir: Path) -> li
         HostTools(ctx),
         WebTools(ctx),
         ImageTools(ctx, model_settings),
-        SandboxTools(ctx, data_dir, [secrets]),
+        SandboxTools(ctx, data_dir, [*integrations, secrets]),
+        *integrations,
         McpTools(ctx),
     ]
 
@@ -180,6 +189,7 @@ def _start_background_work(
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *screening.start(ctx),
+        *processing.start(ctx),
         *of_tools,
     ]
     ctx.tasks.spawn(work(ctx.db, ctx.tasks, handlers))

@@ -16,6 +16,8 @@ class TriggerType(StrEnum):
     RECORD_CREATED = "RECORD_CREATED"
     RECORD_UPDATED = "RECORD_UPDATED"
     RECORD_DELETED = "RECORD_DELETED"
+    GITHUB = "GITHUB"
+    SLACK = "SLACK"
 
 
 class FilterMatch(StrEnum):

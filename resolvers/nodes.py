@@ -14,6 +14,7 @@ from resolvers import (
     drafts,
     files,
     inbox,
+    integrations,
     issuers,
     mcp,
     members,
@@ -79,6 +80,7 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **secrets.NODES,
     **mcp.NODES,
     **subjects.NODES,
+    **integrations.NODES,
 }
 
 

@@ -11,6 +11,7 @@ from resolvers.documents import DocumentMutations, DocumentQueries
 from resolvers.drafts import DraftMutations, DraftQueries
 from resolvers.files import FileMutations, FileQueries
 from resolvers.inbox import InboxMutations
+from resolvers.integrations import IntegrationMutations, IntegrationQueries
 from resolvers.issuers import IssuerMutations, IssuerQueries
 from resolvers.mcp import McpMutations, McpQueries
 from resolvers.members import MemberMutations, MemberQueries
@@ -70,6 +71,7 @@ class Query(
     SecretQueries,
     McpQueries,
     SubjectQueries,
+    IntegrationQueries,
     NodeQueries,
 ):
     pass
@@ -109,5 +111,6 @@ class Mutation(
     SecretMutations,
     McpMutations,
     SubjectMutations,
+    IntegrationMutations,
 ):
     pass

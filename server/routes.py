@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
-from server import assets, exports, files, oauth, transcripts
+from server import assets, exports, files, integrations, oauth, transcripts
 from server.agui.endpoint import AgUiEndpoint
 from server.gate import Gate
 from server.http import HttpEndpoint
@@ -41,6 +41,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         *files.routes(ctx, gate),
         *transcripts.routes(ctx, gate),
         *oauth.routes(ctx),
+        *integrations.routes(ctx),
         Route("/health", health),
         Route("/.well-known/jwks.json", public_keys),
         *assets.routes(ctx.settings.web_dir),

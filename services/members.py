@@ -11,6 +11,7 @@ from sqlalchemy import ARRAY, Text, any_, bindparam, delete, func, insert, selec
 from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
 from models.base import ID, new_id
+from models.integrations import linked_accounts
 from models.jobs import LeaveSessions
 from models.mcp import mcp_servers
 from models.people import Member, MemberStatus, Role, credentials, members
@@ -140,6 +141,7 @@ async def set_status(ctx: Context, caller: Caller, member_id: str, status: Membe
             await drop_secrets(tx, member.workspace_id, member.id)
             await forget(tx, member.id)
             await tx.run(delete(mcp_servers).where(mcp_servers.c.owner_id == member.id))
+            await tx.run(delete(linked_accounts).where(linked_accounts.c.member_id == member.id))
             await enqueue(tx, [Job(LeaveSessions(member.id))])
         await _store_rights(tx, caller, before, member)
         await record(tx, caller, _ACTIONS[status], member.id, role=_role_of(before))

@@ -14,19 +14,19 @@ from services.errors import check_length, invalid
 from services.keyring import Keyring
 
 
-async def checked_url(ctx: Context, text: str) -> str:
-    check_length("url", text, 2000)
+async def checked_url(ctx: Context, text: str, field: str = "url") -> str:
+    check_length(field, text, 2000)
     try:
         url = URL(text.strip())
         host = url.host or ""  # decoding it can fail too
     except ValueError:
         url, host = URL(), ""
     if url.scheme not in ("http", "https") or not host or " " in host or url.user or url.password:
-        raise invalid("url", "must be an http or https address, with no user name or password")
+        raise invalid(field, "must be an http or https address, with no user name or password")
     try:
         await ctx.outbound.check(url)
     except AddressRefused as refused:
-        raise invalid("url", f"is refused: {refused}") from None
+        raise invalid(field, f"is refused: {refused}") from None
     return str(url)
 
 

@@ -91,7 +91,8 @@ async def add_trigger(
     trigger.enabled = _is_on(locked, others)
     await change_trigger(ctx, tx, caller, locked, trigger, {"settings": None, **fields})
     held = locked.config.tool_groups
-    if added := set(ctx.trigger_kinds[kind].grants(trigger)) - set(held):
+    may_widen = caller.may(Permission.MANAGE_AGENTS) and locked.run_for != RunFor.AUDIENCE
+    if may_widen and (added := set(ctx.trigger_kinds[kind].grants(trigger)) - set(held)):
         await definitions.revise(ctx, tx, caller, locked, {"tool_groups": [*held, *added]}, None)
     return trigger
 

@@ -1,0 +1,1 @@
+"""What every service shares: installations, linked accounts, events and trigger settings."""

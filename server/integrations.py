@@ -1,0 +1,60 @@
+"""Where other services send their events, and send a browser back to."""
+
+from urllib.parse import quote
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from integrations.common.base import Integration, integrations_of
+from integrations.common.intake import Intake
+from server.errors import format_error
+from services.context import Context
+from services.errors import Code, Refusal
+
+_UNSEEN = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
+_STATUSES = {
+    Code.BAD_REQUEST: 400,
+    Code.UNAUTHENTICATED: 401,
+    Code.LIMIT_EXCEEDED: 413,
+    Code.UNAVAILABLE: 503,
+}
+
+
+def routes(ctx: Context) -> list[Route]:
+    return [route for each in integrations_of(ctx) for route in _routes_of(each)]
+
+
+def _routes_of(integration: Integration) -> list[Route]:
+    intake = Intake(integration)
+
+    async def events(request: Request) -> Response:
+        try:
+            body = await _read(request, integration.max_body_bytes)
+            return JSONResponse(await intake.receive(request.headers, body))
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:
+            problem = format_error(error)
+            status = _STATUSES.get(problem["extensions"]["code"], 500)
+            return JSONResponse({"errors": [problem]}, status)
+
+    async def callback(request: Request) -> Response:
+        """This request carries no credential, so the console finishes the flow with its own."""
+        address = quote(f"{integration.callback_url}?{request.url.query}", safe="")
+        page = f"../../settings/integrations#integration_callback={address}"
+        return RedirectResponse(page, 303, _UNSEEN)
+
+    return [
+        Route(integration.path, events, methods=["POST"]),
+        Route(f"{integration.path}/callback", callback),
+    ]
+
+
+async def _read(request: Request, most: int) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most:
+            raise Refusal(Code.LIMIT_EXCEEDED, f"An event can hold at most {most // 2**20} MB.")
+    return bytes(body)
