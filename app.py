@@ -52,6 +52,7 @@ from infra.settings import Settings
 from infra.tasks import Tasks
 from integrations.common import processing
 from integrations.common.base import Integration
+from integrations.github.integration import GitHub
 from models.base import new_id
 from models.jobs import (
     Compact,
@@ -123,7 +124,7 @@ def build_schema() -> strawberry.Schema:
 
 
 def _integrations(ctx: Context) -> list[Integration]:
-    made: list[Integration] = []
+    made: list[Integration] = [GitHub(ctx)]
     ctx.trigger_kinds.update({each.service: each for each in made})
     return made
 

@@ -10,6 +10,7 @@ from resolvers.deliveries import DeliveryMutations, DeliveryQueries
 from resolvers.documents import DocumentMutations, DocumentQueries
 from resolvers.drafts import DraftMutations, DraftQueries
 from resolvers.files import FileMutations, FileQueries
+from resolvers.github import GitHubMutations
 from resolvers.inbox import InboxMutations
 from resolvers.integrations import IntegrationMutations, IntegrationQueries
 from resolvers.issuers import IssuerMutations, IssuerQueries
@@ -112,5 +113,6 @@ class Mutation(
     McpMutations,
     SubjectMutations,
     IntegrationMutations,
+    GitHubMutations,
 ):
     pass

@@ -48,6 +48,7 @@ def _routes_of(integration: Integration) -> list[Route]:
     return [
         Route(integration.path, events, methods=["POST"]),
         Route(f"{integration.path}/callback", callback),
+        *integration.routes(),
     ]
 
 

@@ -47,6 +47,10 @@ class Prepared:
     preview: Any = None  # JSON for the approval's card
 
 
+class Plain(str):
+    """The value of a variable that is no secret, and so is not taken out of results."""
+
+
 class NoAnswer(Exception):
     """The tool was reached and gave no result, so a write may have taken effect."""
 
@@ -84,7 +88,7 @@ class Toolkit:
         return Prepared()
 
     async def environment(self, invocation: Invocation) -> Mapping[str, str]:
-        """Secret variables for one of the sandbox's commands."""
+        """Variables for one of the sandbox's commands. All but `Plain` values are secret."""
         return {}
 
     async def run(self, invocation: Invocation) -> Outcome:

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from engine.tools.base import Invocation, Outcome, Toolkit
+from engine.tools.base import Invocation, Outcome, Plain, Toolkit
 from infra import jobs
 from infra.database import Queries
 from infra.sandbox.folders import Folders
@@ -86,7 +86,7 @@ class SandboxTools(Toolkit):
             result["attachmentsLeftOut"] = left_out
         failed = ended.limit or ended.exit_code is None
         state = ToolCallState.FAILED if failed else ToolCallState.SUCCEEDED
-        return Outcome(result, state, secrets=[*variables.values()])
+        return Outcome(result, state, secrets=[*_secret(variables).values()])
 
     async def sweep(self) -> None:
         if present := await asyncio.to_thread(self._folders.sessions):
@@ -173,9 +173,13 @@ class SandboxTools(Toolkit):
         return result | ({"note": " ".join(notes)} if notes else {})
 
 
+def _secret(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if not isinstance(value, Plain)}
+
+
 def _output(command: Command, ended: Ended) -> str:
     interrupted = bool(ended.limit) or not ended.kept
-    secrets = spellings(command.variables.values())
+    secrets = spellings(_secret(command.variables).values())
     return shortened(bytes(ended.output), secrets, interrupted=interrupted)
 
 
@@ -184,7 +188,7 @@ def _check_shared(path: str, content: bytes, variables: Mapping[str, str], ended
         raise Refusal(Code.INVALID_STATE, f"{path} may be incomplete.")
     if not content:
         raise Refusal(Code.NOT_FOUND, f"{path} is missing, empty or not a file.")
-    for name, value in variables.items():
+    for name, value in _secret(variables).items():
         if any(
             len(each) >= SHORTEST_SECRET and each.encode() in content for each in spellings([value])
         ):

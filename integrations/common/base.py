@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from starlette.routing import Route
 
 from engine.tools.base import Toolkit
 from infra.database import Queries
@@ -63,6 +64,10 @@ class Integration(Toolkit, ABC):
     @property
     def callback_url(self) -> str:
         return f"{self.events_url}/callback"
+
+    def routes(self) -> Sequence[Route]:
+        """Any of its own, under `path`."""
+        return ()
 
     # A request. These are quick, and call nothing.
 
@@ -142,7 +147,7 @@ class Integration(Toolkit, ABC):
     @abstractmethod
     async def prove(self, installation: Installation, code: str) -> Proof: ...
 
-    async def revoke(self, installation: Installation, tokens: Mapping[str, str]) -> None:
+    async def revoke(self, installation: Installation, tokens: Mapping[str, str], /) -> None:
         """Those of an account that has been unlinked."""
 
     async def install_from(

@@ -66,9 +66,9 @@ class Event:
 def run_input(
     service: str, installation_id: str, event: Event, is_bulk: Callable[[str], bool]
 ) -> dict[str, Any]:
-    history = event.history and [
+    history = [
         asdict(said) | {"text": cut(said.text, MAX_SAID_BYTES)}
-        for said in event.history[-MAX_HISTORY:]
+        for said in (event.history or ())[-MAX_HISTORY:]
     ]
     return {
         "service": service,
@@ -81,7 +81,7 @@ def run_input(
         "thread": event.thread,
         "url": event.url,
         "files": [outline(each, is_bulk, 1000) for each in event.files[:MAX_FILES]],
-        "history": history,
+        "history": None if event.history is None else history,
         "payload": outline(event.payload, is_bulk),
     }
 

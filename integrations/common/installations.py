@@ -62,7 +62,7 @@ async def base_url(ctx: Context, field: str, text: str) -> str:
 async def install(ctx: Context, caller: Caller, service: TriggerType, app: App) -> Installation:
     """The workspace's installation with the same `route` and `api_url` is renewed instead."""
     caller.require(Permission.MANAGE_CONNECTORS)
-    values = asdict(app) | {"credentials": await sealed(ctx, app.credentials)}
+    values: dict[str, Any] = asdict(app) | {"credentials": await sealed(ctx, app.credentials)}
     async with restocking(ctx.db, caller.workspace_id) as tx:
         others = await installations_of(tx, caller.workspace_id, service)
         if same := [i for i in others if (i.route, i.api_url) == (app.route, app.api_url)]:

@@ -46,7 +46,7 @@ _given = (
     .table_valued("key", "kind", "body", with_ordinality="place")
     .render_derived()
 )
-_values = {
+_values: dict[str, Any] = {
     "installation_id": ONE_ID,
     "workspace_id": WORKSPACE,
     "number": _LAST + _given.c.place,

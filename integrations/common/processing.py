@@ -1,7 +1,7 @@
 """Works through an installation's stored events, in order.
 
 The service is asked first, with no connection held. An event's effects then commit together with
-the dropping of its body. So a job that runs twice, even at once, keeps the order and doubles nothing.
+the dropping of its body. So two jobs, even at once, keep the order and double nothing.
 """
 
 import asyncio

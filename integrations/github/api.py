@@ -1,0 +1,136 @@
+"""Calls GitHub: as the app, as one of its installations there, or with a member's token."""
+
+import asyncio
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import aiohttp
+import jwt
+import msgspec
+from yarl import URL
+
+from infra.text import parse_storable_json
+from integrations.common.access import opened
+from integrations.common.processing import off_the_loop
+from integrations.common.troubles import Broken, Outage
+from integrations.github.reading import text_at
+from models.integrations import Installation
+from services.context import Context
+from services.outgoing import why_unreachable
+
+CALL_SECONDS = 10
+MAX_ANSWER_BYTES = 8 * 2**20
+PAGE_SIZE = 100
+_SPARE_SECONDS = 300  # of an installation token's hour
+_HEADERS = {"accept": "application/vnd.github+json", "content-type": "application/json"}
+_LAST_PAGE = re.compile(r'[?&]page=(\d{1,9})[^>]*>; rel="last"')
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Answer:
+    status: int
+    json: Any = None
+    last_page: int | None = None  # None on the last page itself
+    location: str = ""
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {token}"}
+
+
+async def call(
+    ctx: Context, method: str, url: str, headers: Mapping[str, str], json: Any = None
+) -> Answer:
+    """Raises Outage for all that is worth trying again."""
+    body, data = None if json is None else msgspec.json.encode(json), bytearray()
+    try:
+        async with (
+            asyncio.timeout(CALL_SECONDS),
+            await ctx.outbound.request(method, URL(url), body, {**_HEADERS, **headers}) as response,
+        ):
+            async for piece in response.content.iter_any():
+                data += piece
+                if len(data) > MAX_ANSWER_BYTES:
+                    raise Outage("GitHub's answer is too large.")
+    except (aiohttp.ClientError, OSError) as error:
+        raise Outage(f"GitHub cannot be reached: {why_unreachable(error)}.") from None
+    status, parsed = response.status, None
+    with suppress(ValueError):
+        parsed = await off_the_loop(bytes(data), parse_storable_json, data.decode())
+    if status >= 500:
+        raise Outage(f"GitHub answered with status {status}.")
+    if status == 429 or (status == 403 and _is_limited(response.headers, parsed)):
+        raise Outage("GitHub's rate limit has been reached.", _wait(response.headers))
+    last = _LAST_PAGE.search(response.headers.get("link", ""))
+    location = response.headers.get("location", "")
+    return Answer(status, parsed, int(last[1]) if last else None, location)
+
+
+def _is_limited(headers: Mapping[str, str], parsed: Any) -> bool:
+    spent = "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0"
+    return spent or "rate limit" in text_at(parsed, "message")
+
+
+def _wait(headers: Mapping[str, str]) -> float:
+    with suppress(KeyError, ValueError):
+        if "retry-after" in headers:
+            return max(0.1, int(headers["retry-after"]))
+        if headers["x-ratelimit-remaining"] == "0":
+            return max(1, int(headers["x-ratelimit-reset"]) - time.time())
+    return 60
+
+
+async def app_token(app_id: str, private_key: str) -> str:
+    """Dated back for clocks that differ. Loading the key is slow, hence the thread."""
+    seconds = int(time.time())
+    claims = {"iss": app_id, "iat": seconds - 60, "exp": seconds + 540}
+    return await asyncio.to_thread(jwt.encode, claims, private_key, "RS256")
+
+
+class Api:
+    """It remembers installation tokens. An `account` is GitHub's id for an installation there."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._tokens: dict[tuple[str, int, str], tuple[str, float]] = {}
+
+    async def as_app(self, installation: Installation, method: str, path: str) -> Answer:
+        key = (await opened(self._ctx, installation.credentials))["private_key"]
+        token = await app_token(installation.route, key)
+        answer = await call(self._ctx, method, installation.api_url + path, bearer(token))
+        if answer.status == 401:
+            raise Broken("GitHub refuses the app's private key. Enter its credentials again.")
+        return answer
+
+    async def get(self, installation: Installation, account: str, path: str) -> Answer:
+        """404 too if the app has been removed from the account, or suspended there."""
+        key, url = (installation.id, installation.revision, account), installation.api_url + path
+        for _ in range(3):
+            if not (token := await self._token(installation, key)):
+                return Answer(404)
+            answer = await call(self._ctx, "GET", url, bearer(token))
+            if answer.status == 401:
+                self._tokens.pop(key, None)
+            elif answer.location.startswith(f"{installation.api_url}/"):  # it has been renamed
+                url = answer.location
+            else:
+                return answer
+        raise Outage("GitHub refuses the tokens that it has just issued.")
+
+    async def _token(self, installation: Installation, key: tuple[str, int, str]) -> str | None:
+        token, until = self._tokens.get(key, ("", -math.inf))
+        if time.time() < until or not key[2].isdecimal():
+            return token
+        path = f"/app/installations/{key[2]}/access_tokens"
+        answer = await self.as_app(installation, "POST", path)
+        if token := text_at(answer.json, "token"):
+            until = datetime.fromisoformat(text_at(answer.json, "expires_at")).timestamp()
+            self._tokens = {k: v for k, v in self._tokens.items() if v[1] > time.time()}
+            self._tokens[key] = token, until - _SPARE_SECONDS
+        return token
