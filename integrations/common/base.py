@@ -82,6 +82,10 @@ class Integration(Toolkit, ABC):
         """The answer to a verified request that only tests the address."""
         return None
 
+    async def greet(self, body: bytes) -> dict[str, Any] | None:
+        """The answer to a request that no known secret signed, if it must have one. It may read."""
+        return None
+
     @abstractmethod
     def identify(
         self, installation: Installation, headers: Headers, payload: dict[str, Any]

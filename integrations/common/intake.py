@@ -87,6 +87,8 @@ class Intake:
         """The answer's body. Every installation whose secret signed it gets it, and no other."""
         integration = self._integration
         if not (signers := await self._signers(headers, body)):
+            if greeting := await integration.greet(body):
+                return greeting
             raise Refusal(Code.UNAUTHENTICATED, "The signature is missing, wrong or too old.")
         payload = await off_the_loop(body, _parsed, body)
         if (answer := integration.handshake(payload)) is not None:

@@ -49,6 +49,8 @@ MAX_WAIT_SECONDS = 3600
 MAX_FAULTS = 3  # of our own, after which an event is dropped so that the rest can go on
 EVENTS_AT_ONCE = 10
 _LARGE_BYTES = 200_000
+# A commit that Postgres loses leaves its event waiting, and any later commit flushes this one too.
+_UNFLUSHED = "SET LOCAL synchronous_commit = off"
 
 
 class TakeEvents(msgspec.Struct, frozen=True):
@@ -173,7 +175,7 @@ async def _delivered(
         with suppress(Outage, Broken):
             async with noticing(ctx, installation):
                 event = await integration.enrich(installation, event)
-    async with ctx.db.transaction() as tx:
+    async with ctx.db.transaction(_UNFLUSHED) as tx:
         if await tx.first(_HOLD, wanted=installation.id) in (None, InstallationStatus.DISCONNECTED):
             return False
         if await tx.all(_SETTLE, wanted=installation.id, event=stored.key):
