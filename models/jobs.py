@@ -50,6 +50,12 @@ class FireRecordTrigger(msgspec.Struct, frozen=True):
     trigger_id: str
 
 
+class SyncLink(msgspec.Struct, frozen=True):
+    """Carry across whatever a linked thread and its session owe each other."""
+
+    link_id: str
+
+
 class Notify(msgspec.Struct, frozen=True):
     """A notification for one person. Another with the same `dedupe_key` is dropped."""
 

@@ -53,6 +53,7 @@ class MessageColumns(Row):
     client_message_id: str | None = column(Text, None)
     credential_id: str | None = column(ID, None)  # what it was sent with
     speaker: str | None = column(Text, None)  # the author's name then, if others took part
+    link_id: str | None = column(ID, None)  # the thread that it came from; its author only acts
     is_post: bool = False  # said to people, so no turn answers it
     mention_ids: list[str] = column(DOCUMENT, list)
     screening: Screening | None = column(Text, None)

@@ -62,6 +62,7 @@ class Run(Row):
     depth: int = 0  # how many runs led to it
     dedupe_key: str | None = column(Text, None)
     continuation: str | None = column(Text, None)  # its key among its trigger's continuations
+    link_id: str | None = column(ID, None)  # the thread that waits for its answer
     input: Any = column(DOCUMENT, None, nullable=True)
 
     status: RunStatus = column(Text, RunStatus.QUEUED)

@@ -31,6 +31,7 @@ class Turn(Row):
     acts_for_id: str | None = column(ID, None)
     credential_id: str | None = column(ID, None)  # of the last message that it read
     model: str | None = column(Text, None)  # as chosen by its message or session
+    link_id: str | None = column(ID, None)  # the linked thread that it answers
     first_seq: int
     worker_id: str | None = column(ID, None)
     attempt: int = 1

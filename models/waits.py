@@ -44,6 +44,7 @@ class Wait(Row):
     briefed: bool = False  # whether that sub-agent has been given the call's words
     parent_id: str | None = column(ID, None)  # where people see it, if its session is a sub-agent's
     model: str | None = column(Text, None)  # the turn's choice, which the next one keeps
+    link_id: str | None = column(ID, None)  # the turn's, which the next one keeps too
     input_schema: dict[str, Any] | None = column(DOCUMENT, None)  # for edited arguments
     preview: Any = column(DOCUMENT, None, nullable=True)  # what its card shows, if not arguments
     state: WaitState = column(Text, WaitState.OPEN)

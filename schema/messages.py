@@ -66,7 +66,7 @@ class Message(Node):
         "`seq` as it is, and only SUSPICIOUS is announced, by a `Notice`."
     )
     speaker: str | None = described(
-        "Who said it, by name, in an imported message with no `author`."
+        "Who said it, by name, in an imported message or a linked thread's, with no `author`."
     )
     from_aside: bool = described("Whether a fork took it from an aside.")
     amended_at: datetime | None = described("When its author last rewrote it in place.")
@@ -93,10 +93,11 @@ class Message(Node):
         return ContextPair.of(self.row.context)
 
     @strawberry.field(
-        description="Who sent it, or made the change. Null for the agent's and the server's."
+        description="Who sent it, or made the change. Null for the agent's, the server's and a "
+        "linked thread's."
     )
     async def author(self, info: Info) -> Member | None:
-        return await Member.load(info, self.row.author_id)
+        return await Member.load(info, None if self.row.link_id else self.row.author_id)
 
     @strawberry.field(description="The participants whom it mentions.")
     async def mentions(self, info: Info) -> list[Member]:
@@ -121,7 +122,7 @@ class Message(Node):
             finish_reason=row.finish_reason,
             is_post=row.is_post,
             screening=row.screening,
-            speaker=None if row.author_id else row.speaker,
+            speaker=None if row.author_id and not row.link_id else row.speaker,
             from_aside=row.from_aside,
             amended_at=row.amended_at,
             removed=row.removed_at is not None,

@@ -45,7 +45,7 @@ async def retry_turn(ctx: Context, caller: Caller, turn_id: str) -> tuple[Turn, 
         for message in written:
             if message.finish_reason == FinishReason.INTERRUPTED:
                 edit.store(message).removed_at = edit.now
-        start_turn(edit, failed.acts_for_id, failed.model)
+        start_turn(edit, failed.acts_for_id, failed.model, failed.link_id)
         edit.change_turn().credential_id = caller.credential_id
 
     edit = await commit(ctx, caller, failed.session_id, again)

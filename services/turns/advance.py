@@ -3,7 +3,7 @@
 from infra.jobs import Job
 from models.base import new_id
 from models.events import EventType
-from models.jobs import RunTurn
+from models.jobs import RunTurn, SyncLink
 from models.messages import Message, Situation
 from models.sessions import ParkedOn, SessionPhase
 from models.turns import Failure, Turn, TurnOutcome
@@ -89,6 +89,8 @@ def end_turn(edit: Edit, outcome: TurnOutcome, error: Failure | None = None) -> 
     session.epoch += 1
     edit.emit(EventType.TURN_ENDED, turn.id)
     edit.drop_draft()
+    if turn.link_id:
+        edit.jobs.append(Job(SyncLink(turn.link_id)))
 
 
 def take_over(edit: Edit) -> None:
@@ -119,8 +121,8 @@ def claim(edit: Edit, worker_id: str) -> None:
     edit.session.epoch += 1
 
 
-def start_turn(edit: Edit, member_id: str | None, model: str | None) -> None:
-    """A turn acts for one person, and reads all that is waiting from them."""
+def start_turn(edit: Edit, member_id: str | None, model: str | None, link_id: str | None) -> None:
+    """A turn acts for one person, and reads all that is waiting from them, or from one thread."""
     session = edit.session
     turn = Turn(
         id=new_id("trn"),
@@ -128,6 +130,7 @@ def start_turn(edit: Edit, member_id: str | None, model: str | None) -> None:
         session_id=session.id,
         acts_for_id=member_id,
         model=model or session.model,
+        link_id=link_id,
         first_seq=session.seq + 1,
         created_at=edit.now,
     )
@@ -140,13 +143,18 @@ def start_turn(edit: Edit, member_id: str | None, model: str | None) -> None:
     _begin_attempt(edit, turn)
 
 
+def is_for(turn: Turn, message: Message) -> bool:
+    """A linked thread is sent a turn's answer, so what is said in private gets its own turn."""
+    return (message.author_id, message.link_id) == (turn.acts_for_id, turn.link_id)
+
+
 def read_messages(edit: Edit) -> None:
     """Give the open turn its person's queued messages."""
     session, turn = edit.session, edit.change_turn()
-    theirs = [message for message in edit.queued if message.author_id == turn.acts_for_id]
-    edit.queued = [message for message in edit.queued if message.author_id != turn.acts_for_id]
+    theirs = [message for message in edit.queued if is_for(turn, message)]
+    edit.queued = [message for message in edit.queued if not is_for(turn, message)]
     if theirs:
-        calls.write_past(edit, turn.acts_for_id)
+        calls.write_past(edit, turn)
     for waiting in theirs:
         message = edit.store(waiting)
         message.turn_id = turn.id
@@ -160,11 +168,12 @@ def read_messages(edit: Edit) -> None:
 
 def _start_if_due(edit: Edit) -> None:
     """Whoever has waited longest goes first."""
-    due = [(w.settled_at or edit.now, w.decider_id, w.model) for w in calls.due_waits(edit)]
-    due += [(message.created_at, message.author_id, None) for message in edit.queued[:1]]
+    settled = calls.due_waits(edit)
+    due = [(w.settled_at or edit.now, w.decider_id, w.model, w.link_id) for w in settled]
+    due += [(m.created_at, m.author_id, None, m.link_id) for m in edit.queued[:1]]
     if due:
-        _, member_id, model = min(due, key=lambda waiting: waiting[0])
-        start_turn(edit, member_id, model)
+        _, member_id, model, link_id = min(due, key=lambda waiting: waiting[0])
+        start_turn(edit, member_id, model, link_id)
 
 
 def _begin_attempt(edit: Edit, turn: Turn) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from models.base import new_id
 from models.tools import ToolCall, ToolCallState, ToolRisk
+from models.turns import Turn
 from models.waits import Wait, WaitKind, WaitState
 from services.tools.descriptors import ROUTINE_TOOL_PREFIX, Tool
 from services.turns.edit import Edit, State
@@ -93,6 +94,7 @@ def new_wait(edit: Edit, call: ToolCall, kind: WaitKind) -> Wait:
         kind=kind,
         decider_id=edit.turn.acts_for_id,
         model=edit.turn.model,
+        link_id=edit.turn.link_id,
         created_at=edit.now,
     )
 
@@ -132,10 +134,15 @@ def due_waits(edit: Edit) -> list[Wait]:
     ]
 
 
-def write_past(edit: Edit, member_id: str | None) -> None:
-    """A new message ends what waited for its sender; approvals only if the agent says so."""
+def write_past(edit: Edit, turn: Turn) -> None:
+    """A new message ends what waited for its sender; approvals only if the agent says so.
+
+    A reply in a linked thread ends nothing that was asked in private.
+    """
     for wait in open_waits(edit):
-        asks, is_theirs = wait.kind == WaitKind.APPROVAL, wait.decider_id == member_id
+        if turn.link_id and not wait.link_id:
+            continue
+        asks, is_theirs = wait.kind == WaitKind.APPROVAL, wait.decider_id == turn.acts_for_id
         if is_theirs and wait.child_id is None and (edit.session.declines_approvals or not asks):
             settle(edit, wait, WaitState.REJECTED if asks else WaitState.CLOSED, _WRITTEN_PAST)
             _read(edit, edit.waits[wait.id])

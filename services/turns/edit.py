@@ -145,7 +145,7 @@ class Edit:
         message.position = self.session.next_position
         self.session.next_position += 1
         self.session.last_activity_at = self.now
-        if message.author_id:
+        if message.author_id and not message.link_id:
             self.read_mark = (message.author_id, self.session.next_position)
         if line := first_words(gist_of(message.parts), PREVIEW_CHARACTERS):
             self.session.preview = line

@@ -11,7 +11,7 @@ from models.sessions import Session
 from models.tokens import Usage
 from models.turns import Call, TurnOutcome
 from models.waits import WaitKind
-from services.turns.advance import end_turn, read_messages
+from services.turns.advance import end_turn, is_for, read_messages
 from services.turns.calls import calls_in_hand, read_settled
 from services.turns.edit import Edit
 from services.turns.limits import limit_reached
@@ -125,5 +125,5 @@ def after_calls(edit: Edit, config: Config) -> None:
 def _may_read(edit: Edit, config: Config) -> bool:
     """Whether the turn's own person has waited longest, and a step is left to answer them."""
     turn = edit.turn
-    is_next = turn and edit.queued and edit.queued[0].author_id == turn.acts_for_id
+    is_next = turn and edit.queued and is_for(turn, edit.queued[0])
     return bool(turn and is_next and limit_reached(config, edit.run or turn) is None)
