@@ -53,6 +53,7 @@ from infra.tasks import Tasks
 from integrations.common import processing
 from integrations.common.base import Integration
 from integrations.github.integration import GitHub
+from integrations.slack.integration import Slack
 from models.base import new_id
 from models.jobs import (
     Compact,
@@ -124,7 +125,7 @@ def build_schema() -> strawberry.Schema:
 
 
 def _integrations(ctx: Context) -> list[Integration]:
-    made: list[Integration] = [GitHub(ctx)]
+    made: list[Integration] = [GitHub(ctx), Slack(ctx)]
     ctx.trigger_kinds.update({each.service: each for each in made})
     return made
 

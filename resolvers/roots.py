@@ -34,6 +34,7 @@ from resolvers.setup_requests import SetupRequestMutations, SetupRequestQueries
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
 from resolvers.skills import SkillMutations, SkillQueries
+from resolvers.slack import SlackMutations
 from resolvers.subjects import SubjectMutations, SubjectQueries
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
@@ -114,5 +115,6 @@ class Mutation(
     SubjectMutations,
     IntegrationMutations,
     GitHubMutations,
+    SlackMutations,
 ):
     pass

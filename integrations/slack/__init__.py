@@ -1,0 +1,1 @@
+"""Slack: triggers, tools, and threads that are linked to sessions."""

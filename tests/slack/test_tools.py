@@ -1,0 +1,84 @@
+"""Slack's tools."""
+
+import pytest
+from yarl import URL
+
+from integrations.slack.tools import is_slacks
+from tests.support.model_server import Call
+from tests.support.slack import ADA, BEN, DIRECT, GENERAL, RANDOM, TOKEN
+
+
+async def test_the_tools_act_as_the_bot(owner, model, slack):
+    await slack.install(owner)
+    read, write = (f"slack.{kind}:{slack.installation_id}" for kind in ("read", "write"))
+    agent = await owner.create_agent(toolGroups=[read, write])
+    session_id = await owner.create_session(agentId=agent, approvalMode="AUTO")
+
+    async def results(**calls):
+        model.script([Call(f"slack_{n.rstrip('_')}", given) for n, given in calls.items()], "Done.")
+        await owner.ask("Go", sessionId=session_id)
+        made = (await owner.calls(session_id))[-len(calls) :]
+        return [
+            each["result"] if each["state"] == "SUCCEEDED" else f"{each['state']} {each['result']}"
+            for each in made
+        ]
+
+    first, *_ = [slack.write(text)[0]["event"]["ts"] for text in ("one", "two", f"a {TOKEN}")]
+    slack.write("a reply", BEN, thread=first)
+    slack.add_file("F1", "notes.txt", b"Some notes")
+    slack.add_file("F2", "elsewhere.txt", b"", model.url)
+    page, thread, channels, people, person, file, foreign, outside = await results(
+        read_messages={"channel": GENERAL},
+        read_messages_={"channel": GENERAL, "threadTs": first},
+        list_channels={"query": "#pl"},
+        find_people={"query": "ada"},
+        find_people_={"query": BEN},
+        download_file={"fileId": "F1"},
+        download_file_={"fileId": "F2"},
+        read_messages__={"channel": RANDOM},
+    )
+    assert page["messages"][1]["text"] == "two" and TOKEN not in str(page)
+    assert [each["text"] for each in thread["messages"]] == ["one", "a reply"]
+    assert channels["channels"] == [{"id": "C3", "name": "plans", "private": True, "joined": True}]
+    assert [each["id"] for each in people["people"] + person["people"]] == [ADA, BEN]
+    async with owner.http.get(f"{owner.url}/files/{file['fileId']}", headers=owner.headers) as got:
+        assert await got.read() == b"Some notes"
+    assert foreign.startswith("FAILED The file is not kept by Slack")
+    assert outside == "FAILED Slack answered `not_in_channel`."
+
+    slack.faults["chat.postMessage"] = [429]
+    rest, sent, *_ = await results(
+        read_messages={"channel": GENERAL, "cursor": page["nextCursor"]},
+        send_message={"channel": ADA, "text": f"<!here> {'a' * 3000}\n\n{'b' * 3000}"},
+        add_reaction={"channel": GENERAL, "ts": first, "emoji": ":eyes:"},
+        set_status={"channel": GENERAL, "threadTs": first, "status": "closed"},
+    )
+    assert [each["text"] for each in rest["messages"]] == ["one"] and rest["nextCursor"] is None
+    assert slack.ours(sent["ts"], DIRECT) == ["b" * 3000]
+    assert (slack.reactions, slack.statuses) == ([(first, "eyes")], [(first, "closed")])
+
+    slack.faults["chat.postMessage"] = ["lost"]
+    (unsure,) = await results(send_message={"channel": GENERAL, "text": "Once"})
+    assert unsure.startswith("UNKNOWN") and slack.ours(None) == ["Once"]
+
+    slack.token = None
+    (revoked,) = await results(list_channels={})
+    assert "invalid_auth" in revoked
+    assert not any(name.startswith("slack_") for name in model.requests[-1].tools)
+    assert await owner.query("{ installations { status } }") == [{"status": "BROKEN"}]
+
+
+@pytest.mark.parametrize(
+    ("address", "expected"),
+    [
+        ("https://files.slack.com/files-pri/T1-F1/a", True),
+        ("http://files.slack.com/a", False),
+        ("https://files.slack.com:8443/a", False),
+        ("https://notslack.com/a", False),
+        ("https://slack.com.example.com/a", False),
+        ("https://slack.com@example.com/a", False),
+        ("", False),
+    ],
+)
+def test_the_token_goes_only_to_slacks_own_hosts(address, expected):
+    assert is_slacks(URL(address), "https://slack.com") == expected
