@@ -6,6 +6,7 @@ hides no later one. The model holds the runs that start.
 """
 
 import asyncio
+import gc
 import json
 import statistics
 import sys
@@ -112,6 +113,7 @@ async def measure(service, folder, database_url):
 
 
 if __name__ == "__main__":
+    gc.disable()  # or the senders' own pauses would count against the server
     for name in sys.argv[1:] or SERVICES:
         with tempfile.TemporaryDirectory() as scratch, embedded_postgres(Path(scratch)) as url:
             asyncio.run(measure(name, Path(scratch), url))
