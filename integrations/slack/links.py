@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Text, bindparam, cast, delete, exists, func, or_, select, update
 from sqlalchemy.dialects.postgresql import JSONB, insert
 
-from infra.database import Queries, Statement, as_row
+from infra.database import Queries, Statement, as_record, as_row
 from infra.jobs import Job, enqueue
 from infra.text import as_data
 from integrations.common.events import Event, run_input
@@ -94,6 +94,17 @@ _BOT_DEPTH = Statement(
     ),
     lambda record: int(record["depth"] or 0),
 )
+_ADD = Statement(
+    insert(thread_links).values({each.name: bindparam(each.name) for each in link}),
+    as_record,
+)
+_GIVE_LINK = Statement(
+    update(runs)
+    .where(runs.c.id == ONE_ID, runs.c.link_id.is_(None), runs.c.status == RunStatus.QUEUED)
+    .values(link_id=bindparam("link"))
+    .returning(runs.c.id),
+    as_record,
+)
 
 
 def _where(installation: Installation, event: Event) -> dict[str, str]:
@@ -178,10 +189,7 @@ async def link_run(
         takes_replies=is_linked and Watch.of(trigger).continue_conversation,
     )
     if is_linked:
-        unlinked = update(runs).where(
-            runs.c.id == run.id, runs.c.link_id.is_(None), runs.c.status == RunStatus.QUEUED
-        )
-        if await tx.run(unlinked.values(link_id=row.id).returning(runs.c.id)):
+        if await tx.all(_GIVE_LINK, wanted=run.id, link=row.id):
             await add_link(tx, row)
     elif depth:
         await add_link(tx, row)
@@ -195,7 +203,7 @@ async def note_answer(db: Queries, installation_id: str, run: Run) -> None:
 
 
 async def add_link(db: Queries, row: ThreadLink) -> None:
-    await db.run(insert(thread_links).values(row.model_dump()))
+    await db.all(_ADD, **row.model_dump())
 
 
 async def prune(ctx: Context) -> None:

@@ -15,7 +15,7 @@ from tests.support.slack import ADA, BEN, GENERAL, HELLO, OTHER_BOT, envelope
 POST = "chat.postMessage"
 SKIP_PAUSES = """WITH posts AS (UPDATE thread_posts SET not_before = now())
   UPDATE pgqueuer SET execute_after = now()"""
-LAPSE = "UPDATE pgqueuer SET heartbeat = now() - interval '1 hour'; DELETE FROM workers"
+LAPSE = "UPDATE pgqueuer SET heartbeat = now() - interval '1 hour'"
 
 
 def send(text, thread=None, channel=GENERAL):
