@@ -45,6 +45,11 @@ class SessionMode(StrEnum):
     DISCUSSION = "DISCUSSION"
 
 
+class WorkMode(StrEnum):
+    EXECUTE = "EXECUTE"
+    ARCHITECT = "ARCHITECT"
+
+
 class ParticipantRole(StrEnum):
     VIEW = "VIEW"
     POST = "POST"
@@ -96,12 +101,17 @@ class Session(Row):
     preview: str | None = column(Text, None)
     usage: Usage = column(DOCUMENT, Usage)
 
+    subject_id: str | None = column(ID, None)  # of a record, which may have been deleted
+    open_record_id: str | None = column(ID, None)  # of the last message read
+    unpinned_turns: int = column(Integer, 0, sa_column_kwargs=_FROM_ZERO)  # with a record open
+
     mode: SessionMode = column(Text, SessionMode.UNDECIDED)
     mode_set_by_id: str | None = column(ID, None)
     is_space: bool = False
     invited_count: int = 0  # participants besides the owner
     has_others_words: bool = False  # someone but the owner has written here, so every write asks
 
+    work_mode: WorkMode = column(Text, WorkMode.EXECUTE)
     approval_mode: ApprovalMode = column(Text, ApprovalMode.ASK)
     declines_approvals: bool = False  # its version's `decline_approvals_on_message`
     browser_tools: list[BrowserTool] = column(DOCUMENT, list)  # of the last message read
@@ -157,6 +167,7 @@ sessions = table_of(
     Session,
     "sessions",
     Index("sessions_by_parent", "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
+    Index("sessions_by_subject", "subject_id", postgresql_where=text("subject_id IS NOT NULL")),
     Index("sessions_deleted", "deleted_at", postgresql_where=text("deleted_at IS NOT NULL")),
 )
 participants = table_of(

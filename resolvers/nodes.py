@@ -7,7 +7,6 @@ import strawberry
 
 from resolvers import (
     activity,
-    architect,
     audit,
     deliveries,
     documents,
@@ -24,7 +23,6 @@ from resolvers import (
     secrets,
     setup_requests,
     skills,
-    subjects,
     usage,
 )
 from schema.agents import Agent
@@ -74,12 +72,10 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **documents.NODES,
     **skills.NODES,
     **memory.NODES,
-    **architect.NODES,
     **drafts.NODES,
     **setup_requests.NODES,
     **secrets.NODES,
     **mcp.NODES,
-    **subjects.NODES,
     **integrations.NODES,
 }
 

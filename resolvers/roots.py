@@ -4,7 +4,6 @@ import strawberry
 
 from resolvers.activity import ActivityQueries
 from resolvers.agents import AgentMutations, AgentQueries
-from resolvers.architect import ArchitectMutations, ArchitectQueries
 from resolvers.audit import AuditQueries
 from resolvers.deliveries import DeliveryMutations, DeliveryQueries
 from resolvers.documents import DocumentMutations, DocumentQueries
@@ -30,12 +29,12 @@ from resolvers.searching import SearchQueries
 from resolvers.secrets import SecretMutations, SecretQueries
 from resolvers.sending import SendingMutations
 from resolvers.sessions import SessionMutations, SessionQueries
-from resolvers.setup_requests import SetupRequestMutations, SetupRequestQueries
+from resolvers.setup_requests import SetupRequestMutations
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
 from resolvers.skills import SkillMutations, SkillQueries
 from resolvers.slack import SlackMutations
-from resolvers.subjects import SubjectMutations, SubjectQueries
+from resolvers.subjects import SubjectMutations
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
 from resolvers.triggers import TriggerMutations, TriggerQueries
@@ -67,12 +66,9 @@ class Query(
     DocumentQueries,
     SkillQueries,
     MemoryQueries,
-    ArchitectQueries,
     DraftQueries,
-    SetupRequestQueries,
     SecretQueries,
     McpQueries,
-    SubjectQueries,
     IntegrationQueries,
     NodeQueries,
 ):
@@ -107,7 +103,6 @@ class Mutation(
     DocumentMutations,
     SkillMutations,
     MemoryMutations,
-    ArchitectMutations,
     DraftMutations,
     SetupRequestMutations,
     SecretMutations,

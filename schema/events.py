@@ -8,10 +8,12 @@ import strawberry
 from models import events as plain
 from models.base import now
 from models.events import EventType
+from models.schema_drafts import DraftAction
 from models.summaries import CompactionOutcome
 from schema.fields import described
 from schema.messages import Failure, Message, Turn
 from schema.sessions import Session
+from schema.setup_requests import SetupRequest
 from schema.tools import PlanItem, ToolCall
 from schema.waits import Approval, BrowserCall, QuestionSet, present_wait
 from services.waits import Waiting
@@ -79,6 +81,11 @@ class QuestionSetChanged(StoredEvent):
     question_set: QuestionSet = described("The questions. In a replay, as they are now.")
 
 
+@strawberry.type(description="A card that asks for keys or connections has been opened or settled.")
+class SetupRequestChanged(StoredEvent):
+    setup_request: SetupRequest = described("The card. In a replay, as it is now.")
+
+
 @strawberry.type(description="A call of a browser tool has been opened or settled.")
 class BrowserCallChanged(StoredEvent):
     browser_call: BrowserCall = described("The call. In a replay, as it is now.")
@@ -95,6 +102,16 @@ class CompactionFinished(StoredEvent):
     automatic: bool = described("True if a turn needed it, and false for `compactSession`.")
     error: Failure | None = described("Why it failed.")
     session: Session = described("The session afterwards, with its `summary`.")
+
+
+strawberry.enum(DraftAction, description="What was done to a session's draft of object types.")
+
+
+@strawberry.type(description="The draft of object types has changed. `schemaDraft` reads it.")
+class SchemaDraftChanged(StoredEvent):
+    action: DraftAction = described("What was done. After PUBLISH or DISCARD there is no draft.")
+    type_key: str | None = described("The type concerned. Null for PUBLISH and DISCARD.")
+    sample_key: str | None = described("The sample record concerned, if any.")
 
 
 @strawberry.type
@@ -129,9 +146,11 @@ EVENT_TYPES = (
     ToolCallChanged,
     ApprovalChanged,
     QuestionSetChanged,
+    SetupRequestChanged,
     BrowserCallChanged,
     PlanChanged,
     CompactionFinished,
+    SchemaDraftChanged,
     TextDelta,
     ReasoningDelta,
     UpToDate,
@@ -214,6 +233,14 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
                 error=error,
                 session=Session.of(changes.session),
             )
+        case EventType.SCHEMA_DRAFT:
+            assert event.detail is not None
+            return SchemaDraftChanged(
+                **common,
+                action=DraftAction(event.detail["action"]),
+                type_key=event.detail.get("type"),
+                sample_key=event.detail.get("sample"),
+            )
         case EventType.WAIT:
             wait = changes.waits[subject]
             shown = present_wait(Waiting(wait, changes.calls[wait.call_id]))
@@ -221,4 +248,6 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
                 return ApprovalChanged(**common, approval=shown)
             if isinstance(shown, QuestionSet):
                 return QuestionSetChanged(**common, question_set=shown)
+            if isinstance(shown, SetupRequest):
+                return SetupRequestChanged(**common, setup_request=shown)
             return BrowserCallChanged(**common, browser_call=shown)

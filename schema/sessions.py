@@ -27,6 +27,8 @@ from schema.members import Member
 from schema.messages import Message, MessageConnection, Turn
 from schema.overviews import HasOverview, artifacts_of, open_waits
 from schema.participants import Invitation, Participant
+from schema.setup_requests import SetupRequest
+from schema.subjects import HasSubject
 from schema.summaries import HasSummary
 from schema.tools import Artifact, PlanItem
 from schema.waits import Approval, BrowserCall, QuestionSet
@@ -41,6 +43,10 @@ strawberry.enum(
     rows.SessionKind,
     description="A person opens a CHAT. Runs work in a RUN, and sub-agents in a CHILD.",
 )
+strawberry.enum(
+    rows.WorkMode,
+    description="In ARCHITECT, the agent can also build agents, routines and object types.",
+)
 strawberry.enum(SessionOrder, description="Newest first, by creation or by last message.")
 strawberry.enum(
     SessionScope,
@@ -50,7 +56,7 @@ strawberry.enum(
 
 
 @strawberry.type(description="One conversation.")
-class Session(HasSummary, HasOverview, Node):
+class Session(HasSummary, HasOverview, HasSubject, Node):
     row: strawberry.Private[rows.Session]
     seq: int = described(
         "The last event that these fields reflect. Of two copies, keep the higher."
@@ -62,6 +68,7 @@ class Session(HasSummary, HasOverview, Node):
     phase: rows.SessionPhase = described("Whether a turn runs, or something is awaited.")
     parked_on: list[rows.ParkedOn] = described("Empty unless it is PARKED.")
     mode: rows.SessionMode = described("Whether every message wakes the agent.")
+    work_mode: rows.WorkMode = described("Whether its agent has the architect's tools.")
     is_space: bool = described("Whether it is a lasting place for its people, as a channel is.")
     participant_count: int = described("How many people take part, the owner included.")
     has_others_words: bool = described(
@@ -185,6 +192,10 @@ class Session(HasSummary, HasOverview, Node):
     async def open_questions(self, info: Info) -> list[QuestionSet]:
         return [QuestionSet.of(each) for each in await self._open(info, WaitKind.QUESTIONS)]
 
+    @strawberry.field(description="Cards that ask for keys or connections, oldest first.")
+    async def open_setup_requests(self, info: Info) -> list[SetupRequest]:
+        return [SetupRequest.of(each) for each in await self._open(info, WaitKind.SETUP)]
+
     @strawberry.field(description="Calls that wait for a client to run them, oldest first.")
     async def open_browser_calls(self, info: Info) -> list[BrowserCall]:
         return [BrowserCall.of(each) for each in await self._open(info, WaitKind.BROWSER)]
@@ -239,6 +250,7 @@ class Session(HasSummary, HasOverview, Node):
             phase=row.phase,
             parked_on=row.parked_on,
             mode=row.mode,
+            work_mode=row.work_mode,
             is_space=row.is_space,
             participant_count=row.invited_count + (row.owner_id is not None),
             has_others_words=row.has_others_words,

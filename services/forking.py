@@ -31,8 +31,8 @@ _SUFFIX = " (fork)"
 _TITLE_CHARACTERS = 500 - len(_SUFFIX)
 _CARRIED_OVER = (
     *("workspace_id", "definition_id", "version", "requires_purpose", "declines_approvals"),
-    *("purpose", "model", "timezone", "context", "client_metadata"),
-    *("approval_mode", "has_others_words", "loaded_groups"),
+    *("purpose", "model", "timezone", "context", "client_metadata", "subject_id"),
+    *("approval_mode", "has_others_words", "loaded_groups", "work_mode"),
 )
 
 _ONE_SNAPSHOT = Statement(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"), as_record)
@@ -109,7 +109,7 @@ async def _fork(ctx: Context, member_id: str, asked: Forking) -> Session:
             )
             await tx.run(insert(fork_keys).values(key.model_dump()))
         await copy_transcript(tx, asked.session_id, fork.id, copy.next_position)
-        await link_copied_files(tx, fork.id)
+        await link_copied_files(tx, fork.id, asked.session_id)
     return fork
 
 

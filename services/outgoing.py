@@ -14,7 +14,7 @@ from services.errors import check_length, invalid
 from services.keyring import Keyring
 
 
-async def checked_url(ctx: Context, text: str, field: str = "url") -> str:
+def web_address(text: str, field: str = "url") -> URL:
     check_length(field, text, 2000)
     try:
         url = URL(text.strip())
@@ -23,6 +23,11 @@ async def checked_url(ctx: Context, text: str, field: str = "url") -> str:
         url, host = URL(), ""
     if url.scheme not in ("http", "https") or not host or " " in host or url.user or url.password:
         raise invalid(field, "must be an http or https address, with no user name or password")
+    return url
+
+
+async def checked_url(ctx: Context, text: str, field: str = "url") -> str:
+    url = web_address(text, field)
     try:
         await ctx.outbound.check(url)
     except AddressRefused as refused:

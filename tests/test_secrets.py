@@ -32,6 +32,7 @@ from tests.support.secrets import (
     update_login,
 )
 from tests.support.sharing import person
+from tests.test_skills import create, skill_md, update
 
 MARKER = "marker7Qx"
 SET = "mutation($input: SetVariableInput!) { setVariable(input: $input) { variable { id } } }"
@@ -126,7 +127,7 @@ async def test_bad_input_is_refused_without_being_quoted(owner, monkeypatch):
     await set_variable(owner, "PERSONAL", "TAKEN", "v")
     usual = {"scope": "PERSONAL", "key": "KEY", "value": MARKER}
     for field, wrong in (
-        *(("key", key) for key in (MARKER, "LD_PRELOAD", "PATH", "A\n", "BANK")),
+        *(("key", key) for key in (MARKER, "LD_PRELOAD", "UID", "PATH", "A\n", "BANK")),
         *(("value", value) for value in ("", MARKER * 2000, [MARKER], {"a": MARKER})),
         *(("key", None), ("valu", MARKER), ("zzz", MARKER), ("definitionId", "agt_1")),
     ):
@@ -171,8 +172,10 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
         await delete_variable(owner, doomed)
         return {values[0]: values, "url": quote(values[1]), "json": json.dumps(values[2])}
 
+    padding = "x" * 3979  # so that the error is cut inside the password, or after both masks
+
     async def deny(call, request):
-        return web.Response(status=401, text=f"Wrong: {values[3]} {TOTP_KEY}")
+        return web.Response(status=401, text=f"{padding}{values[3]} {TOTP_KEY} and more")
 
     monkeypatch.setattr(HostTools, "run", failing)
     monkeypatch.setattr(Queries, "all", recording)
@@ -200,7 +203,7 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
     assert [call["result"] for call in await owner.calls(session_id)] == [
         "The tool failed unexpectedly.",
         f"It said {mask}",
-        f"The tool answered HTTP 401. Wrong: {mask} {mask}",
+        f"The tool answered HTTP 401. {padding}{mask} {mask}",
         {mask: [mask] * 4, "url": mask, "json": f'"{mask}"'},
     ]
     seen = [stream.events, [request.body for request in model.requests], capfd.readouterr()]
@@ -214,3 +217,20 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
     for secret in (MARKER, TOTP_KEY):
         assert secret not in str(seen)
         assert await columns_with(server, secret) == set()
+
+
+async def test_consent_ends_when_another_rewrites_a_skill_that_chats_follow(server, owner):
+    ada, skill = await server.member("Ada", Role.MEMBER), await create(owner, skill_md("One"))
+    follows, pins = [{"skillId": skill}], [{"skillId": skill, "version": 1}]
+    made = [
+        await ada.create_agent("Follows", skills=follows),
+        earlier := await ada.create_agent("Its open sessions follow", skills=follows),
+        await ada.create_agent("Pins", skills=pins),
+        await owner.create_agent("The writer's", skills=follows),
+        await owner.create_routine(skills=follows),
+    ]
+    await ada.update_agent(earlier, skills=[])
+    await consent(ada, made[-1])
+    await update(owner, skill, skill_md("Two"))
+    left = await server.sql("SELECT definition_id FROM secret_consents")
+    assert sorted(each for (each,) in left) == sorted([*made[2:], made[-1]])

@@ -1,4 +1,4 @@
-"""Takes secrets out of whatever a tool's call ends in."""
+"""Takes secrets out of whatever a tool's call ends in, and only then shortens it."""
 
 import asyncio
 import time
@@ -12,6 +12,8 @@ import structlog
 
 from engine.claim import patiently
 from engine.tools.base import Handler, Invocation, NoAnswer, Outcome
+from models.tools import ToolCallState
+from services.errors import Refusal
 from services.secrets.layers import Layer
 from services.secrets.masking import masked, spellings
 from services.secrets.reach import secrets_around
@@ -34,6 +36,10 @@ async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
 
     try:
         outcome = await handler(invocation)
+        result = await cleaned(outcome.result, outcome.secrets)
+        shown = outcome.shorten(result) if outcome.shorten else result
+    except Refusal as refusal:
+        return Outcome(await cleaned(refusal.message), ToolCallState.FAILED)
     except NoAnswer as error:
         raise NoAnswer(await cleaned(str(error))) from None
     except Exception as error:
@@ -42,9 +48,7 @@ async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
             raise
         log.error("a tool failed unexpectedly", call_id=invocation.call.id, exception=clean)
         raise NoAnswer(UNEXPECTED) from None
-    if not layers and not outcome.secrets:
-        return outcome
-    return replace(outcome, result=await cleaned(outcome.result, outcome.secrets), secrets=())
+    return replace(outcome, result=shown, secrets=(), shorten=None)
 
 
 def _cleaned(value: Any, layers: Sequence[Layer], more: Sequence[str], started: float) -> Any:

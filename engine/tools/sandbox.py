@@ -73,14 +73,15 @@ class SandboxTools(Toolkit):
         return () if owner_id else [await self._group()]
 
     async def run(self, invocation: Invocation) -> Outcome:
-        session, given = invocation.session, invocation.call.arguments
+        # The scene's session, since that one decides which secrets a command gets.
+        session, given = invocation.scene.session, invocation.call.arguments
         async with self._place(session.id):
             attachments, left_out = await self._attachments(session)
             variables: dict[str, str] = {}
             for kit in self._kits:
                 variables |= await kit.environment(invocation)
             command = Command(given["command"], variables, attachments, given.get("share", ()))
-            ended = await self._confined(session.id, command)
+            ended = await self._confined(session, command)
             result = await self._result(session, command, ended)
         if left_out:
             result["attachmentsLeftOut"] = left_out
@@ -104,6 +105,9 @@ class SandboxTools(Toolkit):
             self._bwrap = await asyncio.to_thread(working_bwrap, self.ctx.settings)
         except NoIsolation as problem:
             return sandbox_group(self.ctx.settings, str(problem))
+        except Exception:  # every step of this process waits for the answer
+            log.exception("the sandbox's trial failed unexpectedly")
+            return sandbox_group(self.ctx.settings, "A trial command failed unexpectedly.")
         return sandbox_group(self.ctx.settings, None)
 
     @asynccontextmanager
@@ -139,12 +143,20 @@ class SandboxTools(Toolkit):
             await asyncio.to_thread(draft.replace, path)
         return path
 
-    async def _confined(self, session_id: str, command: Command) -> Ended:
+    async def _confined(self, session: Session, command: Command) -> Ended:
         abandoned, loop = threading.Event(), asyncio.get_running_loop()
         confine = partial(run_confined, self._bwrap, self.ctx.settings, self._hidden, command)
         run = partial(confine, abandoned=abandoned)
+        change = partial(
+            self._folders.change,
+            session.id,
+            session.definition_id,
+            run,
+            alone=not session.has_others_words,
+            has_secrets=bool(command.variables),
+        )
         try:
-            return await loop.run_in_executor(self._threads, self._folders.change, session_id, run)
+            return await loop.run_in_executor(self._threads, change)
         except UnfitFolder:
             raise Refusal(Code.UNAVAILABLE, _UNFIT) from None
         except NotStarted as error:

@@ -8,6 +8,7 @@ import threading
 from functools import cache, partial
 from pathlib import Path
 
+from infra.sandbox import launching
 from infra.sandbox.folders import Folders
 from infra.sandbox.launching import Command
 from infra.sandbox.limits import Limit
@@ -51,7 +52,7 @@ def run(data_dir, text, hidden=(), **settings):
     folders.open("ses_1")
     limits = Settings(**SMALL | settings)
     confine = partial(run_confined, shutil.which("bwrap"), limits, hidden, Command(text))
-    return folders.change("ses_1", partial(confine, abandoned=threading.Event()))
+    return folders.change("ses_1", None, partial(confine, abandoned=threading.Event()))
 
 
 def check_limits():
@@ -69,6 +70,7 @@ def check_limits():
 
 
 if __name__ == "__main__":
+    launching.NICENESS = 0
     os.setgroups([])
     os.setgid(65532)
     os.setuid(65532)

@@ -4,17 +4,22 @@ import type { SendInput, SessionOptions } from "@antiphon/client";
 import { useSession } from "@antiphon/client/react";
 import { MessageSquareOff } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
-import { useMutation, useViewer } from "../../data";
+import { useMutation, useRefresh, useViewer } from "../../data";
+import { usePointing } from "../../shell/pointing";
 import { Empty, ErrorState, Field, Input, Loading, store as keep } from "../../ui";
+import { ChatDetailsDocument } from "../details.generated";
 import { Plan } from "./cards/Plan";
 import styles from "./Chat.module.css";
 import { Composer } from "./composer/Composer";
 import { ModelPicker } from "./composer/ModelPicker";
+import { Pointers } from "./composer/Pointers";
 import { ReadOnly, readOnlyReason } from "./composer/ReadOnly";
-import { ConversingContext, type Conversing, type OpenDialog } from "./context";
+import { ConversingContext, mayAsk, type Conversing, type OpenDialog } from "./context";
 import type { ConversationProps } from "./Conversation";
 import { ConversationUpdateDocument } from "./conversation.generated";
 import { Dialogs } from "./dialogs/Dialogs";
+import { TypeDraftDocument } from "./draft/draft.generated";
+import { TypeDraft } from "./draft/TypeDraft";
 import { kept, useKeep } from "./kept";
 import { useDefaults, useDetails, useUsableAgents } from "./queries";
 import { Start } from "./Start";
@@ -22,7 +27,7 @@ import { Transcript } from "./transcript/Transcript";
 
 const unsentName = (sessionId: string | null) => `unsent:${sessionId ?? "new"}`;
 
-export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
+export function Chat({ sessionId, agentId, subjectId, onStarted }: ConversationProps) {
   const viewer = useViewer();
   const defaults = useDefaults();
   const { agents, loading } = useUsableAgents(!sessionId);
@@ -31,17 +36,24 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
   const picked = agents.find(({ id }) => id === wantedId) ?? null;
   const [model, setModel] = useState<string | null>(null);
   const [purpose, setPurpose] = useState("");
+  const refresh = useRefresh();
   const chat = useSession({
     sessionId,
     // Read each time, since a new key opens a new store, which must get what the old one held.
     unsent: kept<SessionOptions["unsent"]>(unsentName(sessionId)),
     agentId: picked?.id,
     newSession:
-      picked?.requiresPurpose || model
-        ? { model, purpose: picked?.requiresPurpose ? purpose : null }
+      picked?.requiresPurpose || model || subjectId
+        ? { model, subjectId, purpose: picked?.requiresPurpose ? purpose : null }
         : undefined,
     // The person may have left by now.
     onSessionStart: () => keep(unsentName(null), null),
+    onEvent(event) {
+      if (event.__typename === "SchemaDraftChanged") void refresh([TypeDraftDocument]);
+      const parts = event.__typename === "MessageStored" ? event.message.parts : [];
+      if (parts.some((part) => part.__typename === "SubjectPart"))
+        void refresh([ChatDetailsDocument]);
+    },
   });
   const { store, session, status } = chat;
   useKeep(unsentName(chat.sessionId), chat.pending.length ? chat.pending : null);
@@ -61,14 +73,23 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
     const can = (name: string) => commands.some((command) => command.name === name);
     const owns = !session || session.owner?.id === myId;
     const shared = (session?.participantCount ?? 1) > 1;
-    return { store, session, agent, myId, owns, shared, commands, can, show };
+    const asks = !session || mayAsk(session);
+    return { store, session, agent, myId, owns, asks, shared, commands, can, show };
   }, [store, session, agent, myId, details]);
 
   const update = useMutation(ConversationUpdateDocument);
   const needsPurpose = Boolean(agent?.requiresPurpose && !session?.purpose && conversing.owns);
   const settling = status === "loading" || (status === "new" && (loading || defaults.isLoading));
   const ready = !settling && !(needsPurpose && !purpose.trim());
-  function send(input: SendInput) {
+  const pointing = usePointing();
+  function send(written: SendInput) {
+    // A post cannot point at fields, so they wait for a message that the agent answers.
+    const posts = session?.myRole === "POST" || (session?.mode === "DISCUSSION" && !written.ask);
+    const input = {
+      ...written,
+      openRecordId: pointing.openRecordId,
+      picks: posts ? [] : pointing.take(),
+    };
     const deliver = () => void store.send(input);
     if (!(session && needsPurpose)) return deliver();
     update.mutateAsync({ input: { sessionId: session.id, purpose } }).then(deliver, deliver);
@@ -104,6 +125,8 @@ export function Chat({ sessionId, agentId, onStarted }: ConversationProps) {
         {!broken && (
           <div className={styles.dock}>
             <Plan items={chat.plan} />
+            {!reason && <Pointers subjectId={session ? undefined : subjectId} />}
+            {session && <TypeDraft sessionId={session.id} />}
             {needsPurpose && !reason && (
               <Field label="Purpose" hint="This agent needs to know what the chat is for.">
                 <Input value={purpose} onValue={setPurpose} maxLength={2000} required />
