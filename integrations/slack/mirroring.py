@@ -65,7 +65,8 @@ _UNREAD = Statement(
 _UNTOLD = Statement(
     select(turns)
     .join(thread_links, _link.id == turns.c.link_id)
-    .where(turns.c.session_id == ONE_ID, turns.c.outcome.is_not(None))
+    .where(turns.c.session_id == ONE_ID, _link.session_id == ONE_ID)  # a fork copies turns
+    .where(turns.c.outcome.is_not(None))
     .where(turns.c.first_seq > _link.told_seq)
     .order_by(turns.c.first_seq),
     as_row(Turn),

@@ -7,9 +7,10 @@ import pytest
 
 from integrations.slack import links
 from tests.slack.conftest import AT_REST, TAKEN
+from tests.support.activity import workspace_key
 from tests.support.client import eventually
 from tests.support.model_server import Call, Gate, Refuse
-from tests.support.routines import ASK, runs_of, update_routine
+from tests.support.routines import ASK, runs_of, update_routine, update_trigger
 from tests.support.slack import ADA, BEN, GENERAL, HELLO, OTHER_BOT, envelope
 
 POST = "chat.postMessage"
@@ -112,6 +113,27 @@ async def test_a_sent_message_links_its_thread_under_the_senders_rights(
     await slack.say("Still there?", thread=threads[0])
     await settled()
     assert len(model.requests) == 3
+
+
+async def test_threads_that_share_a_session_stay_apart_and_a_stop_ends_their_links(
+    server, owner, model, slack, settled
+):
+    await slack.install(owner)
+    routine, nobody = await owner.create_routine(), await workspace_key(server)
+    await update_trigger(nobody, await slack.watch(nobody, routine), continuationKey="place.id")
+    model.script("For one.", "For two.", "More for one.", [held := Gate(), "Never."])
+    one, two = await slack.say(HELLO), await slack.say(HELLO, BEN)
+    await settled()
+    await slack.say("more", thread=one)
+    await settled()
+    await slack.say("more", thread=two)
+    await held.reached()
+    (session_id,) = {run["session"]["id"] for run in await runs_of(owner, routine)}
+    await owner.stop(session_id)
+    await slack.say("unheard", thread=one)
+    await settled()
+    assert slack.ours(one) == ["For one.", "More for one."]
+    assert slack.ours(two) == ["For two.", "I was stopped before I could finish this."]
 
 
 async def test_limits_and_outages_delay_answers_and_neither_lose_nor_double_them(
