@@ -43,7 +43,10 @@ _NOTICES = {
     TurnOutcome.FAILED: "Something went wrong, and I could not finish this.",
     TurnOutcome.CANCELLED: "I was stopped before I could finish this.",
 }
-_WAITING = "I need an approval before I can go on."
+_WAITING = {
+    WaitKind.APPROVAL: "I need an approval before I can go on.",
+    WaitKind.SETUP: "I need something set up before I can go on.",
+}
 
 _link, _reply = thread_links.c, thread_replies.c
 _LINK = Statement(select(thread_links).where(_link.id == ONE_ID), as_row(ThreadLink))
@@ -144,8 +147,8 @@ async def _tell(
     waits = [w for w in state.waits.values() if w.turn_id == turn.id and w.state == WaitState.OPEN]
     if notice := _NOTICES.get(turn.outcome or TurnOutcome.COMPLETED):
         await _queue(tx, asking, [f"{notice} {page}"])
-    elif any(wait.kind == WaitKind.APPROVAL for wait in waits):
-        await _queue(tx, asking, [f"{_WAITING} {page}"])
+    elif needs := [_WAITING[wait.kind] for wait in waits if wait.kind in _WAITING]:
+        await _queue(tx, asking, [f"{needs[0]} {page}"])
     elif turn.outcome == TurnOutcome.COMPLETED:
         step = await tx.first(_LAST_STEP, wanted=turn.id)
         asked = [state.calls[wait.call_id] for wait in waits if wait.kind == WaitKind.QUESTIONS]
