@@ -76,6 +76,10 @@ class Message(Node):
     speaker: str | None = described(
         "Who said it, by name, in an imported message or a linked thread's, with no `author`."
     )
+    from_thread: bool = described(
+        "Whether it came from a linked thread, as in Slack. Its `text` is then what the model "
+        "reads, with the event as one line of JSON in `<user_data>`."
+    )
     from_aside: bool = described("Whether a fork took it from an aside.")
     amended_at: datetime | None = described("When its author last rewrote it in place.")
     removed: bool = described("Whether it has been withdrawn. Lists leave such messages out.")
@@ -137,6 +141,7 @@ class Message(Node):
             is_post=row.is_post,
             screening=row.screening,
             speaker=None if row.author_id and not row.link_id else row.speaker,
+            from_thread=row.link_id is not None,
             from_aside=row.from_aside,
             amended_at=row.amended_at,
             removed=row.removed_at is not None,

@@ -136,7 +136,7 @@ async def test_making_a_type_and_working_on_a_record_with_an_agent(server, owner
     await follow(main, "Deal")
     await expect(rows).to_have_count(2)
     await press(main, "Filter")
-    await field("Attribute").select_option("Amount")
+    await field("Field").select_option("Amount")
     await field("Value").fill("100")
     await expect(rows).to_have_count(1)
     await expect(rows).to_contain_text("Acme")

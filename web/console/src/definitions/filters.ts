@@ -1,5 +1,6 @@
-// A trigger's filter in words, and its rules as text to edit.
+// A filter in words, and its rules as text to edit.
 
+import type { ReactNode } from "react";
 import type { EditedTriggerFragment, FilterOperator } from "./triggers.generated";
 
 type Filter = NonNullable<EditedTriggerFragment["filter"]>;
@@ -13,18 +14,24 @@ export interface EditedFilter {
   rules: EditedRule[];
 }
 
-/** Something that a rule can test, where a kind of trigger knows what there is. */
+/** Something that a rule can test, where it is known what there is. */
 export interface FilterAttribute {
   key: string;
   name: string;
-  /** All its values, if it has only a few. */
-  choices: string[];
-  example?: string;
-  /** One value can be greater than another. */
-  ordered: boolean;
-  /** A value can contain something. */
-  searchable: boolean;
+  /** The first is the default. */
+  operators: [FilterOperator, ...FilterOperator[]];
+  /** The control for a rule's value. */
+  control: (
+    value: { value: string; onValue: (text: string) => void },
+    operator: FilterOperator,
+  ) => ReactNode;
 }
+
+export const ruleOn = ({ key, operators }: FilterAttribute): EditedRule => ({
+  attribute: key,
+  operator: operators[0],
+  value: "",
+});
 
 export const OPERATORS = [
   { value: "EQUALS", label: "is" },
@@ -41,13 +48,6 @@ export const takesValue = (operator: FilterOperator) =>
   operator !== "IS_SET" && operator !== "IS_NOT_SET";
 export const compares = (operator: FilterOperator) =>
   operator === "GREATER_THAN" || operator === "LESS_THAN";
-
-export function operatorsFor(attribute?: FilterAttribute) {
-  const { ordered = true, searchable = true } = attribute ?? {};
-  return OPERATORS.filter(({ value }) =>
-    compares(value) ? ordered : value !== "CONTAINS" || searchable,
-  );
-}
 
 export function valueText(value: unknown): string {
   if (Array.isArray(value)) return value.map(valueText).join(", ");

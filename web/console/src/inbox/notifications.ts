@@ -2,6 +2,7 @@
 
 import { useLocation } from "wouter";
 import { useMutation, usePagedQuery } from "../data";
+import { pathOf } from "../definitions/kinds";
 import { useChatPlace } from "../shell/chatPlace";
 import {
   InboxMarkReadDocument,
@@ -27,8 +28,11 @@ export function kindOf({ type, routine }: Notification): string {
 }
 
 /** The page that it is about, if it is about no session. */
-function pageOf({ type }: Notification): string | null {
-  return type === "CONNECTION_BROKEN" ? "/settings/connectors" : null;
+function pageOf({ type, definitionId, routine }: Notification): string | null {
+  if (type !== "CONNECTION_BROKEN") return null;
+  if (!definitionId) return "/settings/connectors";
+  // One of its triggers watches a channel that the bot is not in.
+  return pathOf({ __typename: routine ? "Routine" : "Agent", id: definitionId }, "triggers");
 }
 
 export function opens(notification: Notification): boolean {

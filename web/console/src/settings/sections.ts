@@ -1,6 +1,7 @@
 // The sections of the settings, in groups, and who is shown each.
 
 import {
+  Blocks,
   BookOpen,
   Brain,
   Building2,
@@ -35,6 +36,7 @@ import { Webhooks } from "./webhooks/Webhooks";
 import { Workspace } from "./workspace/Workspace";
 
 const Connectors = lazy(() => import("./connectors/Connectors"));
+const Integrations = lazy(() => import("./integrations/Integrations"));
 const Memory = lazy(() => import("./memory/Memory"));
 const Secrets = lazy(() => import("./secrets/Secrets"));
 const Skills = lazy(() => import("./skills/Skills"));
@@ -62,6 +64,15 @@ const GROUPS: Record<string, Section[]> = {
       "Connectors",
       Plug,
       Connectors,
+      "definitions:read",
+      "connectors:add",
+      "connectors:manage",
+    ],
+    [
+      "integrations",
+      "Integrations",
+      Blocks,
+      Integrations,
       "definitions:read",
       "connectors:add",
       "connectors:manage",

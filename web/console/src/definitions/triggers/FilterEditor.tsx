@@ -1,10 +1,11 @@
-// Edits the rules that decide whether a trigger starts a run.
+// Edits the rules of a filter, for a trigger or for a table of records.
 
 import { Field, Grid, Input, Section, Segmented, Select } from "../../ui";
 import { ListEditor } from "../fields";
 import {
   compares,
-  operatorsFor,
+  OPERATORS,
+  ruleOn,
   takesValue,
   valueText,
   type EditedFilter,
@@ -23,13 +24,21 @@ interface Props {
   onValue: (filter: EditedFilter) => void;
   /** What a rule can test. Without these, it tests any path into the input. */
   attributes?: FilterAttribute[];
+  examplePath?: string;
+  description?: string | null;
 }
 
-export function FilterEditor({ value: { match, rules }, onValue, attributes }: Props) {
+export function FilterEditor({
+  value: { match, rules },
+  onValue,
+  description = "What does not match starts no run.",
+  ...tested
+}: Props) {
+  const first = tested.attributes?.[0];
   return (
     <Section
       title="Filter"
-      description="What does not match starts no run."
+      description={description}
       actions={
         rules.length > 1 && (
           <Segmented
@@ -43,30 +52,28 @@ export function FilterEditor({ value: { match, rules }, onValue, attributes }: P
     >
       <ListEditor
         noun="rule"
-        blank={BLANK}
+        blank={first ? ruleOn(first) : BLANK}
         max={50}
         value={rules}
         onValue={(rules) => onValue({ match, rules })}
       >
-        {(rule, onRule, number) => <RuleFields {...{ rule, onRule, number, attributes }} />}
+        {(rule, onRule, number) => <RuleFields {...{ rule, onRule, number }} {...tested} />}
       </ListEditor>
     </Section>
   );
 }
 
-interface RuleProps extends Pick<Props, "attributes"> {
+interface RuleProps extends Pick<Props, "attributes" | "examplePath"> {
   rule: EditedRule;
   onRule: (rule: EditedRule) => void;
   number: string;
 }
 
-function RuleFields({ rule, onRule, number, attributes }: RuleProps) {
+function RuleFields({ rule, onRule, number, attributes, examplePath = "ticket.state" }: RuleProps) {
   const { operator } = rule;
   const attribute = attributes?.find(({ key }) => key === rule.attribute);
   const text = rule.text ?? valueText(rule.value);
-  const setText = (text: string) => onRule({ ...rule, text });
-  const choices = operator === "IN" ? [] : (attribute?.choices ?? []);
-  const numeric = !attributes && compares(operator);
+  const control = { value: text, onValue: (text: string) => onRule({ ...rule, text }) };
   return (
     <Grid gap={2} min={170} role="group" aria-label={`Rule ${number}`}>
       {attributes ? (
@@ -78,7 +85,10 @@ function RuleFields({ rule, onRule, number, attributes }: RuleProps) {
               { value: "", label: "Choose a field", disabled: true },
               ...attributes.map(({ key, name }) => ({ value: key, label: name })),
             ]}
-            onValue={(attribute) => onRule({ ...BLANK, attribute })}
+            onValue={(chosen) => {
+              const next = attributes.find(({ key }) => key === chosen);
+              if (next) onRule(ruleOn(next));
+            }}
           />
         </Field>
       ) : (
@@ -86,7 +96,7 @@ function RuleFields({ rule, onRule, number, attributes }: RuleProps) {
           <Input
             mono
             required
-            placeholder="ticket.state"
+            placeholder={examplePath}
             value={rule.attribute}
             onValue={(attribute) => onRule({ ...rule, attribute })}
           />
@@ -94,30 +104,17 @@ function RuleFields({ rule, onRule, number, attributes }: RuleProps) {
       )}
       <Field label="Test">
         <Select
-          options={operatorsFor(attribute)}
+          options={OPERATORS.filter(({ value }) => attribute?.operators.includes(value) ?? true)}
           value={operator}
           onValue={(operator) => onRule({ ...rule, operator, text })}
         />
       </Field>
       {takesValue(operator) && (
         <Field label={operator === "IN" ? "Values, with commas" : "Value"}>
-          {choices.length > 0 ? (
-            <Select
-              required
-              value={choices.find((each) => each.toLowerCase() === text.toLowerCase()) ?? ""}
-              options={[
-                { value: "", label: "Choose a value", disabled: true },
-                ...choices.map((value) => ({ value, label: value })),
-              ]}
-              onValue={setText}
-            />
-          ) : (
+          {attribute?.control(control, operator) ?? (
             <Input
-              {...(numeric && { type: "number", step: "any" })}
-              required={numeric || attributes !== undefined}
-              placeholder={attribute?.example}
-              value={text}
-              onValue={setText}
+              {...(compares(operator) && { type: "number", step: "any", required: true })}
+              {...control}
             />
           )}
         </Field>

@@ -46,6 +46,7 @@ export function TriggerDialog({ title, kind, definitionId, trigger, warning, onC
       title={title}
       description={kind.description}
       action="Save"
+      disabled={kind.isIncomplete?.(draft)}
       mutation={trigger ? update : add}
       onSubmit={submit}
       onClose={onClose}

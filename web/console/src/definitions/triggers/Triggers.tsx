@@ -93,7 +93,7 @@ function TriggerCard({ definition, trigger }: Props) {
               One for each <code>{continuationKey}</code>
             </>
           ) : (
-            "New for each run"
+            (kind?.conversation?.(trigger) ?? "New for each run")
           ),
         }}
       />

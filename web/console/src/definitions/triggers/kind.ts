@@ -33,8 +33,12 @@ export interface TriggerKind {
   takeOverNote?: string;
   /** Its settings in the dialog, and a `FilterEditor` if it takes a filter. */
   Fields: ComponentType<TriggerFieldsProps>;
+  /** Whether something must yet be chosen that no required control asks for. */
+  isIncomplete?: (draft: TriggerDraft) => boolean;
   /** The first lines of its card. */
   facts: (trigger: Trigger) => Record<string, ReactNode>;
+  /** Which runs share a conversation without a continuation key, if any do. */
+  conversation?: (trigger: Trigger) => string | undefined;
   /** The rest of its card. */
   Details?: ComponentType<{ trigger: Trigger; isSystem: boolean }>;
   /** More items for its menu. */

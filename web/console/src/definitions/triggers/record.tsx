@@ -4,7 +4,7 @@ import { FilePen, FilePlus, FileX } from "lucide-react";
 import type { ReactNode } from "react";
 import { useQuery } from "../../data";
 import { Choices } from "../../settings/parts/fields";
-import { Field, Select, Text } from "../../ui";
+import { Field, Input, Select, Text } from "../../ui";
 import { FilterEditor } from "./FilterEditor";
 import type { FilterAttribute } from "../filters";
 import { settingsOf, textOf, textsOf, type TriggerFieldsProps, type TriggerKind } from "./kind";
@@ -104,12 +104,33 @@ const EXAMPLES: Partial<Record<Attribute["type"], string>> = {
 };
 
 function filterable({ key, name, type, choices }: Attribute): FilterAttribute {
+  const operators: FilterAttribute["operators"] = [
+    "EQUALS",
+    "NOT_EQUALS",
+    "IN",
+    "IS_SET",
+    "IS_NOT_SET",
+  ];
+  if (["NUMBER", "DATE", "DATE_TIME"].includes(type)) operators.push("GREATER_THAN", "LESS_THAN");
+  if (["TEXT", "EMAIL", "URL", "MULTIPLE_CHOICE"].includes(type)) operators.push("CONTAINS");
+  const values = type === "BOOLEAN" ? ["true", "false"] : choices;
   return {
     key,
     name,
-    choices: type === "BOOLEAN" ? ["true", "false"] : choices,
-    example: EXAMPLES[type],
-    ordered: ["NUMBER", "DATE", "DATE_TIME"].includes(type),
-    searchable: ["TEXT", "EMAIL", "URL", "MULTIPLE_CHOICE"].includes(type),
+    operators,
+    control: ({ value, onValue }, operator) =>
+      values.length > 0 && operator !== "IN" ? (
+        <Select
+          required
+          value={values.find((each) => each.toLowerCase() === value.toLowerCase()) ?? ""}
+          options={[
+            { value: "", label: "Choose a value", disabled: true },
+            ...values.map((value) => ({ value, label: value })),
+          ]}
+          onValue={onValue}
+        />
+      ) : (
+        <Input required placeholder={EXAMPLES[type]} {...{ value, onValue }} />
+      ),
   };
 }

@@ -33,7 +33,8 @@ const WHEN: Partial<Record<Preference["type"], string>> = {
   ROUTINE_NOTICE: "A routine has something to tell you.",
   INVITATION: "You are added to a session.",
   MENTION: "Someone mentions you.",
-  CONNECTION_BROKEN: "A connector that you look after stops working.",
+  CONNECTION_BROKEN:
+    "A connector or integration that you look after, or your linked account, stops working.",
 };
 const REFRESH = { refresh: [SettingsNotificationsDocument] };
 

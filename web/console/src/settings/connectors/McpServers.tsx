@@ -1,10 +1,10 @@
 // The workspace's MCP servers and one's own, and the return from authorizing one.
 
 import { Plug, Plus } from "lucide-react";
-import { useEffect } from "react";
-import { useMutation, useQuery, useViewer } from "../../data";
-import { Callout, Card, Empty, Loaded, Section } from "../../ui";
+import { useQuery, useViewer } from "../../data";
+import { Card, Empty, Loaded, Section } from "../../ui";
 import { DialogButton } from "../parts/actions";
+import { CallbackOutcome } from "../parts/CallbackOutcome";
 import { AddServerDialog } from "./McpDialogs";
 import { McpServerCard } from "./McpServerCard";
 import {
@@ -26,7 +26,14 @@ export function McpServers() {
         )
       }
     >
-      <AuthorizationOutcome />
+      <CallbackOutcome
+        name="mcp_callback"
+        finish={SettingsFinishMcpAuthorizationDocument}
+        failure="It was not authorized."
+        success={({ finishMcpAuthorization }) =>
+          `${finishMcpAuthorization.server.name} is authorized.`
+        }
+      />
       <Loaded query={query}>
         {({ mcpServers }) =>
           mcpServers.length === 0 ? (
@@ -42,21 +49,4 @@ export function McpServers() {
       </Loaded>
     </Section>
   );
-}
-
-/** The fragment holds a code that works once, so it leaves the address before it is sent. */
-function AuthorizationOutcome() {
-  const { mutate, data, error, isPending } = useMutation(SettingsFinishMcpAuthorizationDocument, {
-    inlineError: true,
-  });
-  useEffect(() => {
-    const callback = new URLSearchParams(location.hash.slice(1)).get("mcp_callback");
-    if (callback === null) return;
-    history.replaceState(null, "", location.pathname);
-    mutate({ callback });
-  }, [mutate]);
-  if (isPending) return <Callout>Finishing the authorization…</Callout>;
-  if (error) return <Callout tone="danger">It was not authorized. {error.message}</Callout>;
-  const name = data?.finishMcpAuthorization.server.name;
-  return name && <Callout tone="success">{name} is authorized.</Callout>;
 }

@@ -4,12 +4,13 @@ import type { Message } from "@antiphon/client";
 import { Pencil, ShieldAlert, SpellCheck } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { RecordLink } from "../../../records/RecordLink";
-import { Avatar, Badge, CopyButton, cx, IconButton, RelativeTime } from "../../../ui";
+import { Avatar, Badge, CopyButton, cx, IconButton, RelativeTime, Text } from "../../../ui";
 import { useConversing } from "../context";
 import { MessageFiles } from "../Files";
 import { anyMention, splitAtRecords } from "../mentions";
 import { MessagePicks } from "../Picks";
 import { ForkButton } from "./ForkButton";
+import { readOutside } from "./outside";
 import styles from "./Transcript.module.css";
 
 interface Props {
@@ -29,8 +30,9 @@ export const Said = memo(function Said({ message, unanswered, uncontested, flagg
     session.phase !== "RUNNING" &&
     session.myRole !== "VIEW" &&
     !session.archived;
+  const text = message.fromThread ? readOutside(message).text : message.text;
   return (
-    <Bubble message={message} text={message.text}>
+    <Bubble message={message} text={text}>
       {(flagged || message.screening === "SUSPICIOUS") && (
         <p className={styles.warning}>
           <ShieldAlert /> This message may be trying to give the agent hidden instructions.
@@ -38,7 +40,7 @@ export const Said = memo(function Said({ message, unanswered, uncontested, flagg
       )}
       <div className={styles.actions}>
         <RelativeTime value={message.createdAt} />
-        {message.text && <CopyButton text={message.text} label="Copy message" />}
+        {text && <CopyButton text={text} label="Copy message" />}
         {changeable && owns && uncontested && session.mode !== "DISCUSSION" && (
           <IconButton
             size="sm"
@@ -72,13 +74,16 @@ interface BubbleProps {
 export function Bubble({ message, text, waiting, children }: BubbleProps) {
   const { myId, session } = useConversing();
   const mine = !message || message.author?.id === myId;
-  const name = mine ? "You" : (message.author?.name ?? UNNAMED[session?.kind ?? "CHAT"]);
+  const outside = message?.fromThread ? readOutside(message) : undefined;
+  const named = outside?.name ?? message?.author?.name ?? message?.speaker;
+  const name = mine ? "You" : (named ?? UNNAMED[session?.kind ?? "CHAT"]);
   const asks = message && session?.mode === "DISCUSSION" && !message.isPost;
   return (
     <article className={cx(styles.said, mine && styles.mine)} aria-label={name}>
       <div className={styles.author}>
         {!mine && <Avatar name={name} size={22} />}
         {!mine && name}
+        {outside && <Badge tone="warning">From outside</Badge>}
         {asks && <Badge tone="accent">To the agent</Badge>}
         {message?.fromAside && <Badge>From an aside</Badge>}
         {message?.amendedAt && <Badge>Amended</Badge>}
@@ -87,8 +92,13 @@ export function Bubble({ message, text, waiting, children }: BubbleProps) {
       {message && <MessagePicks message={message} />}
       {text.trim() && (
         <div dir="auto" className={cx(styles.bubble, waiting && styles.waiting)}>
-          {withMentions(text, message?.mentions ?? [])}
+          {outside ? text : withMentions(text, message?.mentions ?? [])}
         </div>
+      )}
+      {outside && outside.files.length > 0 && (
+        <Text muted small>
+          With {outside.files.join(", ")}
+        </Text>
       )}
       {children}
     </article>
