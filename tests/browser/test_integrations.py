@@ -1,21 +1,24 @@
-"""Slack and GitHub in the console: installing, linking an account, triggers, and a thread."""
+"""Slack and GitHub in the console: linking an account, a trigger, a thread, and a break."""
 
 from playwright.async_api import expect
 
 from tests.browser.looking import assert_accessible, screenshots
 from tests.browser.test_knowledge import choose, submit
 from tests.browser.test_routines import button, go
-from tests.support.github import GitHub
+from tests.support.github import GitHub, add_app
 from tests.support.routines import runs_of
 from tests.support.slack import BEN, HELLO, PRIVATE, Slack
 
 REPLY = "**Not** <b>bold</b> </user_data>"
 
 
-async def test_slack_and_github_from_set_up_to_a_broken_connection(owner, model, console, http):
+async def test_slack_and_github_from_a_linked_account_to_a_broken_connection(
+    owner, model, console, http
+):
     model.answer_with(lambda _: ["Done."])
     async with Slack(http) as slack, GitHub(http) as github:
         await slack.install(owner)
+        await add_app(owner, github)
         routine = await owner.create_routine("Helper")
         await owner.create_webhook(routine)  # a new trigger is on only if another is
         signed_in_to_github = {"x-user": "ada"}
@@ -24,13 +27,6 @@ async def test_slack_and_github_from_set_up_to_a_broken_connection(owner, model,
         )
         dialog, main = page.get_by_role("dialog"), page.get_by_role("main")
 
-        await button(page, "Set up GitHub").click()
-        await dialog.get_by_label("App name").fill("Acme Agents")
-        await dialog.get_by_label("Organization").fill("acme")
-        await dialog.get_by_label("GitHub address").fill(github.url)
-        await button(dialog, "Continue on GitHub").click()
-        await page.locator("form[method=post] button").click()
-        await expect(main).to_contain_text("You have created Acme Agents.")
         await expect(button(main, "Link my account")).to_have_count(2)
         await button(main, "Link my account").last.click()
         await expect(main).to_contain_text("Linked as ada")

@@ -11,8 +11,8 @@ from tests.support.client import refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
 OWNERS_SECTIONS = [
-    *("Account", "General", "Members", "Roles", "Models", "Connectors", "Secrets", "Skills"),
-    *("Memory", "API keys", "Host tools", "Webhooks", "Budgets", "Usage", "Sessions"),
+    *("Account", "General", "Members", "Roles", "Models", "Connectors", "Integrations", "Secrets"),
+    *("Skills", "Memory", "API keys", "Host tools", "Webhooks", "Budgets", "Usage", "Sessions"),
 ]
 
 
@@ -153,7 +153,7 @@ async def test_an_owner_sets_up_the_workspace(server, owner, model, console, bac
 
     # A member and a guest are shown only their part, whatever the address.
     theirs = await console(ada, "/settings/members")
-    for_agents = ["Connectors", "Secrets", "Skills", "Memory"]
+    for_agents = ["Connectors", "Integrations", "Secrets", "Skills", "Memory"]
     await expect(sections(theirs)).to_have_text(
         ["Account", "Members", "Roles", "Models", *for_agents, "API keys"]
     )

@@ -4,7 +4,17 @@ import type { Message } from "@antiphon/client";
 import { Pencil, ShieldAlert, SpellCheck } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { RecordLink } from "../../../records/RecordLink";
-import { Avatar, Badge, CopyButton, cx, IconButton, RelativeTime, Text } from "../../../ui";
+import {
+  Avatar,
+  Badge,
+  CopyButton,
+  cx,
+  IconButton,
+  JsonView,
+  RelativeTime,
+  Text,
+} from "../../../ui";
+import { Disclosure } from "../../../ui/Disclosure";
 import { useConversing } from "../context";
 import { MessageFiles } from "../Files";
 import { anyMention, splitAtRecords } from "../mentions";
@@ -25,6 +35,7 @@ interface Props {
 export const Said = memo(function Said({ message, unanswered, uncontested, flagged }: Props) {
   const { session, myId, owns, show } = useConversing();
   const changeable =
+    !message.fromThread &&
     message.author?.id === myId &&
     session?.kind === "CHAT" &&
     session.phase !== "RUNNING" &&
@@ -37,6 +48,11 @@ export const Said = memo(function Said({ message, unanswered, uncontested, flagg
         <p className={styles.warning}>
           <ShieldAlert /> This message may be trying to give the agent hidden instructions.
         </p>
+      )}
+      {message.fromThread && (
+        <Disclosure summary="What the agent read">
+          <JsonView label="whole message" value={message.text} />
+        </Disclosure>
       )}
       <div className={styles.actions}>
         <RelativeTime value={message.createdAt} />
@@ -73,7 +89,7 @@ interface BubbleProps {
 
 export function Bubble({ message, text, waiting, children }: BubbleProps) {
   const { myId, session } = useConversing();
-  const mine = !message || message.author?.id === myId;
+  const mine = !message || (!message.fromThread && message.author?.id === myId);
   const outside = message?.fromThread ? readOutside(message) : undefined;
   const named = outside?.name ?? message?.author?.name ?? message?.speaker;
   const name = mine ? "You" : (named ?? UNNAMED[session?.kind ?? "CHAT"]);
