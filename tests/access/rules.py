@@ -1,4 +1,4 @@
-"""Reads the table in rules.txt and tool_rules.txt."""
+"""Reads the table in rules.txt and the other FILES."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 STRANGERS = ("member", "guest", "outside", "key", "owner", "nobody")
 MANAGERS = ("key", "owner")
 READERS = ("member", *MANAGERS)
-FILES = ("rules.txt", "tool_rules.txt")
+FILES = ("rules.txt", "tool_rules.txt", "integration_rules.txt")
 OK, EMPTY = "ok", "empty"
 OUTCOMES = {
     "ok": OK,

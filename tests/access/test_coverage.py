@@ -15,7 +15,7 @@ from graphql import (
 from tests.access.documents import ROOTS, SCHEMA, call_of, document
 from tests.access.rules import EXCUSED, RULES
 
-TABLE = "tests/access/rules.txt or tool_rules.txt"
+TABLE = "tests/access/*rules.txt"
 
 
 def assert_same(served, stated):

@@ -13,6 +13,7 @@ from tests.access.trial import Trial
 from tests.access.world import build_world
 from tests.support.issuer import LocalIssuer
 from tests.support.receiver import Receiver
+from tests.support.slack import Slack
 
 
 def validate_the_call(schema, tree, **options):
@@ -22,16 +23,16 @@ def validate_the_call(schema, tree, **options):
 
 
 @pytest.fixture
-async def trial(start, model, host, monkeypatch, tmp_path):
+async def trial(start, model, host, http, monkeypatch, tmp_path):
     # These change rows by themselves, and would go on after `Rows.undo` has put them back.
     monkeypatch.setattr(retention, "LOOK_SECONDS", 3600)
     monkeypatch.setattr(housekeeping, "PURGE_SECONDS", 3600)
     monkeypatch.setattr(health, "ROUND_SECONDS", 3600)
-    async with Receiver() as receiver, LocalIssuer() as issuer:
+    async with Receiver() as receiver, LocalIssuer() as issuer, Slack(http) as slack:
         catalog = tmp_path / "mcp.toml"
         catalog.write_text(f'[[http]]\nid = "wiki"\nname = "Wiki"\nurl = "{receiver.url}"')
         server = await start(models={"screening": False}, rate_limit=0, mcp_file=catalog)
-        world = await build_world(server, model, host, receiver, issuer)
+        world = await build_world(server, model, host, receiver, issuer, slack)
         rows = Rows(server)
         await rows.note()
         monkeypatch.setattr("server.documents.validate", validate_the_call)

@@ -8,6 +8,7 @@ from tests.support.mcp import add_server
 from tests.support.model_server import Call
 from tests.support.records import change, create_record, create_type, update_record
 from tests.support.routines import runs_of
+from tests.support.slack import ADA, CLIENT_SECRET, GENERAL, SECRET, TOKEN
 from tests.support.team import id_of
 
 NAME = [{"key": "name", "type": "TEXT"}]
@@ -102,6 +103,17 @@ async def add_connectors(world, holder, server):
     ids["oauth_server"] = made["id"]
     await holder.mutate("authorizeMcpServer", "McpServerIdInput", "__typename", serverId=made["id"])
     world.literals["callback"] = f"{holder.url}/oauth/cimd/callback?code=a&state={STATE}"
+
+
+async def add_installation(world, holder, slack):
+    ids, mark = world.ids, world.mark
+    world.sealed |= {TOKEN, SECRET, CLIENT_SECRET, "sealed-signing"}
+    slack.users[ADA]["real_name"] = mark("account-name", MANAGERS)  # the audit log has it
+    slack.channels[GENERAL]["name"] = mark("channel", MANAGERS)
+    ids["installation"] = (await slack.install(holder))["id"]
+    ids["linked_account"] = (await slack.link(holder, ADA, "id"))["id"]
+    world.literals |= {"bot_token": TOKEN, "slack_url": slack.url}
+    world.literals["linking_callback"] = await slack.approved(holder, ADA)
 
 
 async def add_tool_sessions(world, holder, model):

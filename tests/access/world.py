@@ -44,7 +44,7 @@ async def make(client, field, selection, **input):
     return made.popitem()[1]
 
 
-async def build_world(server, model, host, receiver, issuer):
+async def build_world(server, model, host, receiver, issuer, slack):
     owner = server.owner
     world = World(
         {
@@ -80,6 +80,7 @@ async def build_world(server, model, host, receiver, issuer):
     await _add_runs(world, holder, model)
     await tool_world.add_record_run(world, holder, model)
     await _add_integrations(world, holder, model, host, receiver)
+    await tool_world.add_installation(world, holder, slack)
     await _add_callers_own(world)
     return world
 

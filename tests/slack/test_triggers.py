@@ -18,6 +18,7 @@ from tests.support.slack import (
     OTHER_BOT,
     RANDOM,
     SECRET,
+    TEAM,
     TOKEN,
     envelope,
     signed,
@@ -36,17 +37,6 @@ def on_installation(client, slack, field, selection="__typename"):
     return client.mutate(
         field, "InstallationIdInput", selection, installationId=slack.installation_id
     )
-
-
-async def link(client, slack, user, **options):
-    begun = await on_installation(client, slack, "linkAccount", "authorizationUrl")
-    done = await client.mutate(
-        "finishIntegrationFlow",
-        "FinishIntegrationFlowInput",
-        "installation { myAccount { externalId name } }",
-        callback=slack.sign_in(begun["authorizationUrl"], user, **options),
-    )
-    return done["installation"]["myAccount"]
 
 
 async def test_setting_up_breaking_and_disconnecting(server, owner, slack, settled):
@@ -75,6 +65,9 @@ async def test_setting_up_breaking_and_disconnecting(server, owner, slack, settl
         stale, huge = int(time.time()) - 600, "9" * 400
         for headers in ({}, signed(body, "no"), signed(body, at=stale), signed(body, at=huge)):
             assert (await slack.post(body, headers))[0] == 401
+    for name in signed(event):
+        assert (await slack.post(event, signed(event) | {name: "é"}))[0] == 401
+    await slack.deliver(slack.write(HELLO)[0] | {"team_id": "T2"})  # the same app, elsewhere
     await slack.happen("emoji_changed")
     await slack.happen("message", subtype="message_changed", channel=GENERAL, user=ADA, ts="1.1")
     await slack.happen("message", user=["not", "text"])
@@ -113,7 +106,9 @@ async def test_one_message_fires_each_trigger_once_however_it_comes(owner, slack
     await slack.watch(owner, both, ["message", "mention"], linkThread=False)
     await slack.watch(owner, mentions)
 
-    await slack.deliver(*slack.write(f"{HELLO} 1"), retry=2)  # the first copy never came
+    shared = {"team_id": "T2", "authorizations": [{"team_id": TEAM}]}  # a channel of two teams
+    copies = [each | shared for each in slack.write(f"{HELLO} 1")]
+    await slack.deliver(*copies, retry=2)  # the first copy never came
     twice = slack.write(f"{HELLO} 2")
     await slack.deliver(*twice[::-1])
     await slack.deliver(*twice, retry=1)
@@ -128,12 +123,13 @@ async def test_one_message_fires_each_trigger_once_however_it_comes(owner, slack
     assert slack.calls.count("chat.postMessage") == 4  # only one of the two links its thread
 
 
-async def test_events_channels_senders_and_history(server, owner, slack, settled):
+async def test_events_channels_senders_and_history(server, owner, slack, settled, monkeypatch):
+    monkeypatch.setattr("integrations.slack.installing.JOIN_ATTEMPTS", 1)
     await slack.install(owner)
     places = await owner.query(PLACES, id=slack.installation_id)
     assert [each["name"] for each in places] == ["general", "random", "plans"]
-    assert (await refused(link(owner, slack, ADA, team="T2"))).code == "INVALID_STATE"
-    assert await link(owner, slack, ADA) == {"externalId": ADA, "name": "Ada"}
+    assert (await refused(slack.link(owner, ADA, team="T2"))).code == "INVALID_STATE"
+    assert await slack.link(owner, ADA) == {"externalId": ADA, "name": "Ada"}
 
     mine, direct, others, chosen = [await owner.create_routine() for _ in range(4)]
     await slack.watch(owner, mine, sender="ME")
@@ -144,6 +140,10 @@ async def test_events_channels_senders_and_history(server, owner, slack, settled
     await slack.watch(owner, chosen, ["message"], places=[RANDOM, HIDDEN])
     await slack.until(lambda: slack.channels[RANDOM]["is_member"])
     await eventually(lambda: server.sql("SELECT FROM notifications WHERE body LIKE '%/invite%'"))
+    slack.faults["conversations.info"] = [503] * 9
+    await slack.watch(owner, chosen, ["member_left"], places=[GENERAL])
+    await settled("SELECT true FROM notifications WHERE body LIKE '%HTTP 503%'")
+    slack.faults.clear()
     grants = (await read_routine(owner, mine, "toolGroups"))["toolGroups"]
     assert sorted(grants) == [f"slack.{kind}:{slack.installation_id}" for kind in ("read", "write")]
 

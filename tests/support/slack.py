@@ -129,9 +129,22 @@ class Slack:
         )
         return made["trigger"]["id"]
 
-    def sign_in(self, address, user, team=TEAM):
-        """Where the browser is sent back to."""
-        url = URL(address)
+    async def link(self, client, user, selection="externalId name", **options):
+        done = await client.mutate(
+            "finishIntegrationFlow",
+            "FinishIntegrationFlowInput",
+            f"installation {{ myAccount {{ {selection} }} }}",
+            callback=await self.approved(client, user, **options),
+        )
+        return done["installation"]["myAccount"]
+
+    async def approved(self, client, user, team=TEAM):
+        """Where the browser of someone who signs in is sent back to."""
+        ours = {"installationId": self.installation_id}
+        begun = await client.mutate(
+            "linkAccount", "InstallationIdInput", "authorizationUrl", **ours
+        )
+        url = URL(begun["authorizationUrl"])
         assert str(url.with_query(None)) == f"{self.url}/openid/connect/authorize"
         assert url.query["client_id"] == CLIENT_ID and "openid" in url.query["scope"].split()
         self.codes[code := secrets.token_hex(8)] = (user, team, url.query["redirect_uri"])
