@@ -36,7 +36,7 @@ class Cause:
     """A run, as what led to another."""
 
     run_id: str
-    definition_id: str
+    definition_id: str | None  # None if the run only may have led to it
     depth: int
 
     @staticmethod

@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from integrations.common.base import Integration, integrations_of
+from integrations.common.bodies import read_body
 from integrations.common.intake import Intake
 from server.errors import format_error
 from services.context import Context
@@ -30,7 +31,9 @@ def _routes_of(integration: Integration) -> list[Route]:
 
     async def events(request: Request) -> Response:
         try:
-            body = await _read(request, integration.max_body_bytes)
+            most = integration.max_body_bytes
+            if (body := await read_body(request.stream(), most)) is None:
+                raise Refusal(Code.LIMIT_EXCEEDED, f"An event can hold at most {most // 2**20} MB.")
             return JSONResponse(await intake.receive(request.headers, body))
         except ClientDisconnect:
             return Response(status_code=400)
@@ -50,12 +53,3 @@ def _routes_of(integration: Integration) -> list[Route]:
         Route(f"{integration.path}/callback", callback),
         *integration.routes(),
     ]
-
-
-async def _read(request: Request, most: int) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > most:
-            raise Refusal(Code.LIMIT_EXCEEDED, f"An event can hold at most {most // 2**20} MB.")
-    return bytes(body)

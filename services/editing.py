@@ -44,7 +44,9 @@ _from_there = (
 _MESSAGE = Statement(
     visible_messages().where(_row.id == ONE_ID, _row.removed_at.is_(None)), as_row(Message)
 )
-_is_anothers = (_row.role == MessageRole.USER) & _row.author_id.is_distinct_from(CALLER)
+_is_anothers = (_row.role == MessageRole.USER) & (
+    _row.author_id.is_distinct_from(CALLER) | _row.link_id.is_not(None)
+)
 _FOLLOWING = Statement(
     select(
         func.bool_or(_is_anothers).label("others"),
@@ -196,7 +198,8 @@ async def _lock(
     message = await tx.first(_MESSAGE, wanted=message_id, **caller.scope) if state else None
     if state is None or message is None:
         raise not_found("message")
-    if message.author_id != caller.chatting().id or message.role != MessageRole.USER:
+    is_theirs = message.author_id == caller.chatting().id and not message.link_id
+    if not is_theirs or message.role != MessageRole.USER:
         raise Refusal(Code.FORBIDDEN, "Only a message that you wrote can be rewritten.")
     require_writable(state.session)
     if state.session.kind != SessionKind.CHAT:

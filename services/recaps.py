@@ -47,7 +47,7 @@ _call = func.concat(func.left(tool_calls.c.name, 64), " ", tool_calls.c.state)
 _calls = select(func.array_agg(aggregate_order_by(_call, tool_calls.c.id))).where(
     tool_calls.c.session_id == _row.session_id, tool_calls.c.message_id == _row.id
 )
-_author = select(members.c.name).where(members.c.id == _row.author_id)
+_author = select(members.c.name).where(members.c.id == _row.author_id, _row.link_id.is_(None))
 _LATEST = Statement(
     select(
         _row.position,

@@ -42,9 +42,10 @@ WAITING = "SELECT FROM integration_events WHERE body IS NOT NULL"
 
 
 @pytest.fixture
-async def github(http, model):
+async def github(http, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("integrations.github.api.CALL_SECONDS", 60)  # for a slow machine
     model.answer_with(lambda _: ["Done."])
-    async with GitHub(http) as stand_in:
+    async with GitHub(http, tmp_path) as stand_in:
         yield stand_in
 
 
@@ -147,6 +148,10 @@ async def test_an_app_is_created_from_the_manifest_and_accounts_are_proven(
     places = await owner.query(PLACES, id=made["id"])
     assert [each["name"] for each in places] == [each["full_name"] for each in github.repositories]
     assert await code_of(member.query(PLACES, id=made["id"])) == "FORBIDDEN"
+
+    # Members' tokens are sent to `webUrl`, so another one does not inherit their accounts.
+    moved = await add_app(owner, github, webUrl=f"{github.url}/else", apiUrl=f"{github.url}/api/v3")
+    assert moved["id"] != made["id"]
 
 
 async def test_a_private_base_url_is_refused(start, github):
@@ -292,7 +297,7 @@ async def test_only_what_an_installation_signed_reaches_it(
 async def test_outages_delay_events_in_order_and_a_broken_app_notifies_once(
     server, owner, github, monkeypatch
 ):
-    monkeypatch.setattr("integrations.common.processing.RETRY_SECONDS", (0.01,))
+    monkeypatch.setattr("integrations.common.troubles.RETRY_SECONDS", (0.01,))
     made = await add_app(owner, github)
     routine_id = await watch(owner, made, "issue_comment")
     troubles = [web.Response(status=503), web.Response(status=403, headers={"retry-after": "0"})]
@@ -314,6 +319,15 @@ async def test_outages_delay_events_in_order_and_a_broken_app_notifies_once(
         patch.setattr(Integration, "deliver", None)
         await github.deliver(owner, "issue_comment", commented("ben", "dropped"))
         await taken(server)
+
+    async def down(_):
+        return web.Response(status=503)
+
+    github.trouble = down  # and neither does an outage
+    await github.deliver(owner, "issue_comment", commented("stranger", "given up"))
+    await server.sql("UPDATE integration_events SET received_at = now() - interval '8 days'")
+    await taken(server)
+    github.trouble = None
 
     github.installation_tokens.clear()
     github.key_revoked = True

@@ -1,5 +1,7 @@
+# ruff: noqa: F811 (a fixture is imported)
 import asyncio
 import subprocess
+from datetime import timedelta
 
 import pytest
 from aiohttp import web
@@ -11,19 +13,16 @@ from integrations.github.installing import api_url_of
 from models.people import Role
 from tests.support.activity import workspace_key
 from tests.support.client import eventually, refused
-from tests.support.github import USERS, GitHub, act_on, add_app, link, watch
+from tests.support.github import REPOSITORY, USERS, GitHub, act_on, add_app, commented, link, watch
 from tests.support.inbox import jobs_done, notices
-from tests.support.model_server import Gate
-from tests.support.routines import read_routine
-from tests.support.secrets import set_variable
+from tests.support.model_server import Call, Gate
+from tests.support.routines import read_routine, runs_of
+from tests.support.secrets import consent, set_variable
 from tests.support.team import id_of
+from tests.test_github import github, taken  # noqa: F401
 from tests.test_sandbox import Chat, isolation  # noqa: F401
 
-
-@pytest.fixture
-async def github(http, tmp_path):
-    async with GitHub(http, tmp_path) as stand_in:
-        yield stand_in
+SHOW_TOKEN = "echo ${GH_ENTERPRISE_TOKEN:0:3}$GIT_CONFIG_VALUE_2"
 
 
 @pytest.fixture
@@ -42,10 +41,7 @@ async def test_git_acts_as_the_person_and_only_on_that_host(start, github, git, 
     made = await add_app(owner, github)
     (grant,) = made["grants"]
     await link(owner, github, made, "ada")
-    assert (await refused(owner.create_agent(toolGroups=[grant]))).code == "GRANT_SCOPE_MISSING"
     key = await workspace_key(server)
-    error = await refused(key.create_agent(toolGroups=[grant, "sandbox"]))
-    assert error.code == "GRANT_NEEDS_PERSON"
     by_key, routine_id = await watch(key, made, "push"), await watch(owner, made, "push")
     assert await read_routine(owner, by_key, "toolGroups") == {"toolGroups": []}
     assert await read_routine(owner, routine_id, "toolGroups") == {"toolGroups": [grant, "sandbox"]}
@@ -58,7 +54,7 @@ async def test_git_acts_as_the_person_and_only_on_that_host(start, github, git, 
     assert unlinked["exitCode"] and "has not linked" in unlinked["output"] and not github.git_users
     assert "git and gh are signed out" in str(model.requests[-1].body)
 
-    github.user_seconds = 60  # so that it is due for renewal
+    github.user_seconds = 300  # so that it is due for renewal
     await link(member, github, made, "ben")
     github.user_seconds = 28_800
     async with GitHub(http) as elsewhere:
@@ -75,6 +71,20 @@ async def test_git_acts_as_the_person_and_only_on_that_host(start, github, git, 
     assert pushed["output"].endswith(f"<{github.url.removeprefix('http://')} [REDACTED] >\n")
     assert "ghu_" not in pushed["output"] and "credentials" not in pushed["output"]
 
+    # Ben can edit this agent, so it has Ada's account only with her consent, and among no others.
+    hers = Chat(owner, model, chat.agent_id, None)
+    hers.id = await owner.create_session(agentId=chat.agent_id, approvalMode="AUTO")
+    assert (await hers.run(SHOW_TOKEN))["output"] == "\n"
+    assert "signed out. The person" in str(model.requests[-1].body)
+    await consent(owner, chat.agent_id)
+    assert (await hers.run(SHOW_TOKEN))["output"] == "ghuada\n"
+    await server.sql("UPDATE sessions SET has_others_words = true WHERE id = $1", hers.id)
+    model.script(Call("run_command", {"command": SHOW_TOKEN}), "Done.")
+    await owner.ask("Go", sessionId=hers.id)
+    await owner.decide(*await owner.approvals(hers.id))
+    await eventually(lambda: server.sql("SELECT 1 FROM sessions HAVING every(phase = 'IDLE')"))
+    assert (await owner.calls(hers.id))[-1]["result"]["output"] == "\n"
+
     github.user_tokens["a-token-of-my-own"] = "stranger", float("inf")
     await set_variable(member, chat.agent_id, "GH_TOKEN", "a-token-of-my-own")
     assert (await chat.run(f"git ls-remote {url}"))["exitCode"] == 0
@@ -83,6 +93,48 @@ async def test_git_acts_as_the_person_and_only_on_that_host(start, github, git, 
     assert (await chat.run("echo $GH_HOST$GH_ENTERPRISE_TOKEN"))["output"] == "\n"
     await act_on(owner, "deleteInstallation", made, "deletedId")
     assert await read_routine(owner, routine_id, "toolGroups") == {"toolGroups": ["sandbox"]}
+
+
+@pytest.mark.usefixtures("isolation")
+async def test_runs_that_may_be_firing_each_other_stop(start, github, model, monkeypatch):
+    monkeypatch.setattr("services.runs.queueing.MAX_DEPTH", 1)
+    monkeypatch.setattr("integrations.github.echoes.ECHO", timedelta(minutes=10))
+    server = await start(sandbox=True, sandbox_network=True)
+    owner = server.owner
+    made = await add_app(owner, github)
+    await link(owner, github, made, "ada")
+    routine_id = await watch(owner, made, "code", "conversation", "ci", sender="ANYONE")
+
+    async def fired(kind, login, payload, *steps):
+        model.script(*steps)
+        await github.deliver(owner, kind, payload | {"sender": USERS[login]})
+        await taken(server)
+        return await owner.run((await runs_of(owner, routine_id))[-1]["id"])
+
+    async def status(*arguments):
+        return (await fired(*arguments))["status"]
+
+    command = Call("run_command", {"command": SHOW_TOKEN})
+    first = await fired("issue_comment", "ada", commented("ada", "1"), command, "Pushed.")
+    (call,) = await owner.calls(first["session"]["id"])
+    assert call["result"]["output"] == "ghuada\n"  # it is the author's own routine
+    review = commented("ada", "2")
+    assert await status("pull_request_review", "ada", review, command, "Again.") == "COMPLETED"
+    push = {"repository": REPOSITORY, "ref": "refs/heads/main"}
+    assert await status("push", "ada", push) == "SKIPPED"
+    assert await status("issue_comment", "other[bot]", commented("other[bot]", "3")) == "SKIPPED"
+    assert await status("push", "ben", push) == "COMPLETED"
+    by_hand = commented("ada", "4", performed_via_github_app=None)
+    assert await status("issue_comment", "ada", by_hand) == "COMPLETED"
+
+    # An hour on, a push is her own, but checks that began back then are still the run's doing.
+    ((then,),) = await server.sql("SELECT max(ended_at) - interval '1 hour' FROM tool_calls")
+    earlier = "SET started_at = started_at - $1::interval, ended_at = ended_at - $1::interval"
+    for table in ("tool_calls", "runs"):
+        await server.sql(f"UPDATE {table} {earlier}", timedelta(hours=1))
+    checks = {"workflow_run": {"created_at": then.isoformat()}}
+    assert await status("workflow_run", "ada", checks) == "SKIPPED"
+    assert await status("push", "ada", push | {"after": "abc"}) == "COMPLETED"
 
 
 async def test_tokens_are_renewed_once_and_a_lapse_notifies_once(start, github, redis):
@@ -100,7 +152,7 @@ async def test_tokens_are_renewed_once_and_a_lapse_notifies_once(start, github, 
     async def slow(_):
         await gate.hold()
 
-    github.user_seconds = 60
+    github.user_seconds = 300
     await link(owner, github, made, "ada")
     github.trouble = down
     assert await token() in github.user_tokens
@@ -113,7 +165,7 @@ async def test_tokens_are_renewed_once_and_a_lapse_notifies_once(start, github, 
     gate.open()
     assert set(await others) == set(github.user_tokens) and github.calls["exchange"] == 1
 
-    github.user_seconds = 60
+    github.user_seconds = 300
     await link(owner, github, made, "ada")
     github.forget("ada")
     for server in servers:
@@ -128,12 +180,17 @@ async def test_tokens_are_renewed_once_and_a_lapse_notifies_once(start, github, 
     await eventually(lambda: servers[0].sql("SELECT 1 FROM linked_accounts WHERE problem > ''"))
 
 
-async def test_without_the_network_the_grant_says_so(start, github):
-    owner = (await start(sandbox=True)).owner
+async def test_the_grant_needs_the_network_the_sandbox_and_a_person(start, github):
+    server = await start(sandbox=True)
+    owner, key = server.owner, await workspace_key(server)
     made = await add_app(owner, github)
     groups = await owner.query("{ toolCatalog { name problem } }")
     (problem,) = [each["problem"] for each in groups if each["name"] in made["grants"]]
     assert "ANTIPHON_SANDBOX_NETWORK" in problem
+    error = await refused(owner.create_agent(toolGroups=made["grants"]))
+    assert (error.code, error.field) == ("GRANT_SCOPE_MISSING", "toolGroups")
+    error = await refused(key.create_agent(toolGroups=[*made["grants"], "sandbox"]))
+    assert (error.code, error.field) == ("GRANT_NEEDS_PERSON", "toolGroups")
 
 
 @pytest.mark.parametrize(

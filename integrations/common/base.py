@@ -124,7 +124,7 @@ class Integration(Toolkit, ABC):
         for armed in wanting:
             continues = event.thread and Watch.of(armed.trigger).continue_conversation
             thread = f"{installation.id}:{event.thread}" if continues else None
-            results += await fire(tx, armed, [Firing(input, event.key, thread)])
+            results += await fire(tx, armed, [Firing(input, event.key, thread, event.cause)])
         return results
 
     @abstractmethod

@@ -3,9 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from typing import Any
 
 import msgspec
+
+from models.runs import Cause
 
 MAX_TEXT_BYTES = 40_000
 MAX_FILES = 20
@@ -61,6 +64,8 @@ class Event:
     history: Sequence[Said] | None = None  # the oldest first; None if it could not be had
     payload: Mapping[str, Any] = field(default_factory=dict)  # the original, whole
     own: bool = False  # this app did it, so it fires nothing
+    received_at: datetime | None = None
+    cause: Cause | None = None
 
 
 def run_input(

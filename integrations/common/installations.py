@@ -60,12 +60,13 @@ async def base_url(ctx: Context, field: str, text: str) -> str:
 
 
 async def install(ctx: Context, caller: Caller, service: TriggerType, app: App) -> Installation:
-    """The workspace's installation with the same `route` and `api_url` is renewed instead."""
+    """The workspace's installation with the same `route` and addresses is renewed instead."""
     caller.require(Permission.MANAGE_CONNECTORS)
     values: dict[str, Any] = asdict(app) | {"credentials": await sealed(ctx, app.credentials)}
     async with restocking(ctx.db, caller.workspace_id) as tx:
         others = await installations_of(tx, caller.workspace_id, service)
-        if same := [i for i in others if (i.route, i.api_url) == (app.route, app.api_url)]:
+        which = app.route, app.web_url, app.api_url  # members' tokens are sent to both
+        if same := [i for i in others if (i.route, i.web_url, i.api_url) == which]:
             renewed = values | _WORKING | {"revision": same[0].revision + 1}
             return await _change(tx, caller, same[0], "renewed", renewed)
         if len(others) >= MAX_INSTALLATIONS:

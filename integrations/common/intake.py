@@ -23,7 +23,8 @@ from infra.jobs import Job, enqueue
 from infra.text import storable
 from integrations.common.access import opened
 from integrations.common.base import Arrival, Headers, Integration
-from integrations.common.processing import LOCK_QUEUE, TakeEvents, off_the_loop
+from integrations.common.bodies import off_the_loop
+from integrations.common.processing import LOCK_QUEUE, TakeEvents
 from models.integrations import Installation, InstallationStatus, installations, stored_events
 from services.access import ONE_ID, WORKSPACE
 from services.errors import Code, Refusal

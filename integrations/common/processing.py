@@ -5,11 +5,12 @@ the dropping of its body. So two jobs, even at once, keep the order and double n
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import structlog
@@ -20,9 +21,10 @@ from infra.jobs import Handler, Job, enqueue
 from infra.text import parse_storable_json
 from integrations.common.access import ONE_INSTALLATION, account_of, installation_of
 from integrations.common.base import Integration, integration_of
+from integrations.common.bodies import off_the_loop
 from integrations.common.events import Event
 from integrations.common.installations import mark_broken, noticing, triggers_watching
-from integrations.common.troubles import Broken, Outage
+from integrations.common.troubles import GIVE_UP_AFTER, Broken, Outage, pause_after
 from integrations.common.watching import Watch, Who
 from models.base import now
 from models.integrations import (
@@ -38,17 +40,13 @@ from services.access import ONE_ID, WORKSPACE
 from services.context import Context
 from services.firing import lock_trigger
 
-T = TypeVar("T")
 log = structlog.get_logger()
 
 KEEP_EVENTS = timedelta(days=7)
 PRUNE_SECONDS = 600
 LINGER_SECONDS = 0.05  # for the next event of a burst, which then needs no job of its own
-RETRY_SECONDS = (1, 2, 5, 15, 30, 60)
-MAX_WAIT_SECONDS = 3600
 MAX_FAULTS = 3  # of our own, after which an event is dropped so that the rest can go on
 EVENTS_AT_ONCE = 10
-_LARGE_BYTES = 200_000
 # A commit that Postgres loses leaves its event waiting, and any later commit flushes this one too.
 _UNFLUSHED = "SET LOCAL synchronous_commit = off"
 
@@ -102,12 +100,6 @@ async def prune(ctx: Context) -> None:
     await ctx.db.run(delete(flows).where(flows.c.expires_at < now()))
 
 
-async def off_the_loop(body: bytes, work: Callable[..., T], *arguments: Any) -> T:
-    """Pure work on a body: in a thread if that is large."""
-    large = len(body) > _LARGE_BYTES
-    return await asyncio.to_thread(work, *arguments) if large else work(*arguments)
-
-
 async def take_events(ctx: Context, job: TakeEvents) -> None:
     outages, wanted = job.outages, job.installation_id
     while installation := await installation_of(ctx.db, wanted):
@@ -120,9 +112,8 @@ async def take_events(ctx: Context, job: TakeEvents) -> None:
                 await _take(ctx, installation, stored, watching)
                 outages = 0
         except Outage as outage:
-            seconds = outage.seconds or RETRY_SECONDS[min(outages, len(RETRY_SECONDS) - 1)]
             log.warning("events are held up", installation_id=wanted, reason=str(outage))
-            delay = timedelta(seconds=min(seconds, MAX_WAIT_SECONDS))
+            delay = pause_after(outage, outages + 1)
             async with ctx.db.transaction() as tx:
                 await enqueue(tx, [Job(TakeEvents(wanted, outages + 1), delay)])
             return
@@ -146,8 +137,12 @@ async def _take(
             integration = integration_of(ctx, installation.service)
             if await _delivered(integration, installation, stored, watching):
                 return
-    except (Outage, DatabaseUnavailable):
+    except DatabaseUnavailable:
         raise
+    except Outage:
+        if now() - stored.received_at < GIVE_UP_AFTER:
+            raise
+        log.warning("an event was given up on", installation_id=installation.id, kind=stored.kind)
     except Broken as broken:
         await mark_broken(ctx, installation, str(broken))
     except Exception:
@@ -171,6 +166,7 @@ async def _delivered(
         return False
     if (event := await integration.read(installation, stored.kind, payload)) is None:
         return False
+    event = replace(event, received_at=stored.received_at)
     if wanting := await _wanting(integration, installation, event, watching):
         with suppress(Outage, Broken):
             async with noticing(ctx, installation):

@@ -2,8 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from services.errors import Code, Refusal
+
+RETRY_SECONDS = (1, 2, 5, 15, 30, 60)
+MAX_WAIT_SECONDS = 3600
+GIVE_UP_AFTER = timedelta(days=7)
 
 
 class Outage(Exception):
@@ -16,6 +21,12 @@ class Outage(Exception):
 
 class Broken(Exception):
     """The credentials are refused, which only a person can mend."""
+
+
+def pause_after(trouble: Exception, attempts: int) -> timedelta:
+    said = trouble.seconds if isinstance(trouble, Outage) else None
+    seconds = said or RETRY_SECONDS[min(attempts, len(RETRY_SECONDS)) - 1]
+    return timedelta(seconds=min(seconds, MAX_WAIT_SECONDS))
 
 
 @contextmanager

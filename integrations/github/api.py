@@ -1,7 +1,6 @@
 """Calls GitHub: as the app, as one of its installations there, or with a member's token."""
 
 import asyncio
-import math
 import re
 import time
 from collections.abc import Mapping
@@ -17,7 +16,7 @@ from yarl import URL
 
 from infra.text import parse_storable_json
 from integrations.common.access import opened
-from integrations.common.processing import off_the_loop
+from integrations.common.bodies import off_the_loop, read_body
 from integrations.common.troubles import Broken, Outage
 from integrations.github.reading import text_at
 from models.integrations import Installation
@@ -27,9 +26,12 @@ from services.outgoing import why_unreachable
 CALL_SECONDS = 10
 MAX_ANSWER_BYTES = 8 * 2**20
 PAGE_SIZE = 100
-_SPARE_SECONDS = 300  # of an installation token's hour
+_SPARE_SECONDS = 300  # of a token's life
+_APP, _APP_SECONDS = "app", 540
 _HEADERS = {"accept": "application/vnd.github+json", "content-type": "application/json"}
 _LAST_PAGE = re.compile(r'[?&]page=(\d{1,9})[^>]*>; rel="last"')
+
+_Key = tuple[str, int, str]  # an installation, its revision, and an account or _APP
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -48,21 +50,19 @@ async def call(
     ctx: Context, method: str, url: str, headers: Mapping[str, str], json: Any = None
 ) -> Answer:
     """Raises Outage for all that is worth trying again."""
-    body, data = None if json is None else msgspec.json.encode(json), bytearray()
+    body = None if json is None else msgspec.json.encode(json)
     try:
         async with (
             asyncio.timeout(CALL_SECONDS),
             await ctx.outbound.request(method, URL(url), body, {**_HEADERS, **headers}) as response,
         ):
-            async for piece in response.content.iter_any():
-                data += piece
-                if len(data) > MAX_ANSWER_BYTES:
-                    raise Outage("GitHub's answer is too large.")
+            if (data := await read_body(response.content.iter_any(), MAX_ANSWER_BYTES)) is None:
+                raise Outage("GitHub's answer is too large.")
     except (aiohttp.ClientError, OSError) as error:
         raise Outage(f"GitHub cannot be reached: {why_unreachable(error)}.") from None
     status, parsed = response.status, None
     with suppress(ValueError):
-        parsed = await off_the_loop(bytes(data), parse_storable_json, data.decode())
+        parsed = await off_the_loop(data, parse_storable_json, data.decode())
     if status >= 500:
         raise Outage(f"GitHub answered with status {status}.")
     if status == 429 or (status == 403 and _is_limited(response.headers, parsed)):
@@ -89,20 +89,23 @@ def _wait(headers: Mapping[str, str]) -> float:
 async def app_token(app_id: str, private_key: str) -> str:
     """Dated back for clocks that differ. Loading the key is slow, hence the thread."""
     seconds = int(time.time())
-    claims = {"iss": app_id, "iat": seconds - 60, "exp": seconds + 540}
+    claims = {"iss": app_id, "iat": seconds - 60, "exp": seconds + _APP_SECONDS}
     return await asyncio.to_thread(jwt.encode, claims, private_key, "RS256")
 
 
 class Api:
-    """It remembers installation tokens. An `account` is GitHub's id for an installation there."""
+    """It remembers its tokens. An `account` is GitHub's id for an installation there."""
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._tokens: dict[tuple[str, int, str], tuple[str, float]] = {}
+        self._tokens: dict[_Key, tuple[str, float]] = {}
 
     async def as_app(self, installation: Installation, method: str, path: str) -> Answer:
-        key = (await opened(self._ctx, installation.credentials))["private_key"]
-        token = await app_token(installation.route, key)
+        key = installation.id, installation.revision, _APP
+        if not (token := self._remembered(key)):
+            pem = (await opened(self._ctx, installation.credentials))["private_key"]
+            until = time.time() + _APP_SECONDS
+            self._remember(key, token := await app_token(installation.route, pem), until)
         answer = await call(self._ctx, method, installation.api_url + path, bearer(token))
         if answer.status == 401:
             raise Broken("GitHub refuses the app's private key. Enter its credentials again.")
@@ -123,14 +126,22 @@ class Api:
                 return answer
         raise Outage("GitHub refuses the tokens that it has just issued.")
 
-    async def _token(self, installation: Installation, key: tuple[str, int, str]) -> str | None:
-        token, until = self._tokens.get(key, ("", -math.inf))
-        if time.time() < until or not key[2].isdecimal():
+    async def _token(self, installation: Installation, key: _Key) -> str | None:
+        if not key[2].isdecimal():
+            return None
+        if token := self._remembered(key):
             return token
         path = f"/app/installations/{key[2]}/access_tokens"
         answer = await self.as_app(installation, "POST", path)
         if token := text_at(answer.json, "token"):
             until = datetime.fromisoformat(text_at(answer.json, "expires_at")).timestamp()
-            self._tokens = {k: v for k, v in self._tokens.items() if v[1] > time.time()}
-            self._tokens[key] = token, until - _SPARE_SECONDS
+            self._remember(key, token, until)
         return token
+
+    def _remembered(self, key: _Key) -> str | None:
+        token, until = self._tokens.get(key, (None, 0))
+        return token if time.time() < until else None
+
+    def _remember(self, key: _Key, token: str, until: float) -> None:
+        self._tokens = {k: v for k, v in self._tokens.items() if v[1] > time.time()}
+        self._tokens[key] = token, until - _SPARE_SECONDS

@@ -7,13 +7,20 @@ from yarl import URL
 from engine.tools.base import Plain
 from infra.settings import Settings
 from integrations.github.installing import is_hosted
+from integrations.github.tokens import NoToken
 from models.integrations import Installation, LinkedAccount
+from services.permissions import Permission
+from services.secrets.reach import reaches_own
 from services.tools.descriptors import Grantable, Group
 from services.tools.grants import Scene
 
 KIND = "github"
 _NO_NETWORK = "The sandbox has no network. The operator can set ANTIPHON_SANDBOX_NETWORK."
 _NO_SANDBOX = "The sandbox is switched off on this server."
+_WITHHELD = (
+    "The person's GitHub account needs their consent to this agent's or routine's use of their "
+    "secrets, and a session that holds nobody else's words."
+)
 
 
 def grant_of(installation_id: str) -> str:
@@ -30,7 +37,7 @@ def grantable(settings: Settings, installation: Installation) -> Grantable:
     return Grantable(
         grant_of(installation.id),
         f"Signs the sandbox's git and gh in to {URL(installation.web_url).host}, as the person "
-        "for whom the agent acts.",
+        "for whom the agent acts, if they consent.",
         title=installation.name,
         problem=installation.problem or sandbox_problem(settings),
         beside=Group.SANDBOX,
@@ -44,6 +51,15 @@ def installation_held(scene: Scene) -> str | None:
     held = [each.name for each in scene.held if not each.problem]
     ours = [name.partition(":")[2] for name in held if name.startswith(f"{KIND}:")]
     return ours[0] if ours and Group.SANDBOX in held else None
+
+
+def whose_account(scene: Scene) -> str:
+    """Whoever steers a command can read its token, so that is kept like a personal secret."""
+    if scene.member is None:
+        raise NoToken("This acts for no person.")
+    if not reaches_own(scene, Permission.ADD_CONNECTORS):
+        raise NoToken(_WITHHELD)
+    return scene.member.id
 
 
 def signed_in(web_url: str, token: str, account: LinkedAccount | None) -> dict[str, str]:

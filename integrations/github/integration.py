@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -16,7 +17,7 @@ from integrations.common.access import account_of, installation_of, installation
 from integrations.common.base import Arrival, Headers, Integration, Proof
 from integrations.common.events import INPUT, Event, Place
 from integrations.common.troubles import Broken
-from integrations.github import granting, installing, reading, tokens
+from integrations.github import echoes, granting, installing, reading, tokens
 from integrations.github.api import Api
 from integrations.github.kinds import EVENT_NAMES, KINDS, REVOCATION
 from integrations.github.lookups import Lookups
@@ -87,6 +88,8 @@ class GitHub(Integration):
         if REVOCATION in event.names and event.action == "revoked" and event.sender:
             theirs = linked_accounts.c.external_id == event.sender.id
             await tokens.break_accounts(tx, installation, theirs)
+        elif wanting and not granting.sandbox_problem(self.ctx.settings):
+            event = replace(event, cause=await echoes.cause_of(tx, installation, event))
         await self.fire(tx, installation, event, wanting)
 
     def is_bulk(self, key: str) -> bool:
@@ -132,8 +135,8 @@ class GitHub(Integration):
     async def brief(self, scene: Scene) -> str:
         if (installation_id := granting.installation_held(scene)) is None:
             return ""
-        member_id = scene.caller.member_id or ""
         try:
+            member_id = granting.whose_account(scene)
             tokens.usable(await account_of(self.ctx.db, installation_id, member_id))
         except tokens.NoToken as reason:
             return (
@@ -149,12 +152,14 @@ class GitHub(Integration):
         installation = await installation_of(self.ctx.db, held) if held else None
         if installation is None or installation.problem:
             return {}
-        member_id = invocation.scene.caller.member_id or ""
-        if own := (await self._secrets.environment(invocation)).get("GH_TOKEN"):
-            account = await account_of(self.ctx.db, installation.id, member_id)
-            return granting.signed_in(installation.web_url, own, account)
+        token, account = (await self._secrets.environment(invocation)).get("GH_TOKEN"), None
         try:
-            account, token = await tokens.token_of(self.ctx, installation, member_id)
+            member_id = granting.whose_account(invocation.scene)
+            if token:
+                account = await account_of(self.ctx.db, installation.id, member_id)
+            else:
+                account, token = await tokens.token_of(self.ctx, installation, member_id)
         except tokens.NoToken as reason:  # the command may have nothing to do with GitHub
-            return granting.signed_out(installation.web_url, str(reason))
+            if not token:
+                return granting.signed_out(installation.web_url, str(reason))
         return granting.signed_in(installation.web_url, token, account)

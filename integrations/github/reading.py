@@ -13,6 +13,8 @@ from services.filters import value_at
 
 THREADS = ("issue", "pull_request", "discussion")  # which share a repository's numbers
 MAX_COMMITS = 20
+_VIA = "performed_via_github_app"  # it stays on a post, whoever later labels or closes that
+_NEW = ("created", "opened")
 _ATTACHED = re.compile(r"https?://[\w.:-]{1,200}/user-attachments/[\w./%-]{1,500}")
 _BULK = re.compile(
     r"(?!html_url$).*url|_links|reactions|gravatar_id|site_admin|permissions|events"
@@ -67,9 +69,7 @@ def read_event(kind: str, payload: dict[str, Any], app: Mapping[str, Any]) -> Ev
     if kind == "pull_request" and action == "closed" and value_at(subject, "merged") is True:
         names.append("pull_request.merged")
     number, text = _number(subject, payload), _text(kind, action, subject, payload)
-    # It stays on what the app wrote, whoever later labels or closes that.
-    is_new = action in ("created", "opened")
-    through_us = is_new and text_at(subject, "performed_via_github_app.id") == str(app["appId"])
+    through_us = action in _NEW and text_at(subject, f"{_VIA}.id") == str(app["appId"])
     url = text_at(subject, "html_url") or text_at(payload, "compare")
     attached = dict.fromkeys(_ATTACHED.findall(text[:MAX_TEXT_BYTES]))
     return Event(
@@ -86,6 +86,12 @@ def read_event(kind: str, payload: dict[str, Any], app: Mapping[str, Any]) -> Ev
         payload=payload,
         own=through_us or (sender is not None and sender.name == f"{app['slug']}[bot]"),
     )
+
+
+def is_by_hand(event: Event) -> bool:
+    """False proves nothing: GitHub says so only of issues and their comments."""
+    subject = subject_of(event.names[0], event.payload)
+    return event.action in _NEW and isinstance(subject, dict) and subject.get(_VIA, "") is None
 
 
 def shows_collaborator(event: Event) -> bool:

@@ -4,8 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
-import aiohttp
-
 from integrations.common.access import opened
 from integrations.common.installations import noticing
 from integrations.common.troubles import Outage
@@ -68,13 +66,3 @@ async def paged(method: Callable[..., Awaitable[Any]], key: str, **arguments: An
         if (cursor := next_cursor(page)) is None:
             break
     return found
-
-
-async def read_body(answer: aiohttp.ClientResponse, most: int) -> bytes | None:
-    """None if it is larger."""
-    body = bytearray()
-    async for chunk in answer.content.iter_any():
-        body += chunk
-        if len(body) > most:
-            return None
-    return bytes(body)

@@ -8,6 +8,7 @@ import msgspec
 
 from integrations.common.events import Event, Place, Said, Sender
 from integrations.slack.markup import unescaped
+from services.filters import value_at
 
 MENTION, MESSAGE, DIRECT_MESSAGE = "mention", "message", "direct_message"
 _OTHERS = {
@@ -146,6 +147,12 @@ def event_of(config: Mapping[str, Any], payload: Mapping[str, Any]) -> Event | N
         url=_address(config, channel, raw.item.ts) if raw.item else None,
         **shared,
     )
+
+
+def is_for_team(config: Mapping[str, Any], payload: Mapping[str, Any]) -> bool:
+    """An app's teams share its secret. In a channel of two teams, `team_id` can be the other's."""
+    teams = (value_at(payload, path) for path in ("team_id", "authorizations.0.team_id"))
+    return config["teamId"] in teams
 
 
 def is_message(event: Event) -> bool:

@@ -1,7 +1,6 @@
 """The app's manifest, installing it, proving a member's account, and joining channels."""
 
 import time
-from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,7 +12,7 @@ from integrations.common.access import installation_of, opened
 from integrations.common.accounts import begin_flow
 from integrations.common.base import Proof, integration_of
 from integrations.common.installations import App, base_url, install
-from integrations.common.troubles import Broken, Outage, refusing
+from integrations.common.troubles import Broken, Outage, pause_after, refusing
 from integrations.slack.client import SlackError, as_bot, client
 from integrations.slack.events import SUBSCRIBED
 from models.base import now
@@ -28,6 +27,7 @@ from services.permissions import Permission
 
 WEB_URL = "https://slack.com"
 MAX_NAME_CHARACTERS = 35
+JOIN_ATTEMPTS = 60
 SCOPES = (
     *("app_mentions:read", "channels:history", "channels:join", "channels:read", "chat:write"),
     *("files:read", "groups:history", "groups:read", "im:history", "im:read", "mpim:history"),
@@ -42,6 +42,7 @@ class JoinChannel(msgspec.Struct, frozen=True):
     channel: str
     definition_id: str
     member_id: str | None  # who chose it
+    attempt: int = 1
 
 
 async def begin_setup(ctx: Context, caller: Caller, name: str) -> tuple[dict[str, Any], str]:
@@ -168,20 +169,22 @@ async def join_channel(ctx: Context, job: JoinChannel) -> None:
         return
     except Broken:
         return
-    except Outage as outage:
-        later = Job(job, timedelta(seconds=outage.seconds or 30))
-    except SlackError as error:
-        if job.member_id is None:
+    except (Outage, SlackError) as trouble:
+        if isinstance(trouble, Outage) and job.attempt < JOIN_ATTEMPTS:
+            again = msgspec.structs.replace(job, attempt=job.attempt + 1)
+            later = Job(again, pause_after(trouble, job.attempt))
+        elif job.member_id is None:
             return
-        notice = Notify(
-            installation.workspace_id,
-            job.member_id,
-            NotificationType.CONNECTION_BROKEN,
-            f"join:{job.definition_id}:{job.channel}",
-            f"The bot is not in channel {job.channel}",
-            f"{error.message} If the channel is private, invite the bot there with /invite.",
-            definition_id=job.definition_id,
-        )
-        later = Job(notice)
+        else:
+            notice = Notify(
+                installation.workspace_id,
+                job.member_id,
+                NotificationType.CONNECTION_BROKEN,
+                f"join:{job.definition_id}:{job.channel}",
+                f"The bot is not in channel {job.channel}",
+                f"{trouble} Invite the bot there with /invite, as a private channel always needs.",
+                definition_id=job.definition_id,
+            )
+            later = Job(notice)
     async with ctx.db.transaction() as tx:
         await enqueue(tx, [later])

@@ -107,6 +107,8 @@ class Slack(Integration):
     def identify(
         self, installation: Installation, headers: Headers, payload: dict[str, Any]
     ) -> Arrival | None:
+        if not events.is_for_team(installation.config, payload):
+            return None
         raw = events.raw_of(payload.get("event"))
         if raw and raw.type in events.ENDINGS:
             return Arrival(f"{raw.type}:{payload.get('event_id')}", raw.type)

@@ -5,6 +5,7 @@ out of turn, doubles nothing and keeps the order.
 """
 
 import asyncio
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -12,6 +13,7 @@ from sqlalchemy import insert, select, update
 
 from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
+from integrations.slack.links import IS_LIVE
 from integrations.slack.markup import MESSAGE_CHARACTERS, escaped, to_messages
 from integrations.slack.offering import SEND
 from integrations.slack.outbox import SendPosts
@@ -56,6 +58,9 @@ _LINKS = Statement(
     .order_by(_link.id)
     .with_for_update(key_share=True),
     as_row(ThreadLink),
+)
+_LIVE = Statement(
+    select(_link.id).where(_link.session_id == ONE_ID, IS_LIVE), lambda record: str(record["id"])
 )
 _UNREAD = Statement(
     select(thread_replies)
@@ -132,9 +137,8 @@ async def _take_replies(
         )
         await commits.tx.run(this.values(speaker=None, text=None))
     if len(unread) > room:
-        await enqueue(
-            commits.tx, [Job(job, WHILE_FULL, once=f"replies:{session.id}:{session.seq}")]
-        )
+        period = int(time.time() / WHILE_FULL.total_seconds())  # never that of the job in hand
+        await enqueue(commits.tx, [Job(job, WHILE_FULL, once=f"replies:{session.id}:{period}")])
     return edit
 
 
@@ -194,9 +198,10 @@ async def _audience(
         or str(call.arguments.get("text")).split() == answer.split()
     }
     threads: dict[tuple[str, str], ThreadLink] = {}
+    live = await tx.all(_LIVE, wanted=turn.session_id) if len(links) > 1 else ()
     for link in links.values():
         is_asker = (link.place, link.thread) == (asking.place, asking.thread)
-        if is_asker or not (link.trigger_id and asking.trigger_id):
+        if is_asker or (link.id in live and not (link.trigger_id and asking.trigger_id)):
             threads.setdefault((link.place, link.thread), link)
     return [link for thread, link in threads.items() if thread not in told]
 

@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from infra.database import Database, Queries, Statement, as_row
 from infra.jobs import Job, enqueue
 from integrations.common.access import installation_of
-from integrations.common.troubles import Broken, Outage
+from integrations.common.troubles import GIVE_UP_AFTER, Broken, Outage, pause_after
 from integrations.slack.client import CALL_SECONDS, QUIETLY, SlackError, Unsure, as_bot, paged
 from models.base import now
 from models.inbox import NotificationType
@@ -32,11 +32,8 @@ log = structlog.get_logger()
 
 MARK = "antiphon_post"
 ATTEMPT_SECONDS = 2 * CALL_SECONDS
-SETTLE_SECONDS = 10  # for a request that was given up on to land, if it is going to
-LEASE = timedelta(seconds=ATTEMPT_SECONDS + SETTLE_SECONDS)
-RETRY_SECONDS = (1, 2, 5, 15, 30, 60)
-MAX_WAIT_SECONDS = 3600
-GIVE_UP_AFTER = timedelta(days=7)
+SETTLE = timedelta(seconds=10)  # for a request that was given up on to land, if it is going to
+LEASE = timedelta(seconds=ATTEMPT_SECONDS) + SETTLE
 _CLOCKS_DIFFER = timedelta(minutes=5)  # any more, and no signature would verify
 
 
@@ -116,16 +113,13 @@ async def _has_landed(slack: "WebClient", link: ThreadLink, mark: Any, since: da
 
 
 async def _postpone(ctx: Context, post: ThreadPost, trouble: Exception) -> None:
-    seconds: float = RETRY_SECONDS[min(post.attempts, len(RETRY_SECONDS)) - 1]
-    unsure_since = post.unsure_since
+    pause, unsure_since = pause_after(trouble, post.attempts), post.unsure_since
     if isinstance(trouble, Unsure | TimeoutError):
-        seconds, unsure_since = max(seconds, SETTLE_SECONDS), unsure_since or now()
-    elif isinstance(trouble, Outage) and trouble.seconds:
-        seconds = min(trouble.seconds, MAX_WAIT_SECONDS)
+        pause, unsure_since = max(pause, SETTLE), unsure_since or now()
     async with ctx.db.transaction() as tx:
         ours = select(_post.number).where(_this(post), _post.attempts == post.attempts)
         if await tx.run(ours.with_for_update()):  # else its lease ran out, and another has it
-            await _hold(tx, post, timedelta(seconds=seconds), unsure_since)
+            await _hold(tx, post, pause, unsure_since)
 
 
 async def _hold(

@@ -14,6 +14,7 @@ from yarl import URL
 from engine.tools.base import Invocation, NoAnswer, Outcome
 from infra.extraction.formats import MAX_FILE_BYTES
 from integrations.common.access import installation_of
+from integrations.common.bodies import read_body
 from integrations.common.events import cut
 from integrations.common.installations import require_connected
 from integrations.common.troubles import Outage, refusing
@@ -27,7 +28,6 @@ from integrations.slack.client import (
     as_bot,
     next_cursor,
     paged,
-    read_body,
 )
 from integrations.slack.events import raw_of
 from integrations.slack.links import add_link, note_answer
@@ -151,7 +151,7 @@ async def _download(call: _Call, given: dict[str, Any]) -> Any:
         async with await ctx.outbound.request("GET", url, None, headers) as answer:
             if answer.status != 200:  # such as a redirect to the page for signing in
                 raise Outage(f"Slack did not give the file (HTTP {answer.status}).")
-            content = await read_body(answer, MAX_FILE_BYTES)
+            content = await read_body(answer.content.iter_any(), MAX_FILE_BYTES)
     except (aiohttp.ClientError, OSError):
         raise Outage("The file could not be fetched from Slack.") from None
     if content is None:

@@ -11,8 +11,9 @@ from yarl import URL
 
 from infra.outbound import AddressRefused, Outbound
 from infra.text import decoded, parse_storable_json
+from integrations.common.bodies import read_body
 from integrations.common.troubles import Broken, Outage
-from integrations.slack.client import CALL_SECONDS, RateLimited, SlackError, Unsure, read_body
+from integrations.slack.client import CALL_SECONDS, RateLimited, SlackError, Unsure
 
 MAX_ANSWER_BYTES = 8 * 2**20
 _REVOKED = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
@@ -40,7 +41,7 @@ class WebClient(AsyncWebClient):
             async with asyncio.timeout(CALL_SECONDS):
                 answer = await self._outbound.request(http_verb, url, body, req_args["headers"])
                 async with answer:
-                    content = await read_body(answer, MAX_ANSWER_BYTES)
+                    content = await read_body(answer.content.iter_any(), MAX_ANSWER_BYTES)
         except (aiohttp.ClientConnectorError, AddressRefused):
             raise Outage("Slack could not be reached.") from None
         except (aiohttp.ClientError, OSError):

@@ -48,12 +48,12 @@ def usable(scene: Scene, around: Around) -> Around:
     return Around(shared, around.person if reaches_own(scene) else NOTHING, around.definition)
 
 
-def reaches_own(scene: Scene) -> bool:
-    """Whether the person's own secrets are usable here."""
+def reaches_own(scene: Scene, right: Permission = Permission.PERSONAL_SECRETS) -> bool:
+    """Whether the person's own secrets, which they keep by that `right`, are usable here."""
     session, since = scene.session, scene.record["consented_from"]
     general = session.definition_id is None
     consented = general or (since is not None and since <= (session.version or 0))
-    return _is_alone(scene) and consented and scene.caller.may(Permission.PERSONAL_SECRETS)
+    return _is_alone(scene) and consented and scene.caller.may(right)
 
 
 def _is_alone(scene: Scene) -> bool:

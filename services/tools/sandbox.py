@@ -26,6 +26,8 @@ MAX_NAME_BYTES = 200
 # The toolkit keeps the time itself. This covers the wait for a place, and moving files.
 SPARE_SECONDS = 600
 
+RUN_COMMAND = "run_command"
+
 _EXISTING = Statement(
     select(sessions.c.id).where(sessions.c.id == ANY_ID), lambda record: str(record["id"])
 )
@@ -34,7 +36,7 @@ _EXISTING = Statement(
 def sandbox_group(settings: Settings, problem: str | None) -> Grantable:
     network = "It has the network." if settings.sandbox_network else "No network."
     tool = Tool(
-        "run_command",
+        RUN_COMMAND,
         "Run a bash command in a sandbox. Its folder /work lasts between commands; processes and "
         f"/tmp do not. The conversation's files are in attachments/, read-only. {network} "
         f"Limits: {settings.sandbox_seconds:g} s, {settings.sandbox_memory_mb} MB of memory, "

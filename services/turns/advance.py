@@ -138,7 +138,7 @@ def start_turn(edit: Edit, member_id: str | None, model: str | None, link_id: st
         created_at=edit.now,
     )
     edit.turn = edit.changes.turns[turn.id] = turn
-    calls.read_settled(edit, member_id)
+    calls.read_settled(edit, turn)
     read_messages(edit)
     session.current_turn_id = session.last_turn_id = turn.id
     session.last_outcome = None

@@ -153,9 +153,11 @@ def write_past(edit: Edit, turn: Turn) -> None:
             _read(edit, edit.waits[wait.id])
 
 
-def read_settled(edit: Edit, member_id: str | None, only: WaitKind | None = None) -> None:
+def read_settled(edit: Edit, turn: Turn, only: WaitKind | None = None) -> None:
+    """Of its person. A linked thread's and a private one's each go on in a turn of their kind."""
     for wait in [each for each in edit.waits.values() if only in (None, each.kind)]:
-        if wait.state != WaitState.OPEN and wait.decider_id == member_id:
+        suits = bool(wait.link_id) == bool(turn.link_id) or wait.kind == WaitKind.LATER_REPORT
+        if wait.state != WaitState.OPEN and wait.decider_id == turn.acts_for_id and suits:
             _read(edit, wait)
 
 

@@ -111,7 +111,7 @@ def after_calls(edit: Edit, config: Config) -> None:
     """Once no call is in hand, the turn ends if it waits for someone, and else takes a step."""
     if (turn := edit.turn) is None or calls_in_hand(edit):
         return
-    read_settled(edit, turn.acts_for_id, only=WaitKind.LATER_REPORT)
+    read_settled(edit, turn, only=WaitKind.LATER_REPORT)
     awaited = {wait.kind for wait in edit.waits.values() if wait.turn_id == turn.id}
     awaited.discard(WaitKind.LATER_REPORT)
     if awaited - ASKED_IN_PASSING:

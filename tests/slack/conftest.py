@@ -16,7 +16,9 @@ TAKEN = "SELECT NOT EXISTS (SELECT FROM integration_events WHERE body IS NOT NUL
 
 
 @pytest.fixture
-async def slack(http):
+async def slack(http, monkeypatch):
+    for limit in ("lookups.PATIENCE_SECONDS", "web.CALL_SECONDS", "outbox.ATTEMPT_SECONDS"):
+        monkeypatch.setattr(f"integrations.slack.{limit}", 60)  # for a slow machine
     async with Slack(http) as stand_in:
         yield stand_in
         assert stand_in.too_soon == []

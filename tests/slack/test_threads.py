@@ -1,15 +1,18 @@
 """Linked threads: answers are mirrored once and in order, and replies continue the session."""
 
 import asyncio
+from datetime import timedelta
 
 import asyncpg
 import pytest
 
-from integrations.slack import links
+from integrations.slack import links, mirroring
 from tests.slack.conftest import AT_REST, TAKEN
+from tests.support import rewriting
 from tests.support.activity import workspace_key
-from tests.support.client import eventually
+from tests.support.client import PATIENCE_SECONDS, eventually, refused
 from tests.support.model_server import Call, Gate, Refuse
+from tests.support.records import change
 from tests.support.routines import ASK, runs_of, update_routine, update_trigger
 from tests.support.slack import ADA, BEN, GENERAL, HELLO, OTHER_BOT, envelope
 
@@ -109,10 +112,62 @@ async def test_a_sent_message_links_its_thread_under_the_senders_rights(
     acted_for = "SELECT DISTINCT name FROM turns JOIN members ON members.id = acts_for_id"
     assert await server.sql(acted_for) == [("Cy",)]
 
+    # A reply runs with their rights, but is not theirs to rewrite, drop or be quoted for.
+    mine, *_, reply, _ = await rewriting.message_ids(sender, session_id)
+    assert (await refused(rewriting.edit(sender, reply, "No"))).code == "FORBIDDEN"
+    assert (await refused(rewriting.edit(sender, mine, "No"))).code == "INVALID_STATE"
+    await change(sender, "recap", "__typename", sessionId=session_id, scope="EVERYTHING")
+    assert "Ada (Slack)" in str(model.requests[-1].body)
+
+    # A thread whose link has ended is told nothing more.
+    quiet = "UPDATE thread_links SET active_at = now() - interval '8 days' WHERE thread = $1"
+    await server.sql(quiet, threads[1])
+    model.script("For one.")
+    await slack.say("Another", thread=threads[0])
+    await settled()
+    assert [slack.ours(each)[1:] for each in threads] == [["For one."], []]
+
     await owner.update_agent(agent, toolGroups=[])
     await slack.say("Still there?", thread=threads[0])
     await settled()
-    assert len(model.requests) == 3
+    assert len(model.requests) == 5
+
+
+async def test_a_thread_takes_up_no_private_approval_and_its_replies_wait_for_room(
+    server, owner, model, slack, settled, monkeypatch
+):
+    monkeypatch.setattr(mirroring, "WHILE_FULL", timedelta(milliseconds=20))
+    await slack.install(owner)
+    await slack.watch(owner, routine := await owner.create_routine())
+    thread = await slack.say(HELLO)
+    await slack.say("more", thread=thread)
+    await settled()
+    (run,) = await runs_of(owner, routine)
+    session_id, busy = run["session"]["id"], Gate()
+    model.script(send("Hi", channel=ADA), [busy, "One."], "Two.", "Private.")
+    await owner.ask("Between us", sessionId=session_id)
+    await slack.say("one", thread=thread)
+    await busy.reached()
+
+    # The queue is full for more than one look, and nothing happens in the session meanwhile.
+    looks, take = asyncio.Queue(), mirroring._take_replies
+
+    async def counted(*arguments):
+        looks.put_nowait(edit := await take(*arguments))
+        return edit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(mirroring, "MAX_QUEUED_MESSAGES", 0)
+        patch.setattr(mirroring, "_take_replies", counted)
+        await slack.say("two", thread=thread)
+        for _ in range(3):
+            await asyncio.wait_for(looks.get(), PATIENCE_SECONDS)
+    await settled("SELECT true FROM messages WHERE position IS NULL")
+    await owner.decide(*await owner.approvals(session_id))
+    busy.open()
+    await settled()
+    assert slack.ours(thread)[-2:] == ["One.", "Two."]
+    assert (await owner.transcript(session_id))[-1] == "Private."
 
 
 async def test_threads_that_share_a_session_stay_apart_and_a_stop_ends_their_links(
@@ -137,8 +192,9 @@ async def test_threads_that_share_a_session_stay_apart_and_a_stop_ends_their_lin
 
 
 async def test_limits_and_outages_delay_answers_and_neither_lose_nor_double_them(
-    server, owner, model, slack, settled
+    server, owner, model, slack, settled, monkeypatch
 ):
+    monkeypatch.setattr("integrations.slack.outbox.SETTLE", timedelta(hours=1))
     await slack.install(owner)
     await slack.watch(owner, await owner.create_routine())
     paragraphs = [letter * 3000 for letter in "abc"]
@@ -151,7 +207,7 @@ async def test_limits_and_outages_delay_answers_and_neither_lose_nor_double_them
     for number, attempts in [(2, 2), (2, 3), (3, 1)]:  # each is unsure, so it waits to look
         await settled(
             f"SELECT true FROM thread_posts WHERE (number, attempts) = ({number}, {attempts}) "
-            "AND not_before < now() + interval '10.5 s'"
+            "AND not_before > now() + interval '30 minutes'"
         )
         await server.db.runner.execute(SKIP_PAUSES)
     await settled()
@@ -199,38 +255,41 @@ async def test_replies_are_screened(start, slack):
 
 
 async def test_a_kill_at_each_stage_neither_loses_nor_doubles(spawn, database_url, model, slack):
-    server = await spawn()
+    """One kill finds a thread at each stage."""
+    server, sent, threads = await spawn(), [], []
     await slack.install(server.owner)
-    routine = await server.owner.create_routine()
+    routine = await server.owner.create_routine(concurrency=5)
     await slack.watch(server.owner, routine)
-    db = await asyncpg.connect(database_url)
+    model.answer_with(lambda asked: ["Two." if "again" in asked.messages[-1][1] else "One."])
 
-    async def kill_at(gate, payloads):
-        async with asyncio.timeout(30):
-            await gate.reached()
-        await server.end()
+    async def say(gate, text=HELLO, user=ADA, thread=None):
+        sent.extend(payloads := slack.write(text, user, thread=thread))
+        threads.extend([] if thread else [payloads[0]["event"]["ts"]])
+        await slack.deliver(*payloads)
+        if gate:
+            await asyncio.wait_for(gate.reached(), PATIENCE_SECONDS)
+
+    await say(None)
+    await slack.answers(threads[0], 1)
+    for text, thread in ((f"{HELLO} again", threads[0]), (HELLO, None)):  # in the model's call
+        model.script([answering := Gate(), "Never."])
+        await say(answering, text, thread=thread)
+    for when in ("before", "after"):  # the post has not landed; it has, and we have not heard
+        slack.faults[POST] = [(when, posting := Gate())]
+        await say(posting)
+    slack.faults["users.info"] = [("before", looking := Gate())]  # stored, but not fired
+    await say(looking, user=BEN)
+    await server.end()
+
+    db = await asyncpg.connect(database_url)
+    try:
         await db.execute(f"{SKIP_PAUSES}; {LAPSE}")
         await server.start()
-        await slack.deliver(*payloads, retry=1)
-
-    try:
-        # Stored but not fired; in the model's call; before the post lands; before we hear of it.
-        stages = looking, answering, posting, posted = Gate(), Gate(), Gate(), Gate()
-        slack.faults["users.info"] = [("before", looking)]
-        model.script([answering, "Never."], "One.")
-        slack.faults[POST] = [("before", posting), ("after", posted)]
-        await slack.deliver(*(mention := slack.write(HELLO)))
-        for gate in stages:
-            await kill_at(gate, mention)
-        await eventually(lambda: db.fetchval(AT_REST))
-
-        thread, answering = mention[0]["event"]["ts"], Gate()
-        model.script([answering, "Never."], "Two.")
-        await slack.deliver(*(reply := slack.write(HELLO, BEN, thread=thread)))
-        await kill_at(answering, reply)
+        await slack.deliver(*sent, retry=1)
         await eventually(lambda: db.fetchval(AT_REST))
     finally:
         await db.close()
-    assert slack.ours(thread) == ["One.", "Two."]
-    (run,) = await runs_of(server.owner, routine)
-    assert (await server.owner.transcript(run["session"]["id"]))[1::2] == ["One.", "Two."]
+    expected = [["One.", "Two."], *[["One."]] * 4]
+    assert [slack.ours(thread) for thread in threads] == expected
+    sessions = [run["session"]["id"] for run in await runs_of(server.owner, routine)]
+    assert [(await server.owner.transcript(each))[1::2] for each in sessions] == expected

@@ -111,7 +111,7 @@ class GitHub:
         }
 
     async def deliver(self, client, kind, payload, delivery=None, secret=None):
-        body = json.dumps(payload, indent=1).encode()
+        body = json.dumps(payload, separators=(" ,\n", " : ")).encode()
         headers = signed(kind, body, secret or self.webhook_secret, delivery)
         url = f"{client.url}/integrations/github"
         async with self.http.post(url, data=body, headers=headers) as response:
