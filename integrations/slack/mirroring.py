@@ -41,6 +41,7 @@ from services.turns.edit import Edit, State
 
 MAX_PARTS = 20  # of one answer
 WHILE_FULL = timedelta(seconds=10)
+_DIRECT = "D"  # how the id of a direct conversation begins
 _NOTICES = {
     TurnOutcome.FAILED: "Something went wrong, and I could not finish this.",
     TurnOutcome.CANCELLED: "I was stopped before I could finish this.",
@@ -181,7 +182,8 @@ async def _audience(
 ) -> list[ThreadLink]:
     """Each thread once, by its oldest link, so that all its posts share one queue.
 
-    A trigger's `continuationKey` can bring strangers' threads to one session. Those stay apart.
+    A trigger's `continuationKey` can bring strangers' threads to one session. Those stay apart,
+    and the answer to a direct message stays in it.
     """
     asking = links[turn.link_id or ""]
     theirs = select(tool_calls).where(
@@ -198,7 +200,8 @@ async def _audience(
         or str(call.arguments.get("text")).split() == answer.split()
     }
     threads: dict[tuple[str, str], ThreadLink] = {}
-    live = await tx.all(_LIVE, wanted=turn.session_id) if len(links) > 1 else ()
+    spreads = len(links) > 1 and not asking.place.startswith(_DIRECT)
+    live = await tx.all(_LIVE, wanted=turn.session_id) if spreads else ()
     for link in links.values():
         is_asker = (link.place, link.thread) == (asking.place, asking.thread)
         if is_asker or (link.id in live and not (link.trigger_id and asking.trigger_id)):

@@ -6,6 +6,7 @@ from typing import Any
 
 from models.integrations import Installation
 from models.tools import ToolRisk
+from services.permissions import Permission
 from services.tools.descriptors import Grantable, Tool, object_schema, text_schema
 
 KIT = "slack"
@@ -90,6 +91,7 @@ def grantables(installations: Sequence[Installation]) -> list[Grantable]:
             [_bound(tool, group, risk, each, plain=index == 0) for tool in tools],
             title=each.name,
             problem=each.problem,
+            needs=Permission.MANAGE_AGENTS,  # the bot is in private channels and conversations
             powerful=True,
         )
         for index, each in enumerate(installations)

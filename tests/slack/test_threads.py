@@ -14,7 +14,7 @@ from tests.support.client import PATIENCE_SECONDS, eventually, refused
 from tests.support.model_server import Call, Gate, Refuse
 from tests.support.records import change
 from tests.support.routines import ASK, runs_of, update_routine, update_trigger
-from tests.support.slack import ADA, BEN, GENERAL, HELLO, OTHER_BOT, envelope
+from tests.support.slack import ADA, BEN, DIRECT, GENERAL, HELLO, OTHER_BOT, envelope
 
 POST = "chat.postMessage"
 SKIP_PAUSES = """WITH posts AS (UPDATE thread_posts SET not_before = now())
@@ -127,10 +127,24 @@ async def test_a_sent_message_links_its_thread_under_the_senders_rights(
     await settled()
     assert [slack.ours(each)[1:] for each in threads] == [["For one."], []]
 
+    # The answer to a direct message stays in it.
+    model.script(send("Hi", channel=DIRECT), "Sent.", "Between us.")
+    await sender.ask("Write to Ada", sessionId=session_id)
+    await sender.decide(*await sender.approvals(session_id))
+    await sender.at_rest(session_id)
+    (private,) = [each["ts"] for each in slack.messages[DIRECT]]
+    await slack.say("In confidence", ADA, channel=DIRECT, thread=private)
+    await settled()
+    assert slack.messages[DIRECT][-1]["text"].startswith("Between us.")
+    assert slack.ours(threads[0])[1:] == ["For one."]
+
     await owner.update_agent(agent, toolGroups=[])
     await slack.say("Still there?", thread=threads[0])
     await settled()
-    assert len(model.requests) == 5
+    assert len(model.requests) == 8
+    grant = f"slack.read:{slack.installation_id}"
+    error = await refused(sender.create_agent("Nosy", toolGroups=[grant]))
+    assert error.code == "GRANT_SCOPE_MISSING"
 
 
 async def test_a_thread_takes_up_no_private_approval_and_its_replies_wait_for_room(
