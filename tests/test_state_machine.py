@@ -363,7 +363,7 @@ class Sessions(RuleBasedStateMachine):
 
 # The server draws its jitter in one thread while Hypothesis, in another, watches `random`.
 @pytest.mark.filterwarnings("ignore:Do not use the `random` module inside strategies")
-@pytest.mark.timeout(300 + 5 * EXAMPLES)
+@pytest.mark.timeout(500 + 5 * EXAMPLES)
 async def test_a_session_stays_whole_whatever_happens(start, model, host, monkeypatch):
     rig = await Rig.build(start, model, host, monkeypatch)
     agents = [

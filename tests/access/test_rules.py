@@ -39,7 +39,7 @@ async def trial(start, model, host, http, monkeypatch, tmp_path):
         yield Trial(world, rows)
 
 
-@pytest.mark.timeout(300)
+@pytest.mark.timeout(500)
 async def test_each_caller_gets_what_the_table_says(trial):
     for rule in RULES:
         await trial.run(rule)

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0038"
-down_revision = "0037"
+revision = "0036"
+down_revision = "0035"
 
 ID = sa.Text(collation="C")
 INSTANT = sa.DateTime(timezone=True)

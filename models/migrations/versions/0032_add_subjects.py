@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0033"
-down_revision = "0032"
+revision = "0032"
+down_revision = "0031"
 
 ID = sa.Text(collation="C")
 INSTANT = sa.DateTime(timezone=True)

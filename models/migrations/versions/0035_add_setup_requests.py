@@ -1,8 +1,0 @@
-"""Add setup requests"""
-
-revision = "0035"
-down_revision = "0034"
-
-
-def upgrade() -> None:
-    pass
