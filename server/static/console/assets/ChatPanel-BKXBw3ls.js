@@ -1,1 +1,0 @@
-import{sr as e,u as n}from"./index-0zCWSPqx.js";import{r,t}from"./RailDrawer-Dt3Mt3H4.js";var i=e();function a({target:e,controls:a}){let{openChat:o}=n();return i.jsx(r,{target:e,onStarted:e=>o({sessionId:e}),leading:i.jsx(t,{side:`right`}),controls:a})}export{a as default};

@@ -1,1 +1,0 @@
-import{Tt as e,sr as t}from"./index-0zCWSPqx.js";var n=t();function r(t){return n.jsx(e,{type:`password`,autoComplete:`off`,spellCheck:!1,...t})}export{r as t};
