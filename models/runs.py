@@ -36,7 +36,7 @@ class Cause:
     """A run, as what led to another."""
 
     run_id: str
-    definition_id: str
+    definition_id: str | None  # None if the run only may have led to it
     depth: int
 
     @staticmethod
@@ -63,6 +63,7 @@ class Run(Row):
     depth: int = 0  # how many runs led to it
     dedupe_key: str | None = column(Text, None)
     continuation: str | None = column(Text, None)  # its key among its trigger's continuations
+    link_id: str | None = column(ID, None)  # the thread that waits for its answer
     input: Any = column(DOCUMENT, None, nullable=True)
 
     status: RunStatus = column(Text, RunStatus.QUEUED)

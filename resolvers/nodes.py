@@ -13,6 +13,7 @@ from resolvers import (
     drafts,
     files,
     inbox,
+    integrations,
     issuers,
     mcp,
     members,
@@ -75,6 +76,7 @@ _BY_PREFIX: dict[str, tuple[Fetch[Any], Callable[[Any], Node]]] = {
     **setup_requests.NODES,
     **secrets.NODES,
     **mcp.NODES,
+    **integrations.NODES,
 }
 
 

@@ -9,7 +9,9 @@ from resolvers.deliveries import DeliveryMutations, DeliveryQueries
 from resolvers.documents import DocumentMutations, DocumentQueries
 from resolvers.drafts import DraftMutations, DraftQueries
 from resolvers.files import FileMutations, FileQueries
+from resolvers.github import GitHubMutations
 from resolvers.inbox import InboxMutations
+from resolvers.integrations import IntegrationMutations, IntegrationQueries
 from resolvers.issuers import IssuerMutations, IssuerQueries
 from resolvers.mcp import McpMutations, McpQueries
 from resolvers.members import MemberMutations, MemberQueries
@@ -31,6 +33,7 @@ from resolvers.setup_requests import SetupRequestMutations
 from resolvers.setups import SetupMutations, SetupQueries
 from resolvers.shares import ShareMutations
 from resolvers.skills import SkillMutations, SkillQueries
+from resolvers.slack import SlackMutations
 from resolvers.subjects import SubjectMutations
 from resolvers.summaries import SummaryMutations, SummaryQueries
 from resolvers.tools import ToolMutations, ToolQueries
@@ -66,6 +69,7 @@ class Query(
     DraftQueries,
     SecretQueries,
     McpQueries,
+    IntegrationQueries,
     NodeQueries,
 ):
     pass
@@ -104,5 +108,8 @@ class Mutation(
     SecretMutations,
     McpMutations,
     SubjectMutations,
+    IntegrationMutations,
+    GitHubMutations,
+    SlackMutations,
 ):
     pass

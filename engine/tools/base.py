@@ -49,6 +49,10 @@ class Prepared:
     result: Any = None  # if there is nothing to do: the call succeeds with it, and is not run
 
 
+class Plain(str):
+    """The value of a variable that is no secret, and so is not taken out of results."""
+
+
 class NoAnswer(Exception):
     """The tool was reached and gave no result, so a write may have taken effect."""
 
@@ -86,7 +90,7 @@ class Toolkit:
         return Prepared()
 
     async def environment(self, invocation: Invocation) -> Mapping[str, str]:
-        """Secret variables for one of the sandbox's commands."""
+        """Variables for one of the sandbox's commands. All but `Plain` values are secret."""
         return {}
 
     async def run(self, invocation: Invocation) -> Outcome:
