@@ -19,7 +19,7 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlmodel import Field, SQLModel
-from sqlmodel.main import SQLModelConfig, get_column_from_field
+from sqlmodel.main import get_column_from_field
 
 # Ids sort by time, so they are compared as bytes, which is also quicker.
 ID = Text(collation="C")
@@ -31,7 +31,7 @@ SEALED = LargeBinary()  # by the vault, whose rotation finds the columns by this
 class Row(SQLModel):
     """A record as plain data, attached to no ORM session."""
 
-    model_config = SQLModelConfig(defer_build=True)  # SQLModel ignores it as a class's keyword
+    model_config = {"defer_build": True}
 
     # SQLModel's own versions serve ORM instances, and cost several times as much.
     __init__ = BaseModel.__init__
