@@ -43,7 +43,7 @@ from models.runs import runs
 from models.sessions import participants, sessions
 from models.tools import host_tools
 from services.errors import Code, Refusal
-from services.permissions import Permission, member_holds, permissions_of
+from services.permissions import WORKSPACE_KEY, Permission, member_holds, permissions_of
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class Caller:
     def of(member: Member) -> "Caller":
         """For what the server does in a person's name: their rights, and no credential."""
         return Caller(member.workspace_id, member, permissions_of(member), credential_id="")
+
+    @staticmethod
+    def of_workspace(workspace_id: str) -> "Caller":
+        """For a run that acts for no person, which has the rights of the key that armed it."""
+        return Caller(workspace_id, None, WORKSPACE_KEY, credential_id="")
 
     @property
     def member_id(self) -> str | None:

@@ -11,6 +11,7 @@ from models.runs import Run
 from models.sessions import Session
 from models.tools import ToolCall, ToolCallState
 from services.context import Context
+from services.paging import Page
 from services.tools.descriptors import READ_ATTACHMENT, Grantable, Tool
 from services.tools.grants import Scene
 from services.turns.commit import Decision
@@ -95,6 +96,11 @@ class Toolkit:
 
     async def run(self, invocation: Invocation) -> Outcome:
         raise LookupError(invocation.tool.name)
+
+
+def onwards(page: Page[Any]) -> dict[str, Any]:
+    """What a result that is one page of a list says about the next."""
+    return {"hasMore": True, "after": page.cursor(page.rows[-1])} if page.has_next else {}
 
 
 def tool_named(setup: Setup, name: str) -> Tool | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from engine.tools.base import Invocation, Outcome, Prepared, Toolkit
+from engine.tools.base import Invocation, Outcome, Prepared, Toolkit, onwards
 from infra.database import Queries
 from models.agents import Visibility
 from models.documents import Document
@@ -58,8 +58,7 @@ class DocumentTools(Toolkit):
             self.ctx, caller, record_id, given.get("search"), PAGE_SIZE, after
         )
         found = [_shown(each) | {"start": each.content} for each in page.rows]
-        onwards = {"hasMore": True, "after": page.cursor(page.rows[-1])} if page.has_next else {}
-        return {"documents": found} | onwards
+        return {"documents": found} | onwards(page)
 
     async def _write(self, caller: Caller, given: Json) -> Json:
         """A model can make a document private, and never the reverse."""

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from engine.tools.base import Invocation, Outcome, Prepared, Toolkit
+from engine.tools.base import Invocation, Outcome, Prepared, Toolkit, onwards
 from infra.database import Queries
 from models.agents import Visibility
 from models.records import Attribute, ObjectType, Record
 from models.triggers import Filter, FilterMatch, FilterOperator, Rule
 from services.definitions import definitions_by_id
 from services.errors import invalid, not_found
-from services.paging import Page
 from services.people import members_named
 from services.records import comments, history, tools
 from services.records.access import get_record, records_by_id
@@ -108,7 +107,7 @@ class RecordTools(Toolkit):
         page = await list_records(self.ctx, actor.caller, wanted, *_paging(given), actor.typist)
         keys = {kind.id: kind.key for kind in await self._types(actor)}
         found = [_shown(each) | {"type": keys.get(each.type_id)} for each in page.rows]
-        return {"records": found} | _onwards(page)
+        return {"records": found} | onwards(page)
 
     async def _read(self, actor: Actor, given: Json) -> Json:
         ctx, caller = self.ctx, actor.caller
@@ -158,7 +157,7 @@ class RecordTools(Toolkit):
             }
             for each in page.rows
         ]
-        return {"changes": entries} | _onwards(page)
+        return {"changes": entries} | onwards(page)
 
 
 def _writes(invocation: Invocation) -> list[Write]:
@@ -190,10 +189,6 @@ def _item(given: Json, place: str) -> Write:
 
 def _paging(given: Json) -> tuple[int, str | None]:
     return int(given.get("limit", PAGE_SIZE)), given.get("after") or None
-
-
-def _onwards(page: Page[Any]) -> Json:
-    return {"hasMore": True, "after": page.cursor(page.rows[-1])} if page.has_next else {}
 
 
 def _with_values_cut(part: Any) -> Any:

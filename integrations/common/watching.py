@@ -8,7 +8,7 @@ import msgspec
 
 from integrations.common.events import Event, Place, Sender
 from models.triggers import Trigger
-from services.tools.descriptors import list_schema, object_schema, text_schema
+from services.tools.descriptors import closed_schema, list_schema, text_schema
 
 
 class Who(StrEnum):
@@ -56,7 +56,7 @@ def settings_schema(events: Iterable[str], *, by_name: bool) -> dict[str, Any]:
         return schema | {"description": description}
 
     named = "ids or names" if by_name else "ids"
-    return object_schema(
+    return closed_schema(
         ["installationId", "events"],
         installationId=about(text_schema(64), "One of `installations`."),
         events=about(list_schema({"type": "string", "enum": [*events]}, 100, 1), "What fires it."),
@@ -69,4 +69,4 @@ def settings_schema(events: Iterable[str], *, by_name: bool) -> dict[str, Any]:
         continueConversation=about(
             {"type": "boolean", "default": True}, "Whether one thread's events share a session."
         ),
-    ) | {"additionalProperties": False}
+    )

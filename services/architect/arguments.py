@@ -9,18 +9,13 @@ from pydantic.alias_generators import to_camel, to_snake
 from models.agents import Config, DefinitionKind, RunFor, Visibility
 from models.triggers import Filter, FilterMatch, FilterOperator, Rule, Schedule, TriggerType
 from services.setups import WantedSetup, WantedTrigger
-from services.tools.descriptors import list_schema, object_schema, text_schema
+from services.tools.descriptors import closed_schema, list_schema, text_schema
 from services.triggers import MAX_TRIGGERS
 
 TEXT = {"type": "string"}
 FLAG = {"type": "boolean"}
 ANY_OBJECT = {"type": "object", "additionalProperties": True}
 _MOST_INT = 2**31 - 1  # what GraphQL can show
-
-
-def closed(required: list[str], /, **properties: Any) -> dict[str, Any]:
-    """A misspelt field would otherwise be dropped without a word."""
-    return object_schema(required) | {"properties": properties, "additionalProperties": False}
 
 
 def one_of(names: Iterable[str]) -> dict[str, Any]:
@@ -42,7 +37,7 @@ def _for_models(schema: dict[str, Any], parts: Mapping[str, Any]) -> dict[str, A
             for name, field in plain["properties"].items()
             if name != "run_version"
         }
-        return closed([*map(to_camel, plain.get("required", ()))], **fields)
+        return closed_schema([*map(to_camel, plain.get("required", ()))], **fields)
     if "anyOf" in plain:
         plain["anyOf"] = [_for_models(each, parts) for each in plain["anyOf"]]
     if "items" in plain:
@@ -56,21 +51,23 @@ def _for_models(schema: dict[str, Any], parts: Mapping[str, Any]) -> dict[str, A
 def setup_schema() -> dict[str, Any]:
     config = Config.model_json_schema()
     content = _for_models(config, config["$defs"])["properties"]
-    rule = closed(
+    rule = closed_schema(
         ["attribute", "operator"],
         attribute=TEXT,
         operator=one_of(FilterOperator),
         value={"description": "A list for IN."},
     )
-    trigger = closed(
+    trigger = closed_schema(
         [],
         triggerId=TEXT | {"description": "Of one to keep or change."},
         type=one_of(TriggerType),
         settings=_nullable(ANY_OBJECT),
-        filter=_nullable(closed(["rules"], match=one_of(FilterMatch), rules=list_schema(rule, 50))),
+        filter=_nullable(
+            closed_schema(["rules"], match=one_of(FilterMatch), rules=list_schema(rule, 50))
+        ),
         continuationKey=_nullable(TEXT),
     )
-    schedule = closed(
+    schedule = closed_schema(
         ["cron"],
         cron=TEXT,
         timezone=TEXT | {"description": "An IANA name. The default is UTC."},
@@ -78,7 +75,7 @@ def setup_schema() -> dict[str, Any]:
         allowOverlap=FLAG,
         runFor=one_of(RunFor),
     )
-    return closed(
+    return closed_schema(
         [],
         definitionId=text_schema(64) | {"description": "The one to change. Omit it to create."},
         revision=text_schema(64) | {"description": "Needed with `definitionId`."},

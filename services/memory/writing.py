@@ -18,7 +18,7 @@ from services.errors import Refusal
 from services.events import current_session
 from services.memory import lines
 from services.memory.editing import Locked, editable_page, locking
-from services.permissions import WORKSPACE_KEY, Permission
+from services.permissions import Permission
 from services.ports import SideJob
 
 log = structlog.get_logger()
@@ -54,7 +54,7 @@ async def write_proposal(ctx: Context, job: WriteMemory) -> None:
 
 async def _proposer(db: Queries, job: WriteMemory) -> Caller | None:
     if job.member_id is None:
-        return Caller(job.workspace_id, None, WORKSPACE_KEY, credential_id="")
+        return Caller.of_workspace(job.workspace_id)
     rows = await db.run(select(members).where(members.c.id == job.member_id))
     caller = Caller.of(Member(**rows[0])) if rows else None
     return caller if caller and caller.may(Permission.CHAT) else None

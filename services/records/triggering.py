@@ -24,7 +24,6 @@ from services.access import IDS, ONE_ID, Caller
 from services.context import Context
 from services.filters import check_size
 from services.firing import Armed, Firing, fire, lock_trigger
-from services.permissions import WORKSPACE_KEY
 from services.ports import TriggerKind
 from services.records.access import privacy_of_changes
 from services.records.changes import Actor, Change
@@ -37,7 +36,7 @@ from services.records.watching import (
     watched_keys,
     watches,
 )
-from services.tools.descriptors import list_schema, object_schema, text_schema
+from services.tools.descriptors import closed_schema, list_schema, text_schema
 from services.triggers import store
 
 log = structlog.get_logger()
@@ -86,8 +85,7 @@ class RecordTriggers:
                 "description": "Attributes' keys, of which one must change. Omit it for any change."
             }
         self.description += "."
-        closed = {"additionalProperties": False}
-        self.settings_schema = object_schema(["objectType"], **settings) | closed
+        self.settings_schema = closed_schema(["objectType"], **settings)
 
     async def check(
         self, tx: Queries, caller: Caller, locked: Definition, trigger: Trigger
@@ -201,7 +199,7 @@ async def fire_pending(ctx: Context, job: FireRecordTrigger) -> None:
 async def _fire(tx: Queries, armed: Armed, due: Sequence[PendingChange]) -> None:
     """For those whose records the author sees now. They have passed the filter."""
     trigger = armed.trigger
-    author = Caller(trigger.workspace_id, None, WORKSPACE_KEY, credential_id="")
+    author = Caller.of_workspace(trigger.workspace_id)
     if trigger.author_id:
         author = Caller.of(await keys.member_by_id(tx, trigger.author_id))
     private = await privacy_of_changes(tx, author, [row.change_id for row in due])

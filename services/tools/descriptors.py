@@ -86,8 +86,13 @@ class Grantable:
     by_default: bool = False  # a new agent gets it, unless it has a problem
 
 
-def object_schema(required: list[str], **properties: Any) -> dict[str, Any]:
+def object_schema(required: list[str], /, **properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": required}
+
+
+def closed_schema(required: list[str], /, **properties: Any) -> dict[str, Any]:
+    """A misspelt field would otherwise be dropped without a word."""
+    return object_schema(required, **properties) | {"additionalProperties": False}
 
 
 def text_schema(most: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from models.sessions import Session
 from models.tools import ApprovalMode, ToolRisk
 from models.waits import WaitKind
 from services.access import Caller
-from services.permissions import WORKSPACE_KEY, Permission
+from services.permissions import Permission
 from services.tools.descriptors import (
     CORE_TOOLS,
     DEMO_DELETE_NOTE,
@@ -69,10 +69,9 @@ class Scene:
 
     @cached_property
     def caller(self) -> Caller:
-        """A run for no person was armed by a workspace key, and has the rights of one."""
         if self.member:
             return Caller.of(self.member)
-        return Caller(self.session.workspace_id, None, WORKSPACE_KEY, credential_id="")
+        return Caller.of_workspace(self.session.workspace_id)
 
     @cached_property
     def held(self) -> list[Grantable]:
