@@ -23,9 +23,10 @@ async def assert_ends_quietly(process):
 
 @asynccontextmanager
 async def sessions_locked(database_url):
+    """As a commit locks them. A stronger lock would block the search indexer too."""
     connection = await asyncpg.connect(database_url)
     try:
-        await connection.execute("BEGIN; SELECT FROM sessions FOR UPDATE")
+        await connection.execute("BEGIN; SELECT FROM sessions FOR NO KEY UPDATE")
         yield
     finally:
         await connection.close()
