@@ -1,6 +1,7 @@
 """Forking a chat into an independent one, from a single snapshot and without its lock."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 import asyncpg
@@ -19,7 +20,7 @@ from services.asides import check_exchange, session_to_branch
 from services.context import Context
 from services.copying import copy_transcript
 from services.cuts import KEPT, UNTIL, plan_before, preview_before
-from services.errors import Code, Refusal, check_length, invalid, not_found
+from services.errors import Code, Refusal, check_length, invalid
 from services.events import current_session
 from services.files.links import link_copied_files
 from services.ports import Exchange
@@ -70,11 +71,12 @@ async def fork_session(ctx: Context, caller: Caller, asked: Forking) -> Session:
     if asked.aside:
         check_exchange("aside.", asked.aside)
     try:
-        if (await session_to_branch(ctx, caller, asked.session_id)).kind != SessionKind.CHAT:
-            raise Refusal(Code.INVALID_STATE, "Only a chat can be forked, and this is a run's.")
-        return await whole(ctx, _fork(ctx, member_id, asked))
-    except asyncpg.SerializationError:  # only a purge changes the rows that a fork points to
-        raise not_found("session") from None
+        while True:
+            if (await session_to_branch(ctx, caller, asked.session_id)).kind != SessionKind.CHAT:
+                raise Refusal(Code.INVALID_STATE, "Only a chat can be forked, and this is a run's.")
+            # The sweep, or a purge, changed a file that it points to after its snapshot.
+            with suppress(asyncpg.SerializationError):
+                return await whole(ctx, _fork(ctx, member_id, asked))
     except (asyncpg.UniqueViolationError, Refusal):
         # A retry is answered like the first try, even if the original has gone since.
         if not key or (used := await ctx.db.first(_KEY, caller=member_id, key=key)) is None:

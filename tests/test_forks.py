@@ -4,10 +4,13 @@ import asyncio
 import json
 import re
 
+import asyncpg
+
 from services import copying
 from services.housekeeping import purge_deleted_sessions
 from tests.support.children import GROUPS, Cast, delegate, idle
-from tests.support.client import CALL, refused
+from tests.support.client import CALL, eventually, refused
+from tests.support.files import upload
 from tests.support.host import held_at
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Think
 from tests.support.rewriting import add_summaries, folding, fork, message_ids, messages
@@ -179,3 +182,20 @@ async def test_sub_agents_stay_with_the_original_and_only_chats_fork(owner, mode
     run = await owner.run(await owner.run_routine(await owner.create_routine()))
     for other in (child, run["session"]["id"]):
         assert (await refused(fork(owner, other))).code == "INVALID_STATE"
+
+
+async def test_a_fork_outlasts_a_change_to_a_file_that_it_links(server, owner, database_url):
+    file_id = (await upload(owner, "notes.txt", "Notes"))["id"]
+    session_id = (await owner.ask("Read", fileIds=[file_id]))["sessionId"]
+    sweep = await asyncpg.connect(database_url)
+    await sweep.execute("BEGIN; UPDATE files SET check_at = NULL")
+    forking = asyncio.create_task(
+        owner.mutate("forkSession", "ForkSessionInput", "session { id }", sessionId=session_id)
+    )
+    blocked = """SELECT FROM pg_stat_activity WHERE datname = current_database()
+        AND wait_event_type = 'Lock' AND query LIKE 'INSERT INTO file_links%'"""
+    await eventually(lambda: server.sql(blocked))
+    await sweep.execute("COMMIT")
+    await sweep.close()
+    fork_id = (await forking)["session"]["id"]
+    assert await owner.transcript(fork_id) == await owner.transcript(session_id)
