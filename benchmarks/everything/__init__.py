@@ -1,0 +1,1 @@
+"""Times every operation of the API, on workspaces of several sizes."""

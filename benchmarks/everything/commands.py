@@ -1,0 +1,3 @@
+"""Cases for the `antiphon` command."""
+
+CASES = []

@@ -1,0 +1,3 @@
+"""Cases for the routes that are not GraphQL."""
+
+CASES = []

@@ -1,0 +1,3 @@
+"""Cases for subscriptions."""
+
+CASES = []
