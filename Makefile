@@ -10,10 +10,10 @@ DEV := .venv/.dev
 CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json examples/clients/package.json)))
 WEB := $(if $(shell command -v npm),web/node_modules/.package-lock.json)
 
-.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql
+.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql install-peers bench-peers
 
 help:
-	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
 
 run: $(RUNTIME) ## Start the server. Options go in ARGS, as in ARGS="--port 9000".
 	@$(BIN)/antiphon serve $(ARGS)
@@ -65,6 +65,15 @@ migration: $(DEV) ## Write a migration from the changed models, as in NAME="add 
 constraints: $(DEV) ## Pin the newest versions of all dependencies in constraints.txt.
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
 		--quiet --no-annotate --custom-compile-command "make constraints" -o constraints.txt
+
+bench-peers: install-peers ## Measure Antiphon beside its peers, as in docs/performance.md.
+	.venv/peers/bin/python -m benchmarks.peers published --repeat 3 $(ARGS)
+
+# The peers need Python 3.12, so Antiphon gets it too, and is installed as a release would be.
+install-peers: | $(DEV)
+	$(BIN)/uv venv --quiet --clear --python "$(or $(PYTHON),3.12)" .venv/peers
+	$(BIN)/uv pip install --quiet --python .venv/peers/bin/python --compile-bytecode -c constraints.txt \
+		-r benchmarks/peers/requirements.txt --reinstall-package antiphon .
 
 web: web/node_modules/.package-lock.json ## Build the client, the widget and the console. Needs Node.js.
 	cd web && npm run build

@@ -1,0 +1,1 @@
+"""Antiphon and other agent servers, measured side by side. README.md has the method."""
