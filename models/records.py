@@ -147,8 +147,8 @@ records = table_of(
         unique=True,
     ),
     Index(
-        "records_by_term",
-        text("record_terms(workspace_id, number, terms)"),
+        "records_by_term_and_part",
+        text("record_terms(workspace_id, number, terms || record_parts(values))"),
         postgresql_using="gin",
         postgresql_with={"fastupdate": "off"},  # a list of pending rows is read for every block
     ),

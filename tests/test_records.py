@@ -225,6 +225,29 @@ async def test_a_change_of_type_loses_nothing_silently(owner):
     assert await titles(owner) == []
 
 
+async def test_contains_finds_the_same_in_texts_that_are_indexed_and_those_too_long(owner):
+    keys = ["name", "a", "b", "c"]
+    await create_type(owner, attributes=[{"key": key, "type": "TEXT"} for key in keys])
+    chance = random.Random(3)
+
+    def text(length):
+        return "".join(chance.choices("abABéÉяЯ東 '\\#_%/:&\n", k=length))
+
+    rows = [
+        {"name": f"n{n}"} | {key: f"<{text(size)}>" for key in keys[1:]}
+        for n, size in enumerate([1, 2, 9, 40, 99, 118, 119, 500])
+    ]
+    rows.append({"name": "dated", "a": "2027-01-31 Due", "b": "rec_Ab", "c": "x"})
+    batch = [{"type": "deal", "externalId": row["name"], "values": row} for row in rows]
+    await change(owner, "upsertRecords", "__typename", records=batch)
+    for row in rows:
+        for key, size in zip(keys[1:] * 2, chance.sample([1, 2, 3, 4, 7, 30], 6), strict=True):
+            start = chance.randrange(len(row[key]))
+            part = row[key][start : start + size].swapcase()
+            kept = [each["name"] for each in rows[::-1] if part.lower() in each[key].lower()]
+            assert await titles(owner, (key, "CONTAINS", part)) == kept, (key, part)
+
+
 async def test_filters_and_searches_agree_with_reading_every_record(server, owner):
     await create_type(owner)
     await server.sql("ALTER SEQUENCE record_numbers INCREMENT 1500")  # across several blocks

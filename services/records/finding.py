@@ -72,7 +72,8 @@ _blocks = (
     .render_derived()
 )
 _prefix = func.concat(func.right(WORKSPACE, 4), _blocks.c.block, "/")
-_has_terms = func.record_terms(*records.c["workspace_id", "number", "terms"]).bool_op("@@")(
+_indexed = records.c.terms.concat(func.record_parts(records.c["values"]))
+_has_terms = func.record_terms(*records.c["workspace_id", "number"], _indexed).bool_op("@@")(
     cast(func.replace(bindparam("terms", type_=Text), "#", _prefix), TSQUERY)
 )
 

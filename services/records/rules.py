@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from models.records import Attribute, AttributeType, ObjectType
@@ -11,17 +12,21 @@ from services.errors import invalid, too_large
 from services.filters import MAX_RULES
 from services.records.terms import (
     MEASURED,
+    PART_CHARACTERS,
     TEXTUAL,
     amount_of,
     as_json,
+    part_term,
     path_to,
     set_term,
     value_term,
+    whole_term,
 )
 from services.records.values import Typist, attribute_named, read_value
 
 MAX_FILTER_VALUES = 100
 MAX_PART_CHARACTERS = 200
+PROBES = 8  # places of a part that are looked up; more would rule out little more
 
 Range = tuple[str, float, float]
 """An attribute's key, and the amounts that it lies strictly between."""
@@ -52,13 +57,13 @@ def read_filter(kind: ObjectType, filter: Filter, typist: Typist) -> tuple[str, 
     terms = [lead.terms for _, lead in read if lead.terms is not None]
     ranges = [each for _, lead in read for each in lead.ranges]
     if filter.match == FilterMatch.OR and len(read) > 1:
-        either = Lead("") if "" in terms else Lead(" | ".join(terms) or None, ranges)
+        either = Lead(" | ".join(terms) or None, ranges)
         return " || ".join(tests), [either, Lead("")] if either.ranges else [either]
     narrowest: dict[str, Range] = {}
     for key, low, high in ranges:
         _, above, below = narrowest.get(key, (key, low, high))
         narrowest[key] = (key, max(low, above), min(high, below))
-    shared = Lead(" & ".join(each for each in terms if each), gates=list(narrowest.values()))
+    shared = Lead(" & ".join(terms), gates=list(narrowest.values()))
     return " && ".join(tests), [shared, *(Lead(None, [each]) for each in narrowest.values())]
 
 
@@ -82,7 +87,9 @@ def _read(kind: ObjectType, rule: Rule, typist: Typist, place: str) -> tuple[str
         case FilterOperator.CONTAINS if not is_list:
             if attribute.type not in TEXTUAL:
                 raise invalid(f"{place}.operator", "can look only in text and multiple choices")
-            return f"{path} like_regex {as_json(_pattern(rule.value, value_place))}", Lead("")
+            cases = _cases(rule.value, value_place)
+            pattern = "".join(f"[{re.escape(each)}]" for each in cases)
+            return f"{path} like_regex {as_json(pattern)}", Lead(_may_contain(key, cases))
         case FilterOperator.IN if not isinstance(rule.value, list) or not rule.value:
             raise invalid(value_place, "must be a list of at least one value")
     typed = rule.value if operator == FilterOperator.IN else [rule.value]
@@ -101,9 +108,20 @@ def _one(attribute: Attribute, typed: Any, typist: Typist, place: str) -> Any:
     return value[0] if isinstance(value, list) else value
 
 
-def _pattern(part: Any, place: str) -> str:
-    """In any letter case, whatever the database's locale."""
+def _cases(part: Any, place: str) -> list[str]:
+    """Each character in every letter case, whatever the database's locale."""
     if isinstance(part, list | dict | None) or not 1 <= len(str(part)) <= MAX_PART_CHARACTERS:
         raise invalid(place, f"must be a text of 1 to {MAX_PART_CHARACTERS} characters")
     cases = ({one for one in (c, c.lower(), c.upper()) if len(one) == 1} for c in str(part))
-    return "".join(f"[{re.escape(''.join(sorted(each)))}]" for each in cases)
+    return ["".join(sorted(each)) for each in cases]
+
+
+def _may_contain(key: str, cases: list[str]) -> str:
+    starts = range(max(1, len(cases) - PART_CHARACTERS + 1))
+    goes_on = ":*" * (len(cases) < PART_CHARACTERS)
+    places = []
+    for start in starts[:: math.ceil(len(starts) / PROBES)]:
+        spellings = product(*cases[start : start + PART_CHARACTERS])
+        terms = {term(part_term(key, "".join(each))) + goes_on for each in spellings}
+        places.append(f"({' | '.join(sorted(terms))})")
+    return f"({term(whole_term(key))} | {' & '.join(places)})"

@@ -2,9 +2,13 @@
 
 Its `terms` are ` @type ~owner + words `, where `+` means that it is the workspace's. Then, for each
 attribute that is set, come ` :key: =hash words `. No word has any of those signs.
+
+To those, `record_parts` in SQL adds `%key/abc` for each place in a short text: the three characters
+that start there, or fewer at its end. A text that it leaves whole has only `%key`.
 """
 
 import hashlib
+import string
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +22,9 @@ IN_THE_OPEN = "+"
 MEASURED = (AttributeType.NUMBER, AttributeType.DATE, AttributeType.DATE_TIME)
 TEXTUAL = (AttributeType.TEXT, AttributeType.EMAIL, AttributeType.URL, AttributeType.CHOICE)
 _SEARCHED = (*TEXTUAL, AttributeType.MULTIPLE_CHOICE, AttributeType.NUMBER)
+PART_CHARACTERS = 3
+# As `record_parts` does. No other letters fold alike in every database.
+_FOLDED = str.maketrans(string.ascii_uppercase + " '\\#", string.ascii_lowercase + "____")
 
 
 def as_json(value: Any) -> str:
@@ -43,6 +50,14 @@ def set_term(key: str) -> str:
 
 def value_term(key: str, value: Any) -> str:
     return f"={hashlib.sha256(f'{key}={as_json(value)}'.encode()).hexdigest()[:16]}"
+
+
+def part_term(key: str, part: str) -> str:
+    return f"{whole_term(key)}/{part.translate(_FOLDED)}"
+
+
+def whole_term(key: str) -> str:
+    return f"%{key}"
 
 
 def terms_of(kind: ObjectType, record: Record) -> str:
