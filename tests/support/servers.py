@@ -75,7 +75,7 @@ class Process:
     """`antiphon serve` or `antiphon worker`, from when it says that it is ready."""
 
     def __init__(self, http, folder, environment, arguments=()):
-        self.port = free_port()
+        self.port, self.environment = free_port(), environment
         self.owner = Client(http, f"http://127.0.0.1:{self.port}", OWNER_KEY)
         self.log = folder / f"{self.port}.log"
         self._command = [ANTIPHON, "serve", "--port", str(self.port), *arguments]
