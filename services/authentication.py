@@ -5,7 +5,6 @@ import hashlib
 import time
 from datetime import UTC, datetime
 
-import jwt
 from sqlalchemy import Text, bindparam, func, select
 
 from infra.database import Record, Statement
@@ -88,6 +87,10 @@ class Authenticator:
         return caller
 
     async def _look_up(self, secret: str) -> Caller:
+        if "." not in secret:  # no JWT, and a server that sees only keys need not load PyJWT
+            return await self._key_holder(secret)
+        import jwt
+
         try:
             claims = jwt.decode(
                 secret,

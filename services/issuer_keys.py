@@ -3,10 +3,9 @@
 import asyncio
 import math
 import time
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import aiohttp
-import jwt
 import msgspec
 import structlog
 from yarl import URL
@@ -15,6 +14,9 @@ from models.issuers import Issuer
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid
 from services.outgoing import checked_url, why_unreachable
+
+if TYPE_CHECKING:
+    from jwt import PyJWK
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -50,11 +52,11 @@ class IssuerKeys:
     def __init__(self, ctx: Context, issuer: Issuer) -> None:
         self._ctx = ctx
         self.issuer = issuer
-        self._keys: list[jwt.PyJWK] = []
+        self._keys: list[PyJWK] = []
         self._fetched_at = self._tried_at = -math.inf
         self._fetching: asyncio.Task[object] | None = None
 
-    async def named(self, key_id: str | None) -> list[jwt.PyJWK]:
+    async def named(self, key_id: str | None) -> list["PyJWK"]:
         """Without an id, the issuer's only key."""
         instant = time.monotonic()
         known = bool(self._matching(key_id))
@@ -68,7 +70,7 @@ class IssuerKeys:
             raise Refusal(Code.UNAVAILABLE, "The issuer's keys cannot be fetched. Try again later.")
         return self._matching(key_id)
 
-    def _matching(self, key_id: str | None) -> list[jwt.PyJWK]:
+    def _matching(self, key_id: str | None) -> list["PyJWK"]:
         if key_id is None:
             return self._keys if len(self._keys) == 1 else []
         return [key for key in self._keys if key.key_id == key_id]
@@ -98,7 +100,7 @@ async def checked_address(ctx: Context, field: str, text: str) -> URL:
     return url
 
 
-async def fetch_keys(ctx: Context, issuer: Issuer) -> list[jwt.PyJWK]:
+async def fetch_keys(ctx: Context, issuer: Issuer) -> list["PyJWK"]:
     """Empty if the issuer has withdrawn them all. Raises NoKeys."""
     try:
         async with asyncio.timeout(FETCH_SECONDS):
@@ -111,8 +113,10 @@ async def fetch_keys(ctx: Context, issuer: Issuer) -> list[jwt.PyJWK]:
     return [key for each in published if (key := _verifying_key(each))]
 
 
-def _verifying_key(published: dict[str, Any]) -> jwt.PyJWK | None:
+def _verifying_key(published: dict[str, Any]) -> "PyJWK | None":
     """One whose private part `d` is published proves nothing."""
+    import jwt
+
     if published.get("use", "sig") != "sig" or "d" in published:
         return None
     if published.get("kty") == "oct" or published.get("alg") not in (None, *ALGORITHMS):

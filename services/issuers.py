@@ -4,7 +4,6 @@ import time
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-import jwt
 import msgspec
 from sqlalchemy import ARRAY, Select, Text, any_, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -23,11 +22,6 @@ from services.permissions import NEVER_BY_TOKEN, WORKSPACE_KEY, permissions_of, 
 MAX_JWT_CHARACTERS = 16_384
 MAX_STREAM_SECONDS = 86_400
 CLOCK_SKEW_SECONDS = 30
-
-_REASONS: dict[type[Exception], str] = {
-    jwt.ImmatureSignatureError: "is not valid yet",
-    jwt.DecodeError: "is malformed",
-}
 
 
 class _Claims(msgspec.Struct):
@@ -75,6 +69,8 @@ class Issuers:
 
     async def identify(self, secret: str) -> Caller | None:
         """None if it is no JWT of a known issuer. Raises UNAUTHENTICATED for a bad one."""
+        import jwt
+
         if secret.count(".") != 2 or len(secret) > MAX_JWT_CHARACTERS:
             return None
         try:
@@ -103,6 +99,8 @@ class Issuers:
         return Caller(member.workspace_id, member, permissions, issuer.id, ends)
 
     async def _verify(self, issuer: Issuer, secret: str, header: dict[str, Any]) -> None:
+        import jwt
+
         if header.get("alg") not in ALGORITHMS:
             raise _refused(f"must be signed with one of {', '.join(ALGORITHMS)}")
         keys = self._keys.get(issuer.workspace_id)
@@ -122,7 +120,11 @@ class Issuers:
                     leeway=CLOCK_SKEW_SECONDS,
                 )
             except jwt.PyJWTError as error:
-                reason = _REASONS.get(type(error), reason)
+                reasons: dict[type[Exception], str] = {
+                    jwt.ImmatureSignatureError: "is not valid yet",
+                    jwt.DecodeError: "is malformed",
+                }
+                reason = reasons.get(type(error), reason)
             else:
                 return
         raise _refused(reason)

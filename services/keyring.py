@@ -8,7 +8,6 @@ from typing import Any
 
 from cryptography.fernet import InvalidToken, MultiFernet
 from cryptography.hazmat.primitives.asymmetric import ec
-from jwt.algorithms import ECAlgorithm
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -39,6 +38,8 @@ class Keyring:
 
     def public_keys(self) -> dict[str, Any]:
         """As a JSON Web Key Set."""
+        from jwt.algorithms import ECAlgorithm
+
         key = ECAlgorithm.to_jwk(self.signing.public_key(), as_dict=True)
         return {"keys": [key | {"kid": self.installation_id, "use": "sig", "alg": "ES256"}]}
 

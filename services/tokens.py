@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import jwt
 from sqlalchemy import Text, bindparam, func
 from sqlalchemy.dialects.postgresql import insert
 
@@ -52,6 +51,8 @@ class AccessToken:
 async def create_access_token(
     ctx: Context, caller: Caller, external_id: str, name: str | None, ttl_seconds: int
 ) -> AccessToken:
+    import jwt
+
     caller.require(Permission.MINT_TOKENS)
     check_external_id(external_id)
     name = name and name.strip()

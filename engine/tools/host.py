@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 import aiohttp
-import jwt
 import msgspec
 from yarl import URL
 
@@ -57,6 +56,8 @@ class HostTools(Toolkit):
 
     def _token(self, invocation: Invocation, tool: HostTool, instant: datetime) -> str:
         """Signed with another key and algorithm than access tokens, so our own API refuses it."""
+        import jwt
+
         member, keyring = invocation.member, self.ctx.keyring
         claims = {
             "iss": self.ctx.settings.public_url or "antiphon",

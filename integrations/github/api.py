@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import Any
 
 import aiohttp
-import jwt
 import msgspec
 from yarl import URL
 
@@ -88,6 +87,8 @@ def _wait(headers: Mapping[str, str]) -> float:
 
 async def app_token(app_id: str, private_key: str) -> str:
     """Dated back for clocks that differ. Loading the key is slow, hence the thread."""
+    import jwt
+
     seconds = int(time.time())
     claims = {"iss": app_id, "iat": seconds - 60, "exp": seconds + _APP_SECONDS}
     return await asyncio.to_thread(jwt.encode, claims, private_key, "RS256")

@@ -8,7 +8,6 @@ from html import escape
 from typing import Any
 from urllib.parse import quote, urlencode
 
-import jwt
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from yarl import URL
@@ -108,6 +107,8 @@ async def convert(ctx: Context, caller: Caller, urls: Mapping[str, str], code: s
 
 async def add_app(ctx: Context, caller: Caller, fields: Mapping[str, Any]) -> Installation:
     """GitHub must accept the key. It has no way to test the two secrets."""
+    import jwt
+
     caller.require(Permission.MANAGE_CONNECTORS)
     credentials = {key: fields[key].strip() for key in _GIVEN}
     for key, most in _GIVEN.items():

@@ -8,7 +8,7 @@ import sys
 from tests.support.servers import Process
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["cli.main", "cli.serve", "infra.redis_backend", __name__])
+_CONTEXT.set_forkserver_preload(["cli.main", "cli.serve", "infra.redis_backend", "jwt", __name__])
 
 
 def _run(command, cwd, env, log, output):
