@@ -1,7 +1,9 @@
 """Runs SQLAlchemy statements on asyncpg's own pool, each compiled only once."""
 
+import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
@@ -20,6 +22,10 @@ M = TypeVar("M", bound=BaseModel)
 Record = Mapping[str, Any]
 
 CONNECT_TIMEOUT_SECONDS = 10
+VANISHED_SECONDS = 15  # without a packet from the other machine, whose kernel answers in a stall
+_KEEPALIVES = (
+    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5"
+)
 # Frees the row locks of a process that froze inside a transaction.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'"
 # Our statements follow indexes to a few rows. Planning each anew costs more than running it, and
@@ -133,11 +139,12 @@ class Database(Queries):
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
         try:
             async with self._pool.acquire() as connection:
-                await connection.execute(f"{_BEGIN}; {planner}" if planner else _BEGIN)
                 try:
+                    await connection.execute(f"{_BEGIN}; {planner}" if planner else _BEGIN)
                     yield Queries(connection)
                 except BaseException:
-                    await connection.execute("ROLLBACK")
+                    with suppress(Exception):  # a lost connection must not hide a cancellation
+                        await connection.execute("ROLLBACK")
                     raise
                 await connection.execute("COMMIT")
         except Exception as error:
@@ -147,9 +154,16 @@ class Database(Queries):
     async def connect(self) -> "asyncpg.Connection[asyncpg.Record]":
         """A connection outside the pool, for what must not wait behind requests."""
         try:
-            return await asyncpg.connect(self._url, timeout=CONNECT_TIMEOUT_SECONDS)
-        except _CONNECTION_ERRORS as error:
-            raise DatabaseUnavailable(type(error).__name__) from error
+            connection = await asyncpg.connect(self._url, timeout=CONNECT_TIMEOUT_SECONDS)
+            try:
+                await _keep_alive(connection)
+            except BaseException:
+                connection.terminate()
+                raise
+        except Exception as error:
+            _raise_if_unavailable(error)
+            raise
+        return connection
 
 
 def _raise_if_unavailable(error: Exception) -> None:
@@ -202,7 +216,19 @@ async def _open_pool(
     )
 
 
+async def _keep_alive(connection: Any) -> None:
+    """Queries have no time limit, so each end has to notice when the other's machine is gone."""
+    its = connection._transport.get_extra_info("socket")  # asyncpg has no setting for this
+    if sys.platform == "linux" and its and its.family != socket.AF_UNIX:
+        its.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        its.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 5)
+        its.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 2)
+        its.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(VANISHED_SECONDS * 1000))
+    await connection.execute(_KEEPALIVES)
+
+
 async def _set_up(settings: str, connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    await _keep_alive(connection)
     await connection.execute(settings)
     encode, decode = msgspec.json.encode, msgspec.json.decode
     await connection.set_type_codec(

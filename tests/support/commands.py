@@ -1,10 +1,12 @@
 """Ways to run the `antiphon` command, and a relay whose connections can be cut."""
 
 import asyncio
+import ctypes
 import os
 import pty
 import re
 import socket
+import struct
 import sys
 import termios
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -154,6 +156,13 @@ class Relay:
     def cut(self):
         while self._writers:
             self._writers.pop().close()
+
+    def vanish(self):
+        """Its present connections drop every packet, as if its machine were gone. Linux only."""
+        keep_nothing = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0))  # BPF's `ret 0`
+        program, attach_filter = struct.pack("HP", 1, ctypes.addressof(keep_nothing)), 26
+        for writer in self._writers:
+            writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, attach_filter, program)
 
     async def _relay(self, reader, writer):
         self._tasks.append(asyncio.current_task())
