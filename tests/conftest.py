@@ -3,10 +3,16 @@
 import gc
 import os
 from contextlib import AsyncExitStack
+from datetime import timedelta
+from ipaddress import ip_address
 
 import aiohttp
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
+from models.base import now
 from tests.support.databases import databases_of
 from tests.support.forking import ForkedProcess
 from tests.support.host import Host
@@ -53,6 +59,24 @@ def database_url(databases):
 def empty_database_url(databases):
     with databases.copy_of("template0") as url:
         yield url
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    day, pem = timedelta(days=1), serialization.Encoding.PEM
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now() - day, now() + day)
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
+        )
+        .sign(key, hashes.SHA256())
+    )
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    (path := tmp_path / "server.pem").write_bytes(signed.public_bytes(pem) + private)
+    return path
 
 
 @pytest.fixture

@@ -5,19 +5,13 @@ import email
 import email.policy
 import ssl
 from contextlib import AsyncExitStack
-from datetime import timedelta
-from ipaddress import ip_address
 
 import pytest
 from aiosmtpd.smtp import SMTP, AuthResult
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from infra.email import Mailer, NotSent
 from infra.errors import StartupError
 from infra.settings import Settings, load
-from models.base import now
 from services.connectors import notify_broken
 from services.inbox.notifying import notify
 from tests.support.client import refused
@@ -45,24 +39,6 @@ class Mailbox:
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         self.messages.append((envelope.rcpt_tos, message))
         return "250 OK"
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    day, pem = timedelta(days=1), serialization.Encoding.PEM
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now() - day, now() + day)
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
-        )
-        .sign(key, hashes.SHA256())
-    )
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    (path := tmp_path / "server.pem").write_bytes(signed.public_bytes(pem) + private)
-    return path
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Reads the providers' streams less often while this process is saturated.
 
-Text that waits in the kernel is read, parsed, rendered and sent in one piece, and a piece costs
+Text that has waited is read, parsed, rendered and sent in one piece, and a piece costs
 little more than a token does. So under load deltas grow longer, and no stream falls behind.
 """
 
@@ -52,6 +52,10 @@ async def leave_unread(response: aiohttp.ClientResponse, seconds: float) -> None
     transport = response.connection and response.connection.transport
     if not transport or transport.is_closing() or not transport.is_reading():
         return  # it has all arrived, or aiohttp is holding it back
+    if transport.get_extra_info("ssl_object"):
+        # Paused, uvloop's TLS drops what it holds if the server hangs up. So aiohttp holds it.
+        await asyncio.sleep(seconds)
+        return
     transport.pause_reading()
     try:
         await asyncio.sleep(seconds)
