@@ -64,7 +64,7 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int =
             one_process(partial(print, flush=True))
         else:
             with database_url(settings, data_dir):  # an embedded one outlasts any of them
-                supervise(processes, one_process)
+                supervise(processes, one_process, listener)
 
 
 def work(data_dir: Path) -> None:
@@ -103,13 +103,7 @@ def _until_stopped(
 
 
 def _ready(stop: Callable[[], object]) -> None:
-    def stop_in_time() -> None:
-        deadline = threading.Timer(EXIT_SECONDS, _exit_now)
-        deadline.daemon = True
-        deadline.start()
-        stop()
-
-    _on_stop_in_loop(stop_in_time)
+    _on_stop_in_loop(stop)
     gc.freeze()  # what start-up made stays, so the collector need not look at it again
     gc.set_threshold(20_000)
     gc.enable()
@@ -121,9 +115,15 @@ def _exit_now() -> None:
     os._exit(0)
 
 
-def _on_stop_in_loop(action: Callable[[], object]) -> None:
+def _on_stop_in_loop(stop: Callable[[], object]) -> None:
+    def stop_in_time() -> None:
+        deadline = threading.Timer(EXIT_SECONDS, _exit_now)
+        deadline.daemon = True
+        deadline.start()
+        stop()
+
     for number in STOP_SIGNALS:
-        asyncio.get_running_loop().add_signal_handler(number, action)
+        asyncio.get_running_loop().add_signal_handler(number, stop_in_time)
 
 
 def _banner(app: App, address: str, data_dir: Path) -> str:

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -23,7 +24,7 @@ RESTART_SECONDS = 1
 Announce = Callable[[str], None]
 
 
-def supervise(count: int, run: Callable[[Announce], None]) -> None:
+def supervise(count: int, run: Callable[[Announce], None], listener: socket.socket) -> None:
     """Until SIGTERM. The first copy starts alone, so a fault is told once, and so is a new key."""
     forking = multiprocessing.get_context("fork")
     orphaned, lifeline = os.pipe()
@@ -46,11 +47,15 @@ def supervise(count: int, run: Callable[[Announce], None]) -> None:
     on_stop(sys.exit)
     try:
         heard, said = forking.Pipe(duplex=False)
-        first = start(said.send)
+
+        def announce(banner: str) -> None:
+            print(banner, flush=True)  # by the copy, since we may be stopping or gone by now
+            said.send(None)
+
+        first = start(announce)
         if heard not in wait([heard, first.sentinel]):
             first.join()
             sys.exit(first.exitcode)
-        print(heard.recv(), flush=True)
         while True:
             while len(copies) < count:
                 start()
@@ -62,6 +67,7 @@ def supervise(count: int, run: Callable[[Announce], None]) -> None:
             time.sleep(RESTART_SECONDS)
     finally:
         on_stop(lambda: None)  # each copy has a deadline of its own
+        listener.close()  # or new clients would wait in its backlog, and then be reset
         os.close(lifeline)
         for each in copies:
             each.join()
