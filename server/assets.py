@@ -1,11 +1,13 @@
 """Files that ship with the server, so that no page needs the internet."""
 
+import asyncio
+import gzip
 import secrets
+from functools import lru_cache
 from pathlib import Path
 
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -25,7 +27,12 @@ _CONSOLE_POLICY = (
 )
 # The first segments of the routes in web/console/src/shell/areas.ts.
 _CONSOLE_AREAS = ("chat", "agents", "routines", "records", "monitoring", "inbox", "settings")
-_COMPRESSED = [Middleware(GZipMiddleware, compresslevel=6)]
+_COMPRESSED = (".js", ".css")
+
+
+def _gzipped(path: str, etag: str) -> bytes:
+    """`etag` is there for the cache, since a new build may replace the file."""
+    return gzip.compress(Path(path).read_bytes(), 6)
 
 
 class _Files(StaticFiles):
@@ -35,11 +42,21 @@ class _Files(StaticFiles):
         super().__init__()
         self.all_directories = [folder]
         self._headers = {"x-content-type-options": "nosniff", **headers}
+        self._gzipped = lru_cache(256)(_gzipped)
 
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(self._headers)
-        return response
+        if not path.endswith(_COMPRESSED):
+            return response
+        response.headers.add_vary_header("Accept-Encoding")
+        asked = Headers(scope=scope)
+        takes_it = "gzip" in asked.get("accept-encoding", "") and "range" not in asked
+        if not (takes_it and isinstance(response, FileResponse)):
+            return response
+        body = await asyncio.to_thread(self._gzipped, str(response.path), response.headers["etag"])
+        response.headers.update({"content-encoding": "gzip", "content-length": str(len(body))})
+        return Response(body, headers=response.headers)
 
 
 def routes(web_dir: Path | None) -> list[BaseRoute]:
@@ -62,14 +79,14 @@ def routes(web_dir: Path | None) -> list[BaseRoute]:
         return HTMLResponse(page.replace("STYLE_NONCE", nonce), headers=headers)
 
     def mount(path: str, folder: Path, headers: dict[str, str]) -> Mount:
-        return Mount(path, _Files(folder, headers), middleware=_COMPRESSED)
+        return Mount(path, _Files(folder, headers))
 
     # Other sites load it as a module, which takes CORS. It holds nothing private.
     widget = _Files(built / "widget", checked | {"access-control-allow-origin": "*"})
     pages = ["/", *(f"/{area}{rest}" for area in _CONSOLE_AREAS for rest in ("", "/{rest:path}"))]
     return [
         *(Route(path, console_page) for path in pages),
-        Route("/widget.js", widget, middleware=_COMPRESSED),
+        Route("/widget.js", widget),
         mount("/static/console/assets", console / "assets", hashed),
         mount("/static/console", console, checked),
         mount("/static/graphiql", _STATIC / "graphiql", checked),

@@ -42,3 +42,18 @@ async def test_hashed_files_are_kept_and_any_site_can_load_the_widget(url, http)
         assert (await file.text(), file.headers["content-encoding"]) == (SCRIPT, "gzip")
         assert file.headers["access-control-allow-origin"] == "*"
         assert file.headers["cache-control"] == "no-cache"
+
+
+async def test_a_compressed_file_equals_the_plain_one_and_follows_a_new_build(url, http, tmp_path):
+    async def load(**headers):
+        async with http.get(f"{url}/widget.js", headers=headers) as file:
+            assert "Accept-Encoding" in file.headers["vary"]
+            return file.status, file.headers.get("content-encoding"), await file.text()
+
+    for text in (SCRIPT, SCRIPT + "// new"):
+        (tmp_path / "widget/widget.js").write_text(text)
+        assert await load() == await load() == (200, "gzip", text)
+        assert await load(**{"accept-encoding": "identity"}) == (200, None, text)
+    assert await load(range="bytes=0-5") == (206, None, "export")
+    async with http.head(f"{url}/widget.js") as head:
+        assert await load(**{"if-none-match": head.headers["etag"]}) == (304, None, "")
