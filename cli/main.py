@@ -1,5 +1,6 @@
 """The `antiphon` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -161,6 +162,7 @@ def schema() -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or a last collection would take a sixth of a short command
     try:
         commands(prog_name="antiphon")
     except (StartupError, Refusal) as error:
