@@ -43,7 +43,7 @@ from engine.utility import UtilityModel
 from infra.bus import Bus
 from infra.database import open_database
 from infra.encryption import key_wrapper
-from infra.extraction import Extractor
+from infra.extraction.extractor import Extractor
 from infra.file_store import FileStore
 from infra.jobs import Handler, work
 from infra.model_settings import ModelSettings

@@ -13,7 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infra.extraction import Extractor, answers, formats
+from infra.extraction import answers, formats
+from infra.extraction.extractor import Extractor
 from infra.extraction.formats import DAMAGED, Reading, Unreadable
 from infra.extraction.recognition import recognise
 from tests.support import sample_files as make
@@ -192,6 +193,6 @@ def test_an_endless_answer_is_read_only_to_the_limit():
 
 
 def test_the_server_loads_no_parser():
-    code = "import sys, infra.extraction; print(*sys.modules)"
+    code = "import sys, infra.extraction.extractor; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"PIL", "pypdfium2", "python_calamine"}.isdisjoint(loaded)

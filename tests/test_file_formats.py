@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from infra.extraction import Extractor, child, pictures
+from infra.extraction import child, pictures
 from infra.extraction.cells import shown
+from infra.extraction.extractor import Extractor
 from infra.extraction.formats import MAX_TEXT_CHARACTERS
 from tests.support import sample_files as make
 from tests.support.sample_files import paragraph, printed

@@ -7,7 +7,7 @@ import pytest
 from yarl import URL
 
 from engine.tools.web_pages import fetch_page
-from infra.extraction import Extractor
+from infra.extraction.extractor import Extractor
 from infra.outbound import AddressRefused, Outbound
 from services.errors import Refusal
 from tests.support.web import Names, Site, fence

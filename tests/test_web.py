@@ -13,7 +13,8 @@ from aiohttp import web
 import app
 from engine.providers.search import Brave, Searxng, search_engine
 from engine.tools import web_pages
-from infra.extraction import Extractor, pages
+from infra.extraction import pages
+from infra.extraction.extractor import Extractor
 from infra.extraction.formats import MAX_FILE_BYTES, Unreadable
 from infra.outbound import Outbound
 from infra.settings import Settings

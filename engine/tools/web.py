@@ -8,7 +8,7 @@ from engine.providers.search import search_engine
 from engine.tools.base import Invocation, Outcome, Toolkit
 from engine.tools.web_pages import fetch_page
 from infra.database import Queries
-from infra.extraction import Extractor
+from infra.extraction.extractor import Extractor
 from services.context import Context
 from services.errors import invalid
 from services.tools.descriptors import Grantable, Group

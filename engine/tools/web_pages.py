@@ -9,7 +9,7 @@ from typing import IO
 import aiohttp
 from yarl import URL
 
-from infra.extraction import Extractor
+from infra.extraction.extractor import Extractor
 from infra.extraction.formats import Reading, Unreadable
 from infra.outbound import Outbound
 from services.errors import Code, Refusal
