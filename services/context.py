@@ -7,6 +7,7 @@ from infra.database import Database
 from infra.extraction import Extractor
 from infra.file_store import FileStore
 from infra.outbound import Outbound
+from infra.passes import Passes
 from infra.settings import Settings
 from infra.tasks import Tasks
 from models.triggers import TriggerType
@@ -52,6 +53,7 @@ class Context:
     public_url: str  # the base of webhook addresses
     trigger_kinds: dict[TriggerType, TriggerKind] = field(default_factory=dict)
     secrets: Stock = field(default_factory=Stock)
+    passes: Passes = field(default_factory=Passes)
     # Kept by `services/flags.py`.
     budgeted: set[str] = field(default_factory=set)  # workspaces that may have a budget
     hiding: set[str] = field(default_factory=set)  # definitions that may hide tool details

@@ -1,6 +1,7 @@
 """Starts a definition's queued runs, in order, as far as its concurrency allows."""
 
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import ARRAY, Text, all_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
@@ -74,6 +75,11 @@ _CONTINUATION = Statement(
 
 
 async def start_runs(ctx: Context, job: StartRuns) -> None:
+    """Each run that ends asks for this. Waiting for the lock, they would fill the pool."""
+    await ctx.passes.make(job, partial(_start_runs, ctx, job))
+
+
+async def _start_runs(ctx: Context, job: StartRuns) -> None:
     """A run that waits for a person holds no place, so it cannot block the others for a day."""
     async with committing(ctx) as commits:
         tx = commits.tx
