@@ -14,6 +14,7 @@ from sqlalchemy import (
     all_,
     any_,
     bindparam,
+    case,
     cast,
     exists,
     func,
@@ -61,7 +62,8 @@ _BY_IDS = Statement(visible_sessions().where(sessions.c.id == ANY_ID), as_row(Se
 
 
 def _mentions(column: ColumnElement[str]) -> ColumnElement[bool]:
-    return func.strpos(func.lower(column), func.lower(bindparam("search", type_=Text))) > 0
+    lowered_once = select(func.lower(bindparam("search", type_=Text))).scalar_subquery()
+    return func.strpos(func.lower(column), lowered_once) > 0
 
 
 _listed, _others, _related = participants.alias(), participants.alias(), sessions.alias()
@@ -129,10 +131,12 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
     "agent_id": sessions.c.definition_id == bindparam("agent_id", type_=ID),
     "metadata": sessions.c.client_metadata.contains(bindparam("metadata", type_=JSONB)),
     "archived": sessions.c.archived_at.is_not(None) == bindparam("archived"),
-    "search": _mentions(sessions.c.title)
-    | (sessions.c.definition_id.is_not(None) & _names_its_agent)
-    | ((sessions.c.invited_count > 0) & _names_a_person),
 }
+_IS_FOUND = (
+    _mentions(sessions.c.title)
+    | (sessions.c.definition_id.is_not(None) & _names_its_agent)
+    | ((sessions.c.invited_count > 0) & _names_a_person)
+)
 
 
 async def find_session(ctx: Context, caller: Caller, session_id: str) -> Session | None:
@@ -157,7 +161,7 @@ async def list_sessions(
     first: int,
     after: str | None,
 ) -> Page[Session]:
-    """Newest first. `filters` has `scope`, `unread`, and the keys of the tables above, or None."""
+    """Newest first. `filters` has `scope`, `unread`, `search` and the tables' keys, or None."""
     params = {name: value for name, value in filters.items() if value is not None}
     check_length("search", params.get("search"), 500)
     if "metadata" in params:
@@ -202,9 +206,11 @@ def _listing(
         keys.insert(0, _listed.c.last_activity_at)
         # As text: asyncpg sends the start of year 1, an import's "no date", as minus infinity.
         cursor.insert(0, cast(bindparam("after_at", type_=Text), INSTANT))
+    seen = visible_sessions()
+    if "search" in filters:  # left to itself, Postgres checks access even to what does not match
+        seen = select(sessions).where(case((_IS_FOUND, seen.whereclause)))
     session = (
-        visible_sessions()
-        .where(sessions.c.id == _listed.c.session_id, *_chosen(_FILTERS, filters))
+        seen.where(sessions.c.id == _listed.c.session_id, *_chosen(_FILTERS, filters))
         .offset(literal_column("0"))  # keeps Postgres walking the member's list, in its order
         .lateral()
     )
