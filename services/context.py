@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from infra.bus import Bus
 from infra.database import Database
-from infra.extraction import Extractor
+from infra.extraction.extractor import Extractor
 from infra.file_store import FileStore
 from infra.outbound import Outbound
 from infra.passes import Passes

@@ -196,3 +196,8 @@ def test_the_server_loads_no_parser():
     code = "import sys, infra.extraction.extractor; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"PIL", "pypdfium2", "python_calamine"}.isdisjoint(loaded)
+
+
+def test_a_files_subprocess_loads_no_event_loop():
+    code = "import sys, infra.extraction.child; print(*sys.modules)"
+    assert "asyncio" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
