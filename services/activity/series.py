@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
+    JSON,
     BigInteger,
     ColumnElement,
     Float,
@@ -31,7 +32,7 @@ from models.runs import RunStatus, runs
 from services.access import ANY_ID, IDS, WORKSPACE, Caller, withheld_from_caller
 from services.activity.buckets import EPOCH, Interval, Span, bucket_starts, check_range, split
 from services.activity.points import Point, from_facts, from_totals
-from services.activity.summaries import COUNTED, ERROR_MESSAGE, SINCE, UNTIL, watched
+from services.activity.summaries import COUNTED, SINCE, UNTIL, message_of, watched
 from services.context import Context
 from services.errors import Code, Refusal
 from services.paging import LIMIT, rows_to_fetch
@@ -67,36 +68,34 @@ _KEYS: dict[Dimension, ColumnElement[Any]] = {
     Dimension.SOURCE: runs.c.source,
     Dimension.STATUS: runs.c.status,
 }
-_error_code = runs.c.error.op("->>")("code").label("code")
-_WHOSE = ("definition_id", "acts_for_id", "for_audience")
-_failed = (
-    select(_error_code, ERROR_MESSAGE.label("message"), *runs.c[*_WHOSE, "created_at"])
+_WHOSE = runs.c["definition_id", "acts_for_id", "for_audience"]
+_as_written = runs.c.error.cast(Text)
+_alike = (
+    select(
+        _as_written.cast(JSON).label("error"),
+        *_WHOSE,
+        func.count().label("n"),
+        func.min(runs.c.created_at).label("first_at"),
+        func.max(runs.c.created_at).label("last_at"),
+    )
     .where(_OF_KINDS, runs.c.status == RunStatus.FAILED, _among_ids(runs.c.definition_id))
     .where(runs.c.created_at >= SINCE, runs.c.created_at < UNTIL, runs.c.error.is_not(None))
+    .group_by(_as_written, *_WHOSE)
+    .offset(literal_column("0"))  # so that errors are parsed and withheld by group, not by run
     .subquery()
 )
-_by_definition = (
-    select(
-        *_failed.c["code", "message", *_WHOSE],
-        func.count().label("n"),
-        func.min(_failed.c.created_at).label("first_at"),
-        func.max(_failed.c.created_at).label("last_at"),
-    )
-    .group_by(*_failed.c["code", "message", *_WHOSE])
-    .offset(literal_column("0"))  # so that withholding is looked up for each group, not each run
-    .subquery()
-)
+_CAUSE = _alike.c.error.op("->>")("code").label("code"), message_of(_alike.c.error).label("message")
 _FAILURES = Statement(
     select(
-        *_by_definition.c["code", "message"],
-        func.sum(_by_definition.c.n).cast(BigInteger).label("count"),
-        func.array_agg(_by_definition.c.definition_id.distinct()).label("definition_ids"),
-        func.min(_by_definition.c.first_at).label("first_at"),
-        func.max(_by_definition.c.last_at).label("last_at"),
+        *_CAUSE,
+        func.sum(_alike.c.n).cast(BigInteger).label("count"),
+        func.array_agg(_alike.c.definition_id.distinct()).label("definition_ids"),
+        func.min(_alike.c.first_at).label("first_at"),
+        func.max(_alike.c.last_at).label("last_at"),
     )
-    .where(~withheld_from_caller(_by_definition))
-    .group_by(*_by_definition.c["code", "message"])
-    .order_by(func.sum(_by_definition.c.n).desc(), func.max(_by_definition.c.last_at).desc())
+    .where(~withheld_from_caller(_alike))
+    .group_by(*_CAUSE)
+    .order_by(func.sum(_alike.c.n).desc(), func.max(_alike.c.last_at).desc())
     .limit(LIMIT),
     as_record,
 )

@@ -6,8 +6,19 @@ from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, partial
 from itertools import chain, compress
+from typing import Any
 
-from sqlalchemy import BigInteger, Date, bindparam, case, func, literal_column, select, true
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Date,
+    bindparam,
+    case,
+    func,
+    literal_column,
+    select,
+    true,
+)
 
 from infra.database import Record, Statement, as_record
 from models.activity import Dimension, run_totals
@@ -59,7 +70,11 @@ class Day:
 
 SINCE, UNTIL = bindparam("since", type_=INSTANT), bindparam("until", type_=INSTANT)
 COUNTED = runs.c.status != RunStatus.SKIPPED
-ERROR_MESSAGE = func.left(runs.c.error.op("->>")("message"), ERROR_CHARACTERS)
+
+
+def message_of(error: ColumnElement[Any]) -> ColumnElement[Any]:
+    return func.left(error.op("->>")("message"), ERROR_CHARACTERS)
+
 
 _WATCHED = Statement(
     visible_definitions().with_only_columns(*definitions.c["id", "kind", "updated_at"]), as_record
@@ -89,7 +104,9 @@ _first_hours = (
     )
     .lateral()
 )
-_shown_error = case((runs.c.error.is_(None) | withheld_from_caller(), None), else_=ERROR_MESSAGE)
+_shown_error = case(
+    (runs.c.error.is_(None) | withheld_from_caller(), None), else_=message_of(runs.c.error)
+)
 _last = (
     _its_runs.where(COUNTED)
     .with_only_columns(*runs.c["created_at", "status", "session_id"], _shown_error.label("error"))
