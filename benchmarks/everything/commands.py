@@ -1,5 +1,6 @@
 """Cases for the `antiphon` command. Each is a new process, timed until it has ended."""
 
+import signal
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from cli.main import commands
 from services import keys, people, workspaces
 from tests.support.commands import run
 from tests.support.model_server import DEFAULT_ANSWER
-from tests.support.servers import SECRET_KEY
+from tests.support.servers import SECRET_KEY, Process
 
 UNTIMED = {
     "antiphon serve": "It does not end. The peers' `startup` workload times its start.",
@@ -80,17 +81,17 @@ async def _a_message(bench):
 
 
 async def _a_folder(bench):
-    return (Path(tempfile.mkdtemp(dir=bench.folder)) / "data",)
+    return (Path(bench.stack.enter_context(tempfile.TemporaryDirectory())) / "data",)
 
 
 async def _a_data_dir(bench):
     return "--data-dir", *await _a_folder(bench)
 
 
-async def _a_database(bench):
+async def _another_server(bench):
     arguments = await _a_data_dir(bench)
-    for command in ("migrate", "webhooks"):  # the second makes the data key
-        await _run(bench, command, *arguments, environment=_EMBEDDED)
+    server = await Process(bench.owner.http, arguments[1].parent, _EMBEDDED, arguments).start()
+    bench.stack.push_async_callback(server.end, signal.SIGTERM)
     return arguments
 
 
@@ -114,5 +115,5 @@ CASES = [
     _apart("migrate", "the newest", _a_data_dir, "a new embedded database"),
     _apart("demo", "now holds", _a_folder),
     # On the server's database, putting the rows back would take away the key that it now uses.
-    _apart("keys rotate-data-key", "Encrypted", _a_database, "on an empty embedded database"),
+    _apart("keys rotate-data-key", "Encrypted", _another_server, "beside a new server"),
 ]
