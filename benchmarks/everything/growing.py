@@ -84,6 +84,7 @@ async def _add_copies(db, ids, agents, size):
     )
     await connection.close()
     await fold(db)
+    await db.runner.execute("TRUNCATE usage_pending")  # in life it never grows this large
 
 
 class _Copier:
@@ -216,6 +217,7 @@ async def _add_messages(c):
     long, more = c.ids["long_session"], c.size // 500 + 20
     start = await c.connection.fetchval("SELECT next_position FROM sessions WHERE id = $1", long)
     added = f"n < {c.size}"
+    author = c.named("holder", f"NOT {added}", c.member("n / 10"))
     await c.add(
         "messages",
         f"{c.of_chat} AND role = 'ASSISTANT'",
@@ -225,7 +227,7 @@ async def _add_messages(c):
         turn_id=f"CASE WHEN {added} THEN {id_sql('trn', 'n / 10')} END",
         position=f"CASE WHEN {added} THEN n % 10 ELSE n - {c.size} + {start} END",
         role="CASE WHEN n % 2 = 0 THEN 'USER' ELSE 'ASSISTANT' END",
-        author_id=f"CASE WHEN n % 2 = 0 THEN {c.member('n / 10')} END",
+        author_id=f"CASE WHEN n % 2 = 0 THEN {author} END",
         parts=f"""('[{{"type":"text","text":"' || {search.TEXT} || '"}}]')::json""",
         created_at=_age(c.size + more),
     )

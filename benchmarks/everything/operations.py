@@ -52,7 +52,32 @@ MORE_MUTATIONS = [
     ("sendMessageAndWait", 'sessionId: $long_session, text: "Hi"'),
 ]
 # By the start of a case's name: what it must read or write all of, which grows with the workspace.
-GROWS = {}
+GROWS = {
+    start: why
+    for why, starts in {
+        "Lists every definition": (
+            "activity ",
+            "dailyActivity",
+            "toolCatalog",
+            "console ActivitySummaries",
+        ),
+        "Adds up a period's runs": (
+            "activitySeries",
+            "failureGroups",
+            "console MonitoredSeries",
+            "console MonitoredFailures",
+        ),
+        "Copies the transcript": ("forkSession (sessionId: $long_session)",),
+        "Removes every later message": ("editMessage",),
+        "Marks every unread one": ("markAllNotificationsRead",),
+        "Deletes the endpoint's log": ("deleteWebhookEndpoint",),
+        "Deletes every linked account": ("deleteInstallation",),
+        "Deletes the record's comments": ("deleteRecord ",),
+        "Moves the record's history": ("updateRecord (recordId: $own_record",),
+        "Removes every member and key": ("deleteWorkspace",),
+    }.items()
+    for start in starts
+}
 
 
 def posting(client, query, variables):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from benchmarks.everything.cases import Case
 
 ROUNDS = 5  # after one that warms up
+SECONDS = 4  # after which a case gets no more rounds
 MOST_RATIO = 2
 
 
@@ -17,7 +18,7 @@ class Result:
 
     @property
     def medians(self):
-        return [statistics.median(each) for each in self.times]
+        return [statistics.median(each[1:] or each) for each in self.times]
 
     @property
     def ratio(self):
@@ -46,13 +47,14 @@ async def measure(case, benches):
     result = Result(case, [[] for _ in benches])
 
     async def add_rounds(count):
+        deadline = time.monotonic() + SECONDS
         for _ in range(count):
             for times, (bench, undo) in zip(result.times, benches, strict=True):
                 times.append(await _round(case, bench, undo))
+            if time.monotonic() > deadline:
+                break
 
-    for bench, undo in benches:
-        await _round(case, bench, undo)
-    await add_rounds(ROUNDS)
+    await add_rounds(1 + ROUNDS)
     if result.is_flagged:
         await add_rounds(2 * ROUNDS)
     return result
@@ -60,12 +62,13 @@ async def measure(case, benches):
 
 def table(results, sizes):
     """In Markdown, costliest first."""
-    yield f"| {' | '.join(f'{size:,}' for size in sizes)} | Ratio | Median ms of | Note |"
-    yield f"|{' --: |' * (len(sizes) + 1)} --- | --- |"
+    yield f"| {' | '.join(f'{size:,}' for size in sizes)} | Ratio | Rounds | Median ms of | Note |"
+    yield f"|{' --: |' * (len(sizes) + 2)} --- | --- |"
     for each in sorted(results, key=lambda each: -each.medians[-1]):
         times = " | ".join(f"{median:7.1f}" for median in each.medians)
         note = "**SLOWS DOWN**" if each.is_flagged else each.case.grows
-        yield f"| {times} | {each.ratio:4.1f} | `{each.case.name}` | {note} |"
+        rounds = max(len(each.times[0]) - 1, 1)
+        yield f"| {times} | {each.ratio:4.1f} | {rounds:2} | `{each.case.name}` | {note} |"
     median = statistics.median(each.medians[-1] for each in results)
     flagged = sum(each.is_flagged for each in results)
     yield f"\n{len(results)} cases. Their median is {median:.1f} ms, and {flagged} slow down."

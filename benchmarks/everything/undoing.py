@@ -11,6 +11,7 @@ from services.search.indexing import catch_up
 from services.usage.totals import fold
 
 PATIENCE_SECONDS = 120
+MANY_ROWS = 5000
 # A table's columns, and those of its key or an index. The tables left out look after themselves.
 _TABLES = """
 SELECT relname, (
@@ -83,6 +84,7 @@ async def settle(db):
 
 
 async def _put_back(db, tables):
+    churned = []
     async with db.transaction("SET LOCAL session_replication_role = replica") as tx:
         for name, come, gone in await tx.runner.fetch(_TAKE):
             columns, keys = tables[name]
@@ -92,3 +94,7 @@ async def _put_back(db, tables):
             await tx.runner.execute(delete, come)
             insert = f"INSERT INTO {name} ({columns}) SELECT {columns} FROM {given}"
             await tx.runner.execute(insert, gone)
+            if len(come or ()) + len(gone or ()) > MANY_ROWS:
+                churned.append(name)
+    if churned:  # or their dead rows would slow the next case
+        await db.runner.execute(f"VACUUM undo.journal, {', '.join(churned)}")
