@@ -76,6 +76,8 @@ _SCOPES: dict[SessionScope, ColumnElement[bool]] = {
     SessionScope.MINE: _listed.c.invited_at.is_(None),
     SessionScope.SHARED_WITH_ME: _listed.c.invited_at.is_not(None),
 }
+# Postgres expects few of these, and so may sort them rather than walk the index of their order.
+_MAY_BE_SORTED = (SessionScope.SPACES, SessionScope.SHARED_WITH_ME)
 _has_no_others = ~exists().where(
     _others.c.session_id == sessions.c.id, _others.c.member_id != all_(IDS)
 )
@@ -209,19 +211,23 @@ def _listing(
     seen = visible_sessions()
     if "search" in filters:  # left to itself, Postgres checks access even to what does not match
         seen = select(sessions).where(case((_IS_FOUND, seen.whereclause)))
+    by_ids = bool(filters & {*_FAMILIES, "subject_id"})
+    # No index has this expression, so Postgres starts from the ids, and not from the member.
+    member = _listed.c.member_id + "" if by_ids else _listed.c.member_id
+    rows = select(*keys).where(member == CALLER, _SCOPES[scope])
+    rows = rows.where(*_chosen(_FAMILIES | _OF_THE_LIST, filters))
+    if unread is not None:
+        rows = rows.where(_is_unread if unread else ~_is_unread)
+    if paged:
+        rows = rows.where(tuple_(*keys) < tuple_(*cursor))
+    if by_ids or (order == SessionOrder.CREATED and scope in _MAY_BE_SORTED):
+        # Sorted first, so that only the page's sessions are read.
+        rows = rows.order_by(*(key.desc() for key in keys)).offset(literal_column("0"))
+    listed = rows.subquery()
     session = (
-        seen.where(sessions.c.id == _listed.c.session_id, *_chosen(_FILTERS, filters))
+        seen.where(sessions.c.id == listed.c.session_id, *_chosen(_FILTERS, filters))
         .offset(literal_column("0"))  # keeps Postgres walking the member's list, in its order
         .lateral()
     )
-    query = (
-        select(session)
-        .join_from(_listed, session, true())
-        .where(_listed.c.member_id == CALLER, _SCOPES[scope])
-        .where(*_chosen(_FAMILIES | _OF_THE_LIST, filters))
-    )
-    if unread is not None:
-        query = query.where(_is_unread if unread else ~_is_unread)
-    if paged:
-        query = query.where(tuple_(*keys) < tuple_(*cursor))
-    return Statement(query.order_by(*(key.desc() for key in keys)).limit(LIMIT), _read_listed)
+    query = select(session).join_from(listed, session, true())
+    return Statement(query.order_by(*(key.desc() for key in listed.c)).limit(LIMIT), _read_listed)

@@ -58,6 +58,22 @@ def reading(record_id):
     return [Call("read_record", {"recordId": record_id})]
 
 
+async def test_the_sessions_about_a_record_are_paged_in_either_order(owner):
+    query = """query($id: ID, $order: SessionOrder, $after: String) {
+      sessions(filter: {subjectId: $id}, orderBy: $order, first: 2, after: $after) {
+        nodes { id } pageInfo { endCursor } } }"""
+    await create_type(owner)
+    acme = await create_record(owner, {"name": "Acme"})
+    a, b, archived, c = [await owner.create_session(subjectId=acme) for _ in range(4)]
+    await owner.create_session()
+    await owner.update_session(archived, archived=True)
+    await owner.ask("Hi", sessionId=a)
+    for order, expected in (("CREATED", [c, b, a]), ("LAST_ACTIVITY", [a, c, b])):
+        first = await owner.query(query, id=acme, order=order)
+        rest = await owner.query(query, id=acme, order=order, after=first["pageInfo"]["endCursor"])
+        assert [node["id"] for node in first["nodes"] + rest["nodes"]] == expected
+
+
 async def test_people_set_a_subject_that_only_its_readers_see(start, model):
     server = await start(models=DEMO_JUDGE)
     owner, ada = server.owner, await server.member("Ada", Role.MEMBER)
