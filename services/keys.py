@@ -38,12 +38,16 @@ log = structlog.get_logger()
 MAX_LIVE_KEYS = 100  # for one member, or for the workspace
 _SETUP_LOCK = 0x616E7469_00000002
 
-_live = visible_keys().where(credentials.c.revoked_at.is_(None)).order_by(credentials.c.id)
-_OWN = Statement(
-    _live.where((credentials.c.member_id == CALLER) | credentials.c.member_id.is_(None)),
+_live = visible_keys().where(credentials.c.revoked_at.is_(None))
+_OWN = Statement(  # with OR, Postgres would read every key
+    _live.where(credentials.c.member_id == CALLER)
+    .union_all(_live.where(credentials.c.member_id.is_(None)))
+    .order_by(credentials.c.id),
     as_row(Credential),
 )
-_OF_MEMBER = Statement(_live.where(credentials.c.member_id == ONE_ID), as_row(Credential))
+_OF_MEMBER = Statement(
+    _live.where(credentials.c.member_id == ONE_ID).order_by(credentials.c.id), as_row(Credential)
+)
 _BY_IDS = Statement(visible_keys().where(credentials.c.id == ANY_ID), as_row(Credential))
 
 

@@ -91,7 +91,9 @@ async def shut_down(tx: Queries, workspace_id: str, confirm_name: str, field: st
     ):
         await tx.run(update(table).where(table.c.workspace_id == workspace_id).values(values))
     queued = update(runs).where(
-        runs.c.workspace_id == workspace_id, runs.c.status == RunStatus.QUEUED
+        runs.c.workspace_id == workspace_id,
+        runs.c.ended_at.is_(None),  # which an index has
+        runs.c.status == RunStatus.QUEUED,
     )
     await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
 

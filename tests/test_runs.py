@@ -105,6 +105,9 @@ async def test_a_run_is_cancelled_from_each_state(owner, host, model, routine_id
     queued, last = [await owner.run_routine(routine_id) for _ in range(2)]
     assert await statuses(owner, routine_id) == ["WAITING"] * 2 + ["RUNNING"] + ["QUEUED"] * 2
     assert await cancel_run(owner, queued) == "CANCELLED"
+    for status, count in {"WAITING": 2, "RUNNING": 1, "QUEUED": 1, "CANCELLED": 1}.items():
+        found = await runs_of(owner, routine_id, status=status)
+        assert [run["status"] for run in found] == [status] * count
     for run_id, session_id in held:
         twice = await asyncio.gather(cancel_run(owner, run_id), cancel_run(owner, run_id))
         assert twice == ["CANCELLED"] * 2

@@ -57,7 +57,10 @@ async def list_deliveries(
 def _listing(by_status: bool, paged: bool) -> Statement[Delivery]:
     query = select(deliveries).where(deliveries.c.endpoint_id == ONE_ID)
     if by_status:
-        query = query.where(deliveries.c.status == bindparam("status", type_=Text))
+        # A range, and in its order, or Postgres walks the whole log to look for a rare status.
+        status = bindparam("status", type_=Text)
+        query = query.where(deliveries.c.status.between(status, status))
+        query = query.order_by(deliveries.c.status.desc())
     if paged:
         query = query.where(deliveries.c.id < bindparam("after_id", type_=ID))
     return Statement(query.order_by(deliveries.c.id.desc()).limit(LIMIT), as_row(Delivery))

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, Text, bindparam, tuple_
 
 from infra.database import INDEX_SCANS, Record, Statement, as_row
 from models.base import ID, INSTANT
-from models.runs import Run, runs
+from models.runs import Run, RunStatus, runs
 from services.access import (
     ANY_ID,
     WORKSPACE,
@@ -46,11 +46,13 @@ _Cursor: Any = tuple[
 _BY_IDS = Statement(
     within_visible_definitions(runs).where(runs.c.id == ANY_ID).add_columns(_WITHHELD), _read
 )
+_OPEN = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "definition_id": runs.c.definition_id == bindparam("definition_id", type_=ID),
     "definition_kind": (runs.c.workspace_id == WORKSPACE)
     & (runs.c.definition_kind == bindparam("definition_kind", type_=Text)),
     "status": runs.c.status == bindparam("status", type_=Text),
+    "open": runs.c.ended_at.is_(None),
     "source": runs.c.source == bindparam("source", type_=Text),
     "since": runs.c.created_at >= bindparam("since", type_=INSTANT),
     "until": runs.c.created_at < bindparam("until", type_=INSTANT),
@@ -100,6 +102,8 @@ def checked_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
     params = {name: value for name, value in filters.items() if value is not None}
     if not params.keys() & {"definition_id", "definition_kind"}:
         raise invalid("filter", "needs a `definitionId` or a `definitionKind`")
+    if "definition_id" in params and params.get("status") in _OPEN:
+        params["open"] = True  # which an index has, so that its ended runs are not read
     return params
 
 
