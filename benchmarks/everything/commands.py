@@ -39,7 +39,7 @@ async def _run(bench, *arguments, environment=None):
     return ended.out
 
 
-def _command(words, printing, set_up=None, note="", **options):
+def _command(words, printing, set_up=None, note="", grows="", **options):
     """`set_up` gives further arguments. `printing` may name the world's ids, in braces."""
 
     async def nothing(_):
@@ -49,7 +49,7 @@ def _command(words, printing, set_up=None, note="", **options):
         printed = await _run(bench, *words.split(), *more, **options)
         assert printing.format_map(bench.ids) in printed, printed
 
-    return Case(f"antiphon {words} {note}".strip(), call, set_up or nothing)
+    return Case(f"antiphon {words} {note}".strip(), call, set_up or nothing, grows)
 
 
 async def _our_workspace(bench):
@@ -105,7 +105,7 @@ CASES = [
     _command("doctor", "already serving", _the_port),
     _command("chat", DEFAULT_ANSWER, _a_message, "with one message"),
     _command("webhooks", "Address"),
-    _command("keys list", "{api_key}"),
+    _command("keys list", "{api_key}", grows="It prints every key, of which each member has one."),
     _command("keys create", "ant_", _our_workspace),
     _command("keys revoke", "Revoked", _a_key),
     _command("workspaces list", "{workspace}"),
