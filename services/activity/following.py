@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select
 
@@ -17,6 +17,7 @@ from services.access import WORKSPACE, Caller
 from services.activity.summaries import (
     MAX_DAYS,
     SINCE,
+    UNTIL,
     Day,
     Summary,
     Watched,
@@ -32,9 +33,11 @@ AGEING_SECONDS = 60  # the week's counts also change as runs grow old
 RUNS_AT_ONCE = 100
 
 _CLOCK = Statement(select(func.now().label("at")), lambda record: record["at"])
+# With only a lower bound, the planner expects a third of all runs, and so reads them all.
+_NEVER = datetime.max.replace(tzinfo=UTC)
 _STAMPS = Statement(
     select(*runs.c["id", "updated_at"])
-    .where(runs.c.workspace_id == WORKSPACE, runs.c.updated_at >= SINCE)
+    .where(runs.c.workspace_id == WORKSPACE, runs.c.updated_at.between(SINCE, UNTIL))
     .order_by(runs.c.updated_at),
     lambda record: (record["id"], record["updated_at"]),
 )
@@ -85,7 +88,7 @@ class _Dashboard:
         since, before = (self._read_at or at) - OVERLAP, self._stamps
         self._read_at, self._stamps = (
             at,
-            dict(await ctx.db.all(_STAMPS, since=since, **caller.scope)),
+            dict(await ctx.db.all(_STAMPS, since=since, until=_NEVER, **caller.scope)),
         )
         return [key for key, stamp in self._stamps.items() if before.get(key) != stamp]
 
