@@ -70,6 +70,7 @@ from models.subjects import JudgeSubject
 from models.triggers import TriggerType
 from resolvers.roots import Mutation, Query
 from schema.events import EVENT_TYPES
+from schema.fields import Names
 from schema.scalars import SCALARS
 from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
@@ -122,7 +123,7 @@ class App:
 
 
 def build_schema() -> strawberry.Schema:
-    config = StrawberryConfig(scalar_map=SCALARS)
+    config = StrawberryConfig(scalar_map=SCALARS, name_converter=Names())
     return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
 
 

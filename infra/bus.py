@@ -17,6 +17,7 @@ S = TypeVar("S")
 log = structlog.get_logger()
 
 MAX_WAITING_SIGNALS = 10_000
+GATHER_SECONDS = 0.005  # by when a turn that has begun is waiting for its model
 _EVERYONE = "all"
 
 
@@ -50,13 +51,17 @@ class Bus:
             except Exception:
                 log.exception("a signal handler failed", signal=type(signal).__name__)
 
-    def send(self, signal: object, to: str = _EVERYONE) -> None:
-        """Tell one other process, or all others."""
-        if self._outbox is not None:
-            waiting = self._outbox.setdefault(to, [])
-            if len(waiting) < MAX_WAITING_SIGNALS:
-                waiting.append(signal)
+    def send(self, signal: object, to: str = _EVERYONE, *, gather: bool = False) -> None:
+        """Tell one other process, or all others. With `gather`, it waits a moment for company."""
+        if self._outbox is None:
+            return
+        waiting = self._outbox.setdefault(to, [])
+        if len(waiting) < MAX_WAITING_SIGNALS:
+            waiting.append(signal)
+            if not gather:
                 self._wake.set()
+            elif len(waiting) == 1:
+                asyncio.get_running_loop().call_later(GATHER_SECONDS, self._wake.set)
 
     @asynccontextmanager
     async def connected(

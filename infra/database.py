@@ -14,6 +14,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from infra.batches import BATCH_SETTINGS, Batches
 from infra.errors import StartupError
+from infra.pool import Pool
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -109,9 +110,9 @@ class Database(Queries):
     def __init__(
         self, url: str, pool: "asyncpg.Pool[asyncpg.Record]", batches: Batches | None
     ) -> None:
-        super().__init__(pool)
+        self._pool = Pool(pool)
+        super().__init__(self._pool)
         self._url = url
-        self._pool = pool
         self._batches = batches
         self._batchable = 0  # statements under way
 
@@ -132,7 +133,8 @@ class Database(Queries):
     @asynccontextmanager
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
         try:
-            async with self._pool.acquire() as connection:
+            connection = await self._pool.acquire()
+            try:
                 await connection.execute(f"{_BEGIN}; {planner}" if planner else _BEGIN)
                 try:
                     yield Queries(connection)
@@ -140,6 +142,8 @@ class Database(Queries):
                     await connection.execute("ROLLBACK")
                     raise
                 await connection.execute("COMMIT")
+            finally:
+                await self._pool.release(connection)
         except Exception as error:
             _raise_if_unavailable(error)
             raise

@@ -24,7 +24,7 @@ def as_leading_row(kind: type[M]) -> Callable[[Any], M]:
         for name, field in kind.model_fields.items()
         if field.annotation not in _AS_POSTGRES_SENDS_THEM
     }
-    pick, put = itemgetter(*converted), object.__setattr__
+    pick, blank = itemgetter(*converted), dict.fromkeys(names)
 
     @cache
     def converter() -> Callable[[Any], Any]:
@@ -32,13 +32,19 @@ def as_leading_row(kind: type[M]) -> Callable[[Any], M]:
         return TypeAdapter(shape).validator.validate_python
 
     def read(record: Any) -> M:
-        values = dict(zip(names, record, strict=False))
+        values = blank.copy()  # which has room for them all
+        values.update(zip(names, record, strict=False))
         values.update(zip(converted, converter()(pick(values)), strict=True))
-        row = object.__new__(kind)
-        put(row, "__dict__", values)
-        put(row, "__pydantic_fields_set__", every_name.copy())
-        put(row, "__pydantic_extra__", None)
-        put(row, "__pydantic_private__", None)
-        return row
+        return row_of(kind, values, every_name)
 
     return read
+
+
+def row_of(kind: type[M], values: dict[str, Any], given: set[str]) -> M:
+    """From values that need no validating. `given` is shared, since nothing reads it of a row."""
+    row, put = object.__new__(kind), object.__setattr__
+    put(row, "__dict__", values)
+    put(row, "__pydantic_fields_set__", given)
+    put(row, "__pydantic_extra__", None)
+    put(row, "__pydantic_private__", None)
+    return row

@@ -3,7 +3,7 @@
 import secrets
 import time
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
 from sqlalchemy import (
@@ -21,6 +21,8 @@ from sqlalchemy import (
 from sqlmodel import Field, SQLModel
 from sqlmodel.main import get_column_from_field
 
+from infra.rows import row_of
+
 # Ids sort by time, so they are compared as bytes, which is also quicker.
 ID = Text(collation="C")
 INSTANT = DateTime(timezone=True)
@@ -35,7 +37,13 @@ class Row(SQLModel):
 
     # SQLModel's own versions serve ORM instances, and cost several times as much.
     __init__ = BaseModel.__init__
-    __setattr__ = BaseModel.__setattr__  # type: ignore[assignment]
+    __setattr__ = object.__setattr__
+
+    def __new__(cls, **_: Any) -> Self:
+        return object.__new__(cls)
+
+    def __copy__(self) -> Self:
+        return row_of(type(self), self.__dict__.copy(), self.__pydantic_fields_set__)
 
 
 def column(kind: Any, default: Any = ..., **options: Any) -> Any:

@@ -1,13 +1,22 @@
 """Short ways to declare described fields and arguments, and to read inputs."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import strawberry
+from strawberry.schema.name_converter import NameConverter
+from strawberry.utils.str_converters import to_camel_case
 
 from services.context import Context
 
 T = TypeVar("T")
+
+
+class Names(NameConverter):
+    """Strawberry would spell every field of an input anew, for each request."""
+
+    apply_naming_config = staticmethod(cache(to_camel_case))
 
 
 def described(description: str, **options: Any) -> Any:

@@ -4,8 +4,8 @@ import re
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from infra.settings import Settings
 
@@ -20,9 +20,9 @@ class Origins:
             patterns.append(_LOCALHOST)
         self._pattern = "|".join(f"(?:{pattern})" for pattern in patterns) or "(?!)"
 
-    def middleware(self) -> Middleware:
-        return Middleware(
-            CORSMiddleware,
+    def around(self, app: ASGIApp) -> ASGIApp:
+        return CORSMiddleware(
+            app,
             allow_origin_regex=self._pattern,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],

@@ -23,6 +23,7 @@ from services.lease import Lease
 def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Origins) -> ASGIApp:
     gate = Gate(Authenticator(ctx), ctx.settings.rate_limit)
     operations = Operations(schema)
+    http = HttpEndpoint(ctx, gate, operations)
 
     async def health(_: Request) -> Response:
         """A lease that is being renewed shows that Postgres answers."""
@@ -34,7 +35,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         return JSONResponse(ctx.keyring.public_keys())
 
     routes = [
-        Route("/graphql", HttpEndpoint(ctx, gate, operations)),
+        Route("/graphql", http),  # for the redirect from `/graphql/`
         Route("/agui", AgUiEndpoint(ctx, gate), methods=["POST"]),
         Route("/hooks/{trigger}/{token}", WebhookEndpoint(ctx).post, methods=["POST"]),
         *exports.routes(ctx, gate),
@@ -46,12 +47,14 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         Route("/.well-known/jwks.json", public_keys),
         *assets.routes(ctx.settings.web_dir),
     ]
-    routed = Starlette(routes=routes, middleware=[origins.middleware()])
+    routed, direct = origins.around(Starlette(routes=routes)), origins.around(http)
     sockets = SocketEndpoint(ctx, gate, operations, origins)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        """No middleware applies to a socket, yet each would hold memory for as long as it lasts."""
-        is_ours = scope["type"] == "websocket" and scope["path"] == "/graphql"
-        await (sockets if is_ours else routed)(scope, receive, send)
+        """Each of Starlette's layers would handle every event, and hold memory for every stream."""
+        if scope["path"] != "/graphql":
+            await routed(scope, receive, send)
+        else:
+            await (direct if scope["type"] == "http" else sockets)(scope, receive, send)
 
     return app

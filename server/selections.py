@@ -105,9 +105,12 @@ class SelectingExecutor(BoundedExecutor):
                     return self._table(kind, details, items)
         return super().complete_iterable_value(*arguments)
 
-    def reader(self, kind: GraphQLOutputType, details: FieldDetailsList) -> Reader | None:
-        """Completes a value of this type."""
+    def reader(
+        self, kind: GraphQLOutputType, details: FieldDetailsList, get: Reader | None = None
+    ) -> Reader | None:
+        """Completes a value of this type, which `get` takes from its parent."""
         required = isinstance(kind, GraphQLNonNull)
+        is_text = get_nullable_type(kind) in (GraphQLID, GraphQLString)
         try:
             complete = self._present(
                 kind.of_type if isinstance(kind, GraphQLNonNull) else kind, details
@@ -118,6 +121,10 @@ class SelectingExecutor(BoundedExecutor):
             return None
 
         def read(value: Any) -> Any:
+            if get:
+                value = get(value)
+            if is_text and type(value) is str:
+                return value
             if value is not None:
                 return complete(value)
             if required:
@@ -218,11 +225,7 @@ class SelectingExecutor(BoundedExecutor):
             return lambda _: parent.name
         field = parent.fields.get(name)
         get = field and (_getter(field) or self._attempt(field))
-        if not (field and get and (complete := self.reader(field.type, details))):
-            return None
-        if get_nullable_type(field.type) in (GraphQLID, GraphQLString):  # a `str` goes as it is
-            return lambda source: text if type(text := get(source)) is str else complete(text)
-        return lambda source: complete(get(source))
+        return self.reader(field.type, details, get) if field and get else None
 
     def _attempt(self, field: GraphQLField) -> Reader | None:
         """For a `mostly_plain` field. It is given what all callers share, and never the caller."""

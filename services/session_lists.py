@@ -136,7 +136,7 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
 
 
 async def find_session(ctx: Context, caller: Caller, session_id: str) -> Session | None:
-    return await ctx.db.first(_BY_ID, wanted=session_id, **caller.scope)
+    return await ctx.db.batched(_BY_ID, wanted=session_id, **caller.scope)
 
 
 async def sessions_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Session]:

@@ -9,7 +9,7 @@ from infra.database import Queries
 from infra.tasks import Tasks
 from models.base import now
 from models.drafts import Draft
-from models.events import Changes, UpToDate, stored_after
+from models.events import Changes, LiveEvent, UpToDate, stored_after
 from models.sessions import Session
 from services.access import Caller
 from services.drafts import Drafts
@@ -33,6 +33,7 @@ class Hub:
         # Heads heard in the last second or two: a commit can fall between a read and its join.
         self._heard: dict[str, int] = {}
         self._heard_before: dict[str, int] = {}
+        self._replays: dict[object, asyncio.Task[list[LiveEvent]]] = {}  # being read
         self._closed = False
         bus.on(Changes, self._on_changes)
         bus.on(Draft, self._on_draft)
@@ -62,11 +63,11 @@ class Hub:
                     yield stored_after(known, after_seq)
                     after_seq = known.session.seq
                 while after_seq < session.seq:
-                    page = await read_log(self._db, session, after_seq)
+                    page = await asyncio.shield(self._replay(session, after_seq))
                     if watcher.ending:
                         raise watcher.ending
-                    yield stored_after(page, after_seq)
-                    after_seq = page.events[-1].seq
+                    yield page
+                    after_seq += len(page)
                 if announce:
                     yield [UpToDate(session)]
                 feed.go_live(watcher)
@@ -76,6 +77,19 @@ class Hub:
                 feed.detach(watcher)
                 if not feed.watchers:
                     del self._feeds[session.id]
+
+    def _replay(self, session: Session, after_seq: int) -> asyncio.Task[list[LiveEvent]]:
+        """Those who come back together, as after a restart, share the reading and rendering."""
+
+        async def read() -> list[LiveEvent]:
+            try:
+                return stored_after(await read_log(self._db, session, after_seq), after_seq)
+            finally:
+                del self._replays[page]
+
+        if (page := (session.id, session.revision, after_seq)) not in self._replays:
+            self._replays[page] = self._tasks.start(read())
+        return self._replays[page]
 
     @contextmanager
     def guarded(self, caller: Caller, session_id: str) -> Iterator[Watcher]:

@@ -95,7 +95,7 @@ async def test_runs_from_before_their_facts_were_packed_give_the_same_series(
             UPDATE runs SET status = 'WAITING', ended_at = NULL, usage = '{"input_tokens": 1,
             "output_tokens": 2}' WHERE id LIKE '%1'"""
         )
-        (counted,) = await db.runner.fetchrow("SELECT count(*) FROM runs WHERE status <> 'SKIPPED'")
+        counted = await db.runner.fetchval("SELECT count(*) FROM runs WHERE status <> 'SKIPPED'")
 
     async with serving(http, empty_database_url, model.settings()) as server:
         since = {"since": (now() - timedelta(days=DAYS + 1)).isoformat()}

@@ -155,7 +155,7 @@ class Commits:
         if edit.changes.events or edit.changes.turns:
             bus.deliver(edit)
             bus.deliver(edit.changes)
-            bus.send(edit.changes.for_other_processes())
+            bus.send(edit.changes.for_other_processes(), gather=edit.turn is not None)
         elif edit.before.is_new:
             bus.publish(Changed(inbox_topic(edit.session.owner_id)))
         if edit.runs:
