@@ -6,7 +6,7 @@ import pytest
 from models.drafts import Draft
 from models.events import Changes
 from services import housekeeping
-from subscriptions import feed
+from subscriptions import feed, hub
 from tests.support.client import eventually, refused
 from tests.support.model_server import DEFAULT_ANSWER, Cut, Gate, Think
 
@@ -37,6 +37,38 @@ async def test_a_replay_shows_each_subject_as_it_is_now(subscriber):
     assert stream.seqs == [2, 3, 4, 5]
     assert (started["turn"]["outcome"], changed["session"]["phase"]) == ("COMPLETED", "IDLE")
     assert answer["message"]["text"] == DEFAULT_ANSWER
+
+
+async def test_subscribers_who_join_together_share_a_replay(server, owner, monkeypatch):
+    session_id = (await owner.ask("Hi"))["sessionId"]
+    read_log, cursors, joined = hub.read_log, [], asyncio.Event()
+
+    async def slowly(db, session, after_seq):
+        cursors.append(after_seq)
+        await joined.wait()
+        return await read_log(db, session, after_seq)
+
+    async def replayed(after_seq):
+        async with owner.follow(session_id, after_seq) as stream:
+            await stream.until("UpToDate")
+        return stream.seqs
+
+    async def watching(count):
+        async def has_them():
+            return len(server.app.ctx.follower._watching) == count
+
+        await eventually(has_them)
+
+    monkeypatch.setattr(hub, "read_log", slowly)
+    leaving = asyncio.create_task(replayed(1))
+    await watching(1)
+    staying = asyncio.gather(replayed(1), replayed(1), replayed(3))
+    await watching(4)
+    leaving.cancel()  # the one who began the reading
+    await watching(3)
+    joined.set()
+    assert await staying == [[2, 3, 4, 5], [2, 3, 4, 5], [4, 5]]
+    assert cursors == [1, 3]
 
 
 async def test_a_withdrawn_message_is_replayed_as_removed(owner, model):

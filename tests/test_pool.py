@@ -1,0 +1,36 @@
+"""The connection that is kept at hand is never a dead one, and never keeps others waiting."""
+
+import asyncio
+from contextlib import suppress
+
+from sqlalchemy import func, select
+
+from infra.database import DatabaseUnavailable, open_database
+from tests.support.client import eventually
+
+BACKEND = "SELECT pg_backend_pid()"
+
+
+async def test_a_connection_that_broke_while_at_hand_is_replaced(database_url):
+    async with open_database(database_url, pool_size=2) as db:
+        first = await db.runner.fetchval(BACKEND)
+        assert await db.runner.fetchval(BACKEND) == first
+        killer = await db.connect()
+        await killer.execute("SELECT pg_terminate_backend($1, 5000)", first)
+
+        async def is_replaced():
+            with suppress(DatabaseUnavailable):  # until we have heard of it
+                return (await db.run(select(func.pg_backend_pid())))[0][0] != first
+
+        await eventually(is_replaced)
+        await killer.close()
+        async with db.transaction() as one, db.transaction() as other:  # the pool has lost none
+            assert await one.runner.fetchval(BACKEND) != await other.runner.fetchval(BACKEND)
+
+
+async def test_the_last_connection_goes_to_whoever_waits(database_url):
+    async with open_database(database_url, pool_size=2) as db, db.transaction():
+        asked = [db.runner.fetchval("SELECT $1::int", number) for number in range(5)]
+        assert await asyncio.gather(*asked) == [0, 1, 2, 3, 4]
+        async with db.transaction() as tx:
+            assert await tx.runner.fetchval("SELECT 5") == 5
