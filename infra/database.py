@@ -65,7 +65,7 @@ class _Compiler(PGCompiler_asyncpg):
         """The members of our enums are written into the text: some statements have dozens."""
         if isinstance(bindparam.value, StrEnum):
             options["literal_binds"] = True
-        return str(super().visit_bindparam(bindparam, *rest, **options))
+        return str(super().visit_bindparam(bindparam, *rest, **options))  # type: ignore[no-untyped-call]
 
 
 class Statement(Generic[T]):

@@ -37,7 +37,7 @@ class Row(SQLModel):
 
     # SQLModel's own versions serve ORM instances, and cost several times as much.
     __init__ = BaseModel.__init__
-    __setattr__ = object.__setattr__
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
 
     def __new__(cls, **_: Any) -> Self:
         return object.__new__(cls)
