@@ -4,18 +4,19 @@ import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from enum import StrEnum
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import asyncpg
 import msgspec
 from pydantic import BaseModel
-from sqlalchemy import ClauseElement
-from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
-from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy import BindParameter, ClauseElement
+from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect_asyncpg
 
 from infra.batches import BATCH_SETTINGS, Batches
 from infra.errors import StartupError
+from infra.pool import Pool
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -59,6 +60,14 @@ def as_record(record: Record) -> Record:
     return record
 
 
+class _Compiler(PGCompiler_asyncpg):
+    def visit_bindparam(self, bindparam: BindParameter[Any], *rest: Any, **options: Any) -> str:
+        """The members of our enums are written into the text: some statements have dozens."""
+        if isinstance(bindparam.value, StrEnum):
+            options["literal_binds"] = True
+        return str(super().visit_bindparam(bindparam, *rest, **options))  # type: ignore[no-untyped-call]
+
+
 class Statement(Generic[T]):
     """A statement with named `bindparam`s, and the way to read its records."""
 
@@ -68,8 +77,7 @@ class Statement(Generic[T]):
 
     @cached_property
     def _compiled(self) -> tuple[str, list[str], dict[str, Any]]:
-        compiled = self._clause.compile(dialect=_DIALECT)
-        assert isinstance(compiled, SQLCompiler)
+        compiled = _Compiler(_DIALECT, self._clause)
         fixed = {
             name: bind.value for bind, name in compiled.bind_names.items() if not bind.required
         }
@@ -115,9 +123,9 @@ class Database(Queries):
     def __init__(
         self, url: str, pool: "asyncpg.Pool[asyncpg.Record]", batches: Batches | None
     ) -> None:
-        super().__init__(pool)
+        self._pool = Pool(pool)
+        super().__init__(self._pool)
         self._url = url
-        self._pool = pool
         self._batches = batches
         self._batchable = 0  # statements under way
 
@@ -138,7 +146,8 @@ class Database(Queries):
     @asynccontextmanager
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
         try:
-            async with self._pool.acquire() as connection:
+            connection = await self._pool.acquire()
+            try:
                 try:
                     await connection.execute(f"{_BEGIN}; {planner}" if planner else _BEGIN)
                     yield Queries(connection)
@@ -147,6 +156,8 @@ class Database(Queries):
                         await connection.execute("ROLLBACK")
                     raise
                 await connection.execute("COMMIT")
+            finally:
+                await self._pool.release(connection)
         except Exception as error:
             _raise_if_unavailable(error)
             raise
