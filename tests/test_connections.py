@@ -29,8 +29,9 @@ async def test_a_caller_that_leaves_during_begin_leaves_no_transaction(cluster):
             leaving.cancel()
             await asyncio.wait([leaving])
             assert leaving.cancelled()
-            async with db.runner.acquire() as connection:
-                assert not connection.is_in_transaction()
+            connection = await db.runner.acquire()
+            assert not connection.is_in_transaction()
+            await db.runner.release(connection)
     assert complaints == []
 
 
