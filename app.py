@@ -55,6 +55,7 @@ from integrations.common.base import Integration
 from integrations.github.integration import GitHub
 from integrations.slack.integration import Slack
 from models.base import new_id
+from models.events import Changes
 from models.jobs import (
     Compact,
     DeleteChildren,
@@ -256,6 +257,7 @@ async def open_worker(
             outbound,
             settings.public_url or address,
         )
+        bus.on(Changes, ctx.recent.hear)
         ctx.trigger_kinds[TriggerType.WEBHOOK] = Webhooks()
         ctx.trigger_kinds.update(record_trigger_kinds())
         tools, jobs = await _open_tools(ctx, _toolkits(ctx, model_settings, data_dir), stack)

@@ -11,6 +11,7 @@ from services.context import Context
 from services.drafts import DraftWriter
 from services.turns.commit import Decision, commit
 from services.turns.edit import Edit, State
+from services.turns.setup import Setup
 
 T = TypeVar("T")
 
@@ -35,6 +36,7 @@ class Claim:
         self.writer = DraftWriter(ctx.bus, is_held)
         self.stopping = state.turn.stop_requested_at is not None
         self.leaving = False
+        self.ahead: Awaitable[Setup | None] | None = None  # for its first step
         self._is_held = is_held
         self._at_once = self.stopping
         self._scope: asyncio.Timeout | None = None

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from engine.claim import Claim
 from engine.turn_loop import TurnLoop
@@ -13,7 +14,8 @@ from services.context import Context
 from services.drafts import SAVE_SECONDS, Drafts
 from services.lease import RENEW_SECONDS, Lease, OpenTurn
 from services.recovery import recover, take_from_queue
-from services.turns.edit import Edit, State
+from services.turns.edit import Beginning, Edit, State
+from services.turns.setup import Setup
 
 SWEEP_SECONDS = 1
 WRITES_GRACE_SECONDS = 8  # within the 10 that Docker gives before it kills
@@ -29,9 +31,11 @@ class TurnRunner:
         self._loop = loop
         self._running: dict[str, tuple[Claim, asyncio.Task[object]]] = {}  # by session
         self._unattended: set[OpenTurn] = set()
+        self._ahead = WeakKeyDictionary[Edit, asyncio.Task[Setup | None]]()
         self._grace_ends = 0.0
 
     def start(self) -> None:
+        self._ctx.bus.on(Beginning, self._read_ahead)
         self._ctx.bus.on(Edit, self._on_own_commit)
         self._ctx.bus.on(Changes, self._on_changes)
         self._tasks.every(RENEW_SECONDS, self._renew)
@@ -64,10 +68,14 @@ class TurnRunner:
         for claim, _ in self._running.values():
             claim.leave(at_once=True)
 
+    def _read_ahead(self, beginning: Beginning) -> None:
+        """While Postgres commits. If the write loses a race, this goes with its edit."""
+        self._ahead[beginning.edit] = self._tasks.start(self._loop.read_ahead(beginning.edit))
+
     def _on_own_commit(self, edit: Edit) -> None:
         claimed = edit.session.epoch != edit.before.session.epoch
         if claimed and edit.turn and edit.turn.worker_id == self._ctx.bus.process_id:
-            self._begin(edit.after)
+            self._begin(edit.after, self._ahead.pop(edit, None))
 
     def _on_changes(self, changes: Changes) -> None:
         if running := self._running.get(changes.session.id):
@@ -77,13 +85,14 @@ class TurnRunner:
             elif (turn := changes.turns.get(claim.turn.id)) and turn.stop_requested_at:
                 claim.stop()
 
-    def _begin(self, state: State) -> None:
+    def _begin(self, state: State, ahead: asyncio.Task[Setup | None] | None) -> None:
         session_id = state.session.id
         if earlier := self._running.get(session_id):
             if earlier[0].epoch >= state.session.epoch:
                 return
             self._drop(earlier[0])
         claim = Claim(self._ctx, state, self._lease.is_held)
+        claim.ahead = ahead
         if self._ctx.slots.closed:
             claim.leave(at_once=False)
         self._ctx.slots.taken += 1

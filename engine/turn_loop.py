@@ -12,6 +12,7 @@ from engine.outputs import objection_in, read_output, review_prompt
 from engine.steps import Attempt, Steps
 from engine.tools.dispatch import check_calls, dispatch, start_approved
 from engine.tools.running import ToolRunner
+from infra.database import DatabaseUnavailable
 from models.messages import FinishReason, MessageRole
 from models.parts import text_of
 from models.tools import ToolCall, ToolCallState
@@ -31,6 +32,12 @@ class TurnLoop:
         self._setups = setups
         self._steps = steps
         self._tools = tools
+
+    async def read_ahead(self, edit: Edit) -> Setup | None:
+        try:
+            return await self._setups.read_ahead(edit)
+        except DatabaseUnavailable:
+            return None
 
     async def run(self, claim: Claim) -> None:
         with suppress(Fenced):
@@ -135,7 +142,9 @@ class TurnLoop:
         await self._tools.run(claim, _running(claim), setup)
 
     async def _setup(self, claim: Claim, *, transcript: bool) -> Setup:
-        session = claim.state.session
+        session, ahead, claim.ahead = claim.state.session, claim.ahead, None
+        if ahead and (setup := await ahead):
+            return setup
         return await patiently(
             lambda: self._setups.read(session, claim.turn, transcript=transcript)
         )

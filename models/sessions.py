@@ -143,6 +143,11 @@ class Session(Row):
     archived_at: datetime | None = column(INSTANT, None)
     deleted_at: datetime | None = column(INSTANT, None)
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Then this row is its whole state."""
+        return not (self.current_turn_id or self.pending_count or self.open_call_count)
+
 
 class Participant(Row):
     """The owner is one too. It repeats what a member's list and inbox need of the session."""

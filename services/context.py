@@ -23,6 +23,7 @@ from services.ports import (
     TriggerKind,
     Utility,
 )
+from services.recent import RecentSessions
 from services.secrets.stock import Stock
 from services.slots import Slots
 from services.tools.shelves import Shelves
@@ -54,6 +55,7 @@ class Context:
     trigger_kinds: dict[TriggerType, TriggerKind] = field(default_factory=dict)
     secrets: Stock = field(default_factory=Stock)
     passes: Passes = field(default_factory=Passes)
+    recent: RecentSessions = field(default_factory=RecentSessions)
     # Kept by `services/flags.py`.
     budgeted: set[str] = field(default_factory=set)  # workspaces that may have a budget
     hiding: set[str] = field(default_factory=set)  # definitions that may hide tool details

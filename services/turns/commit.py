@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -20,10 +20,10 @@ from models.turns import Turn, turns
 from models.waits import Wait, waits
 from services.access import CALLER, ONE_ID, Caller, usable_by, visible_sessions
 from services.context import Context
-from services.errors import not_found
+from services.errors import Refusal, not_found
 from services.turns.advance import advance
-from services.turns.edit import Edit, State
-from services.turns.writing import write
+from services.turns.edit import Beginning, Edit, State
+from services.turns.writing import OWNER, write
 
 T = TypeVar("T")
 
@@ -55,6 +55,7 @@ def _of_agent(value: ColumnElement[Any]) -> ColumnElement[Any]:
     return its_agent.correlate(sessions).scalar_subquery()
 
 
+_IS_ACTIVE = definitions.c.status == AgentStatus.ACTIVE
 _role = select(participants.c.role).where(
     participants.c.session_id == ONE_ID, participants.c.member_id == CALLER
 )
@@ -64,6 +65,13 @@ _AS_CALLER = _state_statements(
         case((sessions.c.owner_id != CALLER, _role.scalar_subquery())).label("role"),
         _of_agent(usable_by()).label("usable"),
     )
+)
+_AS_GUESSED = (  # what a `State` assumes unless it is told, for the session's owner
+    visible_sessions(OWNER)
+    .where(sessions.c.id == ONE_ID)
+    .where(_of_agent(usable_by(OWNER) & _IS_ACTIVE).is_not(False))
+    .correlate(None)
+    .exists()
 )
 _AS_SERVER = _state_statements(select(sessions))
 TURN = Statement(select(turns).where(turns.c.id == ONE_ID), as_row(Turn))
@@ -113,20 +121,42 @@ async def _commit(
     """First without a lock, if the whole state is at hand. A race, or a job, takes the lock."""
     if isinstance(session, State):
         state, at_hand = session, True
+    elif caller and (guessed := await _from_memory(ctx, caller, session, decide)):
+        return guessed
     else:
         reading, scope = (_AS_CALLER[0], caller.scope) if caller else (_AS_SERVER[0], {})
         state = _found(await ctx.db.batched(reading, wanted=session, **scope))
-        row = state.session
-        at_hand = not (row.current_turn_id or row.pending_count or row.open_call_count)
-    if at_hand:
-        with Commits(ctx, ctx.db) as commits:
-            edit = commits.decided(state, decide)
-            if not edit.jobs and await commits.write(edit):
-                return edit
+        at_hand = state.session.is_at_rest
+    if at_hand and (edit := await _without_lock(ctx, state, decide)):
+        return edit
     async with committing(ctx) as commits:
         if not state.is_new:
             state = _found(await commits.lock(state.session.id, caller))
         return await commits.apply(state, decide)
+
+
+async def _without_lock(
+    ctx: Context, state: State, decide: Decision, only_if: ColumnElement[bool] | None = None
+) -> Edit | None:
+    with Commits(ctx, ctx.db) as commits:
+        edit = commits.decided(state, decide)
+        if edit.jobs:
+            return None
+        if edit.turn and edit.turn.worker_id and not state.turn:
+            ctx.bus.deliver(Beginning(edit))
+        return edit if await commits.write(edit, only_if) else None
+
+
+async def _from_memory(
+    ctx: Context, caller: Caller, session_id: str, decide: Decision
+) -> Edit | None:
+    """None unless a write has shown that the guess was right. A refusal shows nothing."""
+    session = ctx.recent.take(session_id)
+    if session and session.owner_id and session.owner_id == caller.member_id:
+        with suppress(Refusal):
+            edit = await _without_lock(ctx, State(session), decide, _AS_GUESSED)
+            return edit if edit and not edit.is_empty else None
+    return None
 
 
 class Commits:
@@ -158,6 +188,7 @@ class Commits:
             bus.send(edit.changes.for_other_processes(), gather=edit.turn is not None)
         elif edit.before.is_new:
             bus.publish(Changed(inbox_topic(edit.session.owner_id)))
+            self._ctx.recent.hear(edit.changes)
         if edit.runs:
             bus.publish(Changed(activity_topic(edit.session.workspace_id)))
 
@@ -186,8 +217,8 @@ class Commits:
         advance(edit)
         return edit
 
-    async def write(self, edit: Edit) -> bool:
-        if written := await write(self.tx, edit):
+    async def write(self, edit: Edit, only_if: ColumnElement[bool] | None = None) -> bool:
+        if written := await write(self.tx, edit, only_if):
             self._written.append(edit)
         return written
 

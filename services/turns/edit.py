@@ -151,6 +151,13 @@ class Edit:
             self.session.preview = line
 
 
+@dataclass(frozen=True, slots=True)
+class Beginning:
+    """Local only: an edit that would start a turn in this process is being written."""
+
+    edit: Edit
+
+
 def first_words(text: str, most: int) -> str:
     """The start of `text`, on one line."""
     return " ".join(text.split(maxsplit=most)[:most])[:most].rstrip()

@@ -11,6 +11,7 @@ from infra.model_settings import DEMO_MODEL
 from infra.tasks import sized
 from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID, now
+from models.messages import Message
 from models.people import Member, credentials, members, workspaces
 from models.runs import Run
 from models.sessions import Session, SessionKind
@@ -28,6 +29,7 @@ from services.tools.grants import Grants, Scene, general_chat, offered_tools
 from services.tools.holdings import describe_holdings
 from services.tools.routines import granted_routines, routine_tools
 from services.tools.shelves import Shelves
+from services.turns.edit import Edit
 from services.turns.parents import parent_of
 from services.turns.transcript import (
     END,
@@ -35,6 +37,7 @@ from services.turns.transcript import (
     Said,
     Shape,
     as_columns,
+    extended,
     parameters,
     read_history,
     shape_of,
@@ -106,12 +109,16 @@ class Setups:
         self._shelves = shelves
 
     async def read(
-        self, session: Session, turn: Turn, *, transcript: bool, until: int = END
+        self,
+        session: Session,
+        turn: Turn,
+        *,
+        transcript: bool,
+        until: int = END,
+        added: Sequence[Message] = (),
     ) -> Setup:
         """With the `transcript` it is for a model call, and only those are held to budgets."""
-        agent_id, window = session.definition_id, None
-        if agent_id:
-            window = (await self._version(agent_id, session.version)).history_window
+        agent_id, window = session.definition_id, await self._window(session)
         is_brief = session.next_position + (session.inherits_until or 0) < _MOST_IN_A_BATCH
         record = await (self._db.batched if is_brief else self._db.first)(
             _with_transcript(shape_of(session, window)) if transcript else _RIGHTS,
@@ -123,6 +130,8 @@ class Setups:
             **allowances.current_periods(),
         )
         assert record is not None
+        if added:
+            record = extended(record, added)
         member, denial = Member(**record) if turn.acts_for_id else None, None
         rights = permissions_of(member) if member else frozenset()
         budgets = allowances.read_allowances(record.get("allowances"))
@@ -181,6 +190,23 @@ class Setups:
             scene,
         )
 
+    async def read_ahead(self, edit: Edit) -> Setup | None:
+        """What `read` will give once `edit` is written, or None if only Postgres can tell.
+
+        The write succeeds only if the session is unchanged, so what is stored still holds then.
+        """
+        session, until = edit.session, edit.before.session.next_position
+        added = sorted(edit.changes.messages.values(), key=lambda each: each.position or 0)
+        if not (edit.turn and _is_private_chat(edit.before.session) and _is_private_chat(session)):
+            return None
+        if edit.before.is_new or edit.changes.calls or edit.summaries:
+            return None
+        if [each.position for each in added] != [*range(until, session.next_position)]:
+            return None
+        if await self._window(session) is not None:
+            return None
+        return await self.read(session, edit.turn, transcript=True, until=until, added=added)
+
     async def recall(self, session: Session, step: StepInput) -> Setup:
         """The agent and the transcript as a stored step read them. It holds no rights or tools."""
         config = general_chat([])
@@ -206,6 +232,11 @@ class Setups:
             preferred = None
         chosen = turn.model or config.model or preferred or catalog.default
         return list(dict.fromkeys(map(catalog.current, [chosen, *config.fallback_models])))
+
+    async def _window(self, session: Session) -> int | None:
+        if session.definition_id is None:
+            return None
+        return (await self._version(session.definition_id, session.version)).history_window
 
     async def _version(self, agent_id: str, number: int | None) -> Config:
         if (config := self._versions.get((agent_id, number))) is None:
@@ -234,6 +265,12 @@ class Setups:
     async def _briefing(self, scene: Scene, without_room: int) -> str:
         told = [await source.brief(scene) for source in self._shelves.sources]
         return "\n\n".join(filter(None, [describe_holdings(scene, without_room), *told]))
+
+
+def _is_private_chat(session: Session) -> bool:
+    """Which memory pages a step is shown depends on these columns of its session's row."""
+    is_shared = session.invited_count or session.has_others_words
+    return session.kind == SessionKind.CHAT and not (is_shared or session.run_id)
 
 
 def stand_in_turn(session: Session, member_id: str | None) -> Turn:

@@ -1,9 +1,11 @@
 """Reads the part of a session's messages that a model is sent."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 from sqlalchemy import (
     ColumnElement,
     Integer,
@@ -21,7 +23,7 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from infra.database import Record
 from models.base import ID
-from models.messages import CALLS, MessageRole, Situation, messages
+from models.messages import CALLS, Message, MessageRole, Situation, messages
 from models.parts import Part, TextPart, text_of
 from models.sessions import Session
 from models.subjects import Pick
@@ -68,6 +70,7 @@ class Shape(NamedTuple):
     windowed: bool
 
 
+_SAID = [field.name for field in fields(Said)]
 _TRANSCRIPT = TypeAdapter(list[Said])
 _row = messages.c
 _ZERO = literal_column("0", Integer)
@@ -78,10 +81,9 @@ def as_columns(shape: Shape) -> list[ColumnElement[Any]]:
     columns: list[ColumnElement[Any]] = []
     first: ColumnElement[int] = _ZERO
     whole_from: ColumnElement[int] = _ZERO
-    stored = select(
-        *_row["position", "role", "parts", "model", "situation", "speaker", "is_post", "picks"],
-        CALLS,
-    ).where(_row.position < UNTIL, _row.removed_at.is_(None))
+    stored = select(*(_row[name] for name in _SAID if name != CALLS.name), CALLS).where(
+        _row.position < UNTIL, _row.removed_at.is_(None)
+    )
     sources = [_row.session_id == ONE_ID]
     if shape.inherits:
         is_parents = _row.session_id == bindparam("parent", type_=ID)
@@ -139,6 +141,13 @@ def parameters(session: Session, turn_id: str, window: int | None, until: int) -
         "window": window,
         "whole_from": session.inherits_whole_from,
     }
+
+
+def extended(record: Record, added: Sequence[Message]) -> Record:
+    """As if these, which follow its last message, had been stored already."""
+    new = to_json([{name: getattr(each, name) for name in _SAID} for each in added]).decode()
+    stored = record["transcript"]
+    return {**record, "transcript": f"{stored[:-1]},{new[1:]}" if stored else new}
 
 
 def read_history(session: Session, record: Record) -> History:

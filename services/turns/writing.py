@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from sqlalchemy import (
     CTE,
     Boolean,
+    ColumnElement,
     Integer,
     Table,
     bindparam,
@@ -34,6 +35,7 @@ from models.waits import waits
 from services.access import ONE_ID
 from services.turns.edit import Edit
 
+OWNER = bindparam("owner", type_=ID)
 _APPEND_ONLY = (events, usage, artifacts, step_inputs)
 _OWNERS_ROW = (
     *("session_id", "member_id", "workspace_id", "kind", "last_activity_at", "in_space"),
@@ -41,8 +43,8 @@ _OWNERS_ROW = (
 )
 
 
-async def write(db: Queries, edit: Edit) -> bool:
-    """False if the session has changed since the edit read it."""
+async def write(db: Queries, edit: Edit, only_if: ColumnElement[bool] | None = None) -> bool:
+    """False if the session has changed since the edit read it. `only_if` may name `OWNER`."""
     changes, before = edit.changes, edit.before.session
     if edit.is_empty:
         edit.session.revision = before.revision
@@ -69,8 +71,9 @@ async def write(db: Queries, edit: Edit) -> bool:
     # A run's row changes rollups that many share, so batches would wait for each other.
     run = db.first if edit.runs else db.batched
     written = await run(
-        _statement(edit.before.is_new, relists, tables),
+        _statement(edit.before.is_new, relists, tables, only_if),
         wanted=before.id,
+        owner=before.owner_id,
         revision_read=before.revision,
         **listing,
         **given,
@@ -95,9 +98,11 @@ def _listing(edit: Edit) -> dict[str, Any]:
 
 
 @cache
-def _statement(is_new: bool, relists: bool, tables: tuple[Table, ...]) -> Statement[bool]:
+def _statement(
+    is_new: bool, relists: bool, tables: tuple[Table, ...], only_if: ColumnElement[bool] | None
+) -> Statement[bool]:
     """Postgres pays for every table that a statement names, so each shape has its own."""
-    session = _write_session(is_new)
+    session = _write_session(is_new, only_if)
     steps = [_write_rows(table, session) for table in tables]
     if is_new or relists:
         steps.append(_write_participants(is_new, session))
@@ -127,7 +132,7 @@ def _write_participants(is_new: bool, session: CTE) -> CTE:
     )
 
 
-def _write_session(is_new: bool) -> CTE:
+def _write_session(is_new: bool, only_if: ColumnElement[bool] | None) -> CTE:
     """Locks the session's row. The other steps wait for it, and do nothing if it did nothing."""
     given = rows_from_json(sessions, many=False)
     if is_new:
@@ -136,6 +141,8 @@ def _write_session(is_new: bool) -> CTE:
         unchanged = sessions.c.revision == bindparam("revision_read", type_=Integer)
         values = {column.name: column for column in given.c if column.name != "id"}
         step = update(sessions).where(sessions.c.id == ONE_ID, unchanged).values(values)
+        if only_if is not None:
+            step = step.where(only_if)
     columns = sessions.c["id", "owner_id", "workspace_id", "kind", "last_activity_at", "is_space"]
     written: CTE = step.returning(*columns).cte("written")
     return written
