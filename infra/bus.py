@@ -18,6 +18,7 @@ log = structlog.get_logger()
 
 MAX_WAITING_SIGNALS = 10_000
 GATHER_SECONDS = 0.005  # by when a turn that has begun is waiting for its model
+GREETING_SECONDS = 1
 _EVERYONE = "all"
 
 
@@ -34,6 +35,8 @@ class Bus:
         self._handlers: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         self._outbox: dict[str, list[object]] | None = None  # None without Redis
         self._wake = asyncio.Event()
+        self._has_met_another = False
+        self._is_alone = False  # then nothing is sent, but for a greeting now and then
 
     def on(self, kind: type[S], handler: Callable[[S], None]) -> None:
         self._handlers[kind].append(handler)
@@ -53,7 +56,7 @@ class Bus:
 
     def send(self, signal: object, to: str = _EVERYONE, *, gather: bool = False) -> None:
         """Tell one other process, or all others. With `gather`, it waits a moment for company."""
-        if self._outbox is None:
+        if self._outbox is None or self._is_alone:
             return
         waiting = self._outbox.setdefault(to, [])
         if len(waiting) < MAX_WAITING_SIGNALS:
@@ -77,6 +80,15 @@ class Bus:
             for channel in channels:
                 tasks.spawn(self._receive(broadcast, channel, codec))
             tasks.spawn(self._keep_sending(broadcast, namespace, codec))
+
+            async def look_for_others() -> None:
+                """Whoever hears this is not alone. A Redis cluster counts only one node's."""
+                await broadcast.publish(channels[0], self._message(codec, []))
+                only_we_heard = backend.receivers.pop(channels[0], None) == 1
+                self._is_alone = only_we_heard and not self._has_met_another
+
+            await look_for_others()
+            tasks.every(GREETING_SECONDS, look_for_others)
             yield
             await self._flush(broadcast, namespace, codec)
 
@@ -94,8 +106,10 @@ class Bus:
         """Whatever gathered during the last round trip goes as one message."""
         outbox, self._outbox = self._outbox or {}, {}
         for to, signals in outbox.items():
-            message = self.process_id.encode() + b" " + codec.dump_json(signals)
-            await broadcast.publish(f"{namespace}:{to}", message)
+            await broadcast.publish(f"{namespace}:{to}", self._message(codec, signals))
+
+    def _message(self, codec: TypeAdapter[list[Any]], signals: list[object]) -> bytes:
+        return self.process_id.encode() + b" " + codec.dump_json(signals)
 
     async def _receive(
         self, broadcast: Broadcast, channel: str, codec: TypeAdapter[list[Any]]
@@ -106,6 +120,7 @@ class Bus:
                 message: Any = (await subscriber.get()).message
                 if message.startswith(ours):
                     continue
+                self._has_met_another, self._is_alone = True, False
                 try:
                     signals = codec.validate_json(message.partition(b" ")[2])
                 except ValidationError:

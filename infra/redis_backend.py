@@ -34,6 +34,7 @@ class RedisBackend(BroadcastBackend):
         self._received: asyncio.Queue[Event] = asyncio.Queue()
         self._tried = asyncio.Event()
         self._failure: Exception | None = None
+        self.receivers: dict[str, int] = {}  # of the last message on each of our channels
 
     async def connect(self) -> None:
         self._listener = asyncio.create_task(self._keep_listening())
@@ -56,9 +57,12 @@ class RedisBackend(BroadcastBackend):
     async def publish(self, channel: str, message: Any) -> None:
         if self._failure is None:
             try:
-                await self._redis.publish(channel, message)
+                receivers = await self._redis.publish(channel, message)
             except (RedisError, OSError) as error:
                 log.warning("a signal to other servers was lost", reason=str(error))
+            else:
+                if channel in self._channels:
+                    self.receivers[channel] = receivers
 
     async def next_published(self) -> Event:
         return await self._received.get()

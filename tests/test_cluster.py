@@ -62,6 +62,18 @@ async def test_deltas_stay_off_redis_while_nobody_else_follows(pair, redis, mode
         assert redis.bytes_received() - before < 20_000
 
 
+async def test_a_lone_server_sends_no_commits_until_another_comes(no_polling, start, redis):
+    first = (await start(redis_url=redis.url)).owner
+    before = redis.bytes_received()
+    session_id = (await first.ask("x" * 3000))["sessionId"]
+    await first.ask("x" * 3000, sessionId=session_id)
+    assert redis.bytes_received() - before < 3000
+    async with (await start(redis_url=redis.url)).owner.follow(session_id) as stream:
+        await stream.until("UpToDate")
+        await first.send("Hi", sessionId=session_id)
+        await stream.until("TurnEnded")
+
+
 async def test_sends_at_once_on_two_servers_never_mix_their_turns(pair, model):
     session_id = await pair[0].create_session()
     texts = [f"Message {number}" for number in range(12)]
