@@ -46,7 +46,7 @@ async def test_the_model_is_sent_the_same_without_them(owner, model, taken, agen
         await owner.ask("Here", sessionId=session_id, context=[{"key": "page", "value": "/"}])
         await owner.ask("This one", sessionId=session_id, openRecordId=record_id)
         await owner.ask(f"And {record_id}?", sessionId=session_id)
-        steps = [each for each in model.requests if each.tools]  # a title's request has none
+        steps = [each for each in model.requests if each.tools]  # judging a subject takes none
         return [(each.messages, each.tools) for each in steps[-4:]]
 
     quick = await converse()
