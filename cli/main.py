@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cli import keys, system_agents, workspaces
+from cli import backups, keys, system_agents, workspaces
 from cli.options import (
     DEFAULT_DATA_DIR,
     DEFAULT_HOST,
@@ -33,6 +33,9 @@ commands = typer.Typer(
 commands.add_typer(keys.commands, name="keys")
 commands.add_typer(workspaces.commands, name="workspaces")
 commands.command()(system_agents.webhooks)
+commands.command()(backups.backup)
+commands.command()(backups.restore)
+commands.command()(backups.move_database)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,6 +1,7 @@
 """Opens the database for a command."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -16,9 +17,18 @@ from models.migrations import current_revision, migrate
 T = TypeVar("T")
 
 
+def moved_marker(data_dir: Path) -> Path:
+    return data_dir / "database-moved"
+
+
 @contextmanager
 def database_url(settings: Settings, data_dir: Path) -> Iterator[str]:
     own = settings.database_url
+    if not own and os.path.lexists(marker := moved_marker(data_dir)):
+        raise StartupError(
+            "The embedded database has been moved. Set ANTIPHON_DATABASE_URL to the new one, or "
+            f"delete {marker} to go back to the data as it was before the move."
+        )
     with nullcontext(own.get_secret_value()) if own else embedded_postgres(data_dir) as url:
         try:
             yield url
@@ -41,10 +51,15 @@ def on_database(settings: Settings, data_dir: Path, work: Callable[[Database], A
 
 
 def with_database(
-    data_dir: Path, work: Callable[[Database], Awaitable[T]], *, create: bool = False
+    data_dir: Path,
+    work: Callable[[Database], Awaitable[T]],
+    *,
+    create: bool = False,
+    as_it_is: bool = False,
+    settings: Settings | None = None,
 ) -> T:
-    """Run `work` on the migrated database. Without `create`, there has to be one already."""
-    settings = load(Settings)
+    """Run `work` on the database, migrated unless `as_it_is`. Without `create`, it must exist."""
+    settings = settings or load(Settings)
     if not settings.database_url and not has_database(data_dir):
         if not create:
             raise StartupError(
@@ -59,7 +74,8 @@ def with_database(
                 "Antiphon has never used this database. "
                 "Give the server's --data-dir, or its ANTIPHON_DATABASE_URL."
             )
-        await migrate(db)
+        if not as_it_is:
+            await migrate(db)
         return await work(db)
 
     return on_database(settings, data_dir, migrated)

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import Database
+from infra.database import Database, Queries
 from infra.errors import StartupError
 from models.people import keyring
 
@@ -67,7 +67,7 @@ async def stored_key(db: Database, wrapper: MultiFernet, purpose: str) -> bytes:
     return key
 
 
-async def wrapped_keys(db: Database) -> list[bytes]:
+async def wrapped_keys(db: Queries) -> list[bytes]:
     return [row["wrapped_key"] for row in await db.run(select(keyring.c.wrapped_key))]
 
 

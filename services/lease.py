@@ -48,6 +48,12 @@ _alive = exists().where(workers.c.id == turns.c.worker_id, workers.c.expires_at 
 _LAPSED = Statement(_OPEN.where(turns.c.worker_id != _ME, ~_alive), lambda row: OpenTurn(**row))
 
 
+async def keep_servers_out(tx: Queries) -> bool:
+    """Until the transaction ends. False if one is running."""
+    (row,) = await tx.run(select(func.pg_try_advisory_xact_lock(_SERVER_LOCK).label("won")))
+    return bool(row["won"])
+
+
 class Lease:
     """Renewed on a connection of its own, so that a busy pool cannot let it lapse."""
 

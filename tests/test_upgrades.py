@@ -1,0 +1,171 @@
+"""Opens what each release wrote. scripts/write_upgrade_fixture.py records one."""
+
+import base64
+import json
+import lzma
+import re
+from pathlib import Path
+
+import asyncpg
+import pytest
+from standardwebhooks import Webhook
+from yarl import URL
+
+from infra.tasks import Tasks
+from models.migrations import revisions
+from services.rotation import sealed_columns
+from tests.support.backups import antiphon, shape_of
+from tests.support.client import eventually
+from tests.support.files import download
+from tests.support.model_server import DEFAULT_ANSWER
+from tests.support.receiver import Receiver
+from tests.support.routines import fire, runs_of, started_by
+from tests.support.servers import SECRET_KEY, serving
+from tests.support.stores import sql
+
+FOLDER = Path(__file__).parent / "upgrades"
+RELEASES = sorted(path.name[:4] for path in FOLDER.glob("*.json.xz"))
+# Fields that may read otherwise today, and why.
+CHANGED = {}
+AS_IF_JUST_WRITTEN = """
+UPDATE waits SET expires_at = now() + interval '1 day' WHERE expires_at IS NOT NULL;
+UPDATE retentions SET due_at = now() + interval '1 day';
+UPDATE mcp_servers SET check_at = now() + interval '1 day'"""
+
+
+async def install(revision, url, folder, address):
+    """Every server that the release called is now the one at `address`."""
+    text = lzma.decompress((FOLDER / f"{revision}.json.xz").read_bytes()).decode()
+    release = json.loads(re.sub(r"http://127\.0\.0\.1:\d+", address, text))
+    connection = await asyncpg.connect(url)
+    await connection.execute(release["dump"])
+    await connection.close()
+    folder.mkdir()
+    for key, content in release["objects"].items():
+        (folder / key).write_bytes(base64.b64decode(content))
+    return release
+
+
+def lasting(value):
+    if isinstance(value, list):
+        return [lasting(each) for each in value]
+    if isinstance(value, dict):
+        kind = value.get("__typename")
+        return {name: lasting(value[name]) for name in value if f"{kind}.{name}" not in CHANGED}
+    return pytest.approx(value) if isinstance(value, float) else value
+
+
+async def reads_as_it_did(owner, release):
+    for then in release["answers"]:
+        today = await owner.using(key=then["key"]).raw(then["query"], **then["variables"])
+        assert lasting(today) == {"data": lasting(then["data"])}
+    story = release["story"]
+    async with owner.subscribe(story["follow"], id=story["session"], after=0) as stream:
+        await stream.until("UpToDate")
+    assert stream.stored == story["events"]
+
+
+async def conversations_go_on(server, model, story):
+    owner = server.owner
+    repeated = await owner.send("Once more", sessionId=story["session"], clientMessageId="sent-2")
+    assert repeated["session"]["seq"] == story["events"][-1]["seq"]
+    assert (await owner.ask("Still there?", sessionId=story["session"]))["outcome"] == "COMPLETED"
+    (request,) = [each for each in model.requests if "Still there?" in str(each.messages)]
+    assert "Be brief." in request.messages[0][1] and "日本語 🦓" in str(request.messages)
+    await owner.at_rest(story["interrupted"])
+    assert (await owner.transcript(story["interrupted"]))[-2:] == ["And then?", DEFAULT_ANSWER]
+    search = '{ searchMessages(query: "zebra") { nodes { __typename } } }'
+
+    async def found():
+        return (await owner.query(search))["nodes"]
+
+    assert len(await eventually(found)) == 1
+    # Its signature is checked first, so either answer shows that the key is the same.
+    viewer = await owner.using(key=story["token"]).raw("{ viewer { member { externalId } } }")
+    assert "visitor" in str(viewer) or "TOKEN_EXPIRED" in str(viewer)
+
+
+async def tools_and_routines_go_on(server, receiver, story):
+    owner = server.owner
+    await owner.decide(story["approval"])
+    (call,) = await receiver.received(1)
+    assert Webhook(story["tool_secret"]).verify(call.body, call.headers)["arguments"] == {"row": 7}
+
+    hook = {"webhookUrl": owner.url + URL(story["hook"]["webhookUrl"]).path}
+    run = await owner.run(await started_by(owner, hook, {"order": 2}))
+    assert run["status"] == "COMPLETED"
+
+    async def delivered():
+        ours = [each for each in receiver.requests if each.path.endswith("/ours")]
+        return [each for each in ours if run["id"].encode() in each.body]
+
+    (delivery,) = await eventually(delivered)
+    assert delivery.verified(story["endpoint_secret"])["data"]["status"] == "COMPLETED"
+    await fire(server)
+    assert "SCHEDULE" in [each["source"] for each in await runs_of(owner, story["routine"])]
+
+
+async def files_and_secrets_open(server, story):
+    status, content, _ = await download(
+        server.owner.using(key=story["file"]["key"]), story["file"]["id"]
+    )
+    assert (status, content) == (200, b"private-file-text")
+    opened = []
+    for column in sealed_columns():
+        for (value,) in await server.sql(f'SELECT "{column.name}" FROM {column.table.name}'):
+            opened += [await server.app.ctx.vault.open(value)] if value else []
+    stored = [text for text in story["sealed"] if text.startswith("sealed-") and "sign" not in text]
+    assert [text for text in stored if text not in str(opened)] == []
+
+
+@pytest.fixture
+async def receiver():
+    async with Receiver() as listening:
+        listening.origin = str(URL(listening.url).origin())
+        yield listening
+
+
+@pytest.mark.parametrize("revision", RELEASES)
+async def test_what_a_release_wrote_reads_the_same_and_goes_on_working(
+    revision, empty_database_url, database_url, http, model, receiver, tmp_path, monkeypatch
+):
+    url, store = empty_database_url, tmp_path / "files"
+    release = await install(revision, url, store, receiver.origin)
+    story, settings = release["story"], {"file_store": str(store), "rate_limit": 0}
+    model._thoughts.update(story["thoughts"])
+    with monkeypatch.context() as patch:
+        patch.setattr(Tasks, "every", lambda *_: None)  # so nothing is recovered, pruned or fired
+        async with serving(
+            http, url, model.settings(), public_url=receiver.origin, **settings
+        ) as server:
+            await reads_as_it_did(server.owner, release)
+            await server.db.runner.execute(AS_IF_JUST_WRITTEN)
+    assert await shape_of(url) == await shape_of(database_url)
+
+    async with serving(http, url, model.settings(), **settings) as server:
+        await conversations_go_on(server, model, story)
+        if "approval" in story:
+            await tools_and_routines_go_on(server, receiver, story)
+        if "file" in story:
+            await files_and_secrets_open(server, story)
+
+
+@pytest.fixture
+def second_database_url(databases):
+    with databases.copy_of("template0") as url:
+        yield url
+
+
+async def test_a_backup_of_an_earlier_release_is_migrated_as_it_is_restored(
+    empty_database_url, second_database_url, http, model, receiver, tmp_path, monkeypatch
+):
+    old, new, path = empty_database_url, second_database_url, tmp_path / "old.zip"
+    release = await install("0007", old, tmp_path / "files", receiver.origin)
+    given = {"secret_key": SECRET_KEY, "data_dir": tmp_path}
+    assert (await antiphon("backup", path, database_url=old, **given)).status == 0
+    assert await sql(old, "SELECT * FROM alembic_version") == [("0007",)]
+    assert (await antiphon("restore", path, "--resume", database_url=new, **given)).status == 0
+    assert await sql(new, "SELECT * FROM alembic_version") == [(revisions()[-1],)]
+    monkeypatch.setattr(Tasks, "every", lambda *_: None)
+    async with serving(http, new, model.settings(), public_url=receiver.origin) as server:
+        await reads_as_it_did(server.owner, release)
