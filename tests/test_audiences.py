@@ -10,6 +10,7 @@ from services import schedules
 from services.runs import queueing
 from tests.support.client import eventually, refused
 from tests.support.model_server import Call, Gate
+from tests.support.records import create_record, create_type, read_record
 from tests.support.routines import (
     ASK,
     YEARLY,
@@ -22,6 +23,7 @@ from tests.support.routines import (
     update_routine,
 )
 from tests.support.sharing import change_member, definition, leave, person, set_visibility, share
+from tests.test_memory import TOOLS, propose, read, recalled, write
 
 AUDIENCE = {"cron": YEARLY, "runFor": "AUDIENCE"}
 
@@ -202,3 +204,58 @@ async def test_a_read_that_becomes_a_write_is_gone_from_a_run_under_way(server, 
     gate.open()
     await settled(server)
     assert host.ran == []
+
+
+@pytest.mark.parametrize("ending", ["runFor", "schedule", "visibility"])
+async def test_a_run_keeps_its_bounds_when_the_mode_ends(server, chief, routine_id, model, ending):
+    await share(chief, routine_id, "USE", user := await person(server, "User"))
+    await create_type(chief)
+    theirs = await create_record(user, {"name": "Theirs"}, visibility="PRIVATE")
+    await update_routine(chief, routine_id, concurrency=1)
+    await set_schedule(chief, routine_id, runFor="AUDIENCE")
+    model.script(
+        [gate := Gate(), "The owner's run is done."],
+        [
+            Call("update_record", {"recordId": theirs, "values": {"name": "Changed"}}),
+            Call("create_record", {"type": "deal", "values": {"name": "Copy"}}),
+        ],
+    )
+    await fire(server)
+    await gate.reached()
+    await {
+        "runFor": lambda: set_schedule(chief, routine_id, runFor="AUTHOR"),
+        "schedule": lambda: set_schedule(chief, routine_id, None),
+        "visibility": lambda: set_visibility(chief, routine_id, "WORKSPACE"),
+    }[ending]()
+    gate.open()
+    await settled(server)
+    assert await read_record(user, theirs, "title") == {"title": "Theirs"}
+    listed = await user.query("{ records { nodes { title visibility } } }")
+    assert listed["nodes"][0] == {"title": "Copy", "visibility": "PRIVATE"}
+
+
+async def test_no_run_for_an_audience_has_the_routines_memory(server, chief, model):
+    routine_id = await chief.create_routine(visibility="PRIVATE", toolGroups=["memory"])
+    await share(chief, routine_id, "EDIT", await person(server, "Editor"))
+    await write(chief, routine_id, "Its")
+    await set_schedule(chief, routine_id)
+    await occurrence(server, chief, routine_id)
+    assert recalled(model.requests[-1]) == {"agent": "Its"}
+
+    await set_schedule(chief, routine_id, runFor="AUDIENCE")
+    error = await refused(update_routine(chief, routine_id, toolGroups=["memory"], concurrency=1))
+    assert (error.code, error.field) == ("VALIDATION_FAILED", "toolGroups")
+    await update_routine(chief, routine_id, concurrency=1)
+    model.requests.clear()
+    calls = [Call("read_memory", {"page": "agent"}), propose("agent", "Leaked")]
+    model.script([gate := Gate(), *calls], "Done", calls)
+    await fire(server)
+    await gate.reached()
+    # The grant comes back while one run is under way and the other is queued.
+    await set_schedule(chief, routine_id, runFor="AUTHOR")
+    await update_routine(chief, routine_id, toolGroups=["memory"])
+    gate.open()
+    await settled(server)
+    assert [(recalled(each), TOOLS & {*each.tools}) for each in model.requests] == [({}, set())] * 4
+    assert await server.sql("SELECT state FROM tool_calls") == [("FAILED",)] * 4
+    assert (await read(chief, routine_id))["version"] == 1
