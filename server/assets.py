@@ -27,6 +27,9 @@ _CONSOLE_POLICY = (
 )
 # The first segments of the routes in web/console/src/shell/areas.ts.
 _CONSOLE_AREAS = ("chat", "agents", "routines", "records", "monitoring", "inbox", "settings")
+# The pages have routes of their own, with their policies. As plain files they must not run.
+_INERT_PAGE = "default-src 'none'; sandbox; frame-ancestors 'none'"
+_UNSNIFFED = {"x-content-type-options": "nosniff"}
 _COMPRESSED = (".js", ".css")
 
 
@@ -41,12 +44,14 @@ class _Files(StaticFiles):
     def __init__(self, folder: Path, headers: dict[str, str]) -> None:
         super().__init__()
         self.all_directories = [folder]
-        self._headers = {"x-content-type-options": "nosniff", **headers}
+        self._headers = _UNSNIFFED | headers
         self._gzipped = lru_cache(256)(_gzipped)
 
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(self._headers)
+        if path.lower().endswith(".html"):
+            response.headers["content-security-policy"] = _INERT_PAGE
         if not path.endswith(_COMPRESSED):
             return response
         response.headers.add_vary_header("Accept-Encoding")
@@ -71,7 +76,7 @@ def routes(web_dir: Path | None) -> list[BaseRoute]:
         except FileNotFoundError:
             raise HTTPException(404, "The console is not built. See web/README.md.") from None
         nonce = secrets.token_urlsafe(16)
-        headers = {
+        headers = _UNSNIFFED | {
             "content-security-policy": _CONSOLE_POLICY.format(nonce=nonce),
             "cache-control": "no-store",
             "referrer-policy": "no-referrer",
@@ -94,5 +99,5 @@ def routes(web_dir: Path | None) -> list[BaseRoute]:
 
 
 def graphiql_page() -> FileResponse:
-    headers = {"content-security-policy": _GRAPHIQL_POLICY, "vary": "accept"}
+    headers = _UNSNIFFED | {"content-security-policy": _GRAPHIQL_POLICY, "vary": "accept"}
     return FileResponse(_STATIC / "graphiql" / "index.html", headers=headers)

@@ -53,6 +53,7 @@ class Caller:
     permissions: frozenset[Permission]
     credential_id: str  # for an access token, the key that minted it
     expires_at: datetime | None = None
+    in_public: bool = False  # others will read what it finds, so its private records are hidden
 
     @staticmethod
     def of(member: Member) -> "Caller":
@@ -73,6 +74,7 @@ class Caller:
         """The parameters of the visibility statements."""
         return {
             "caller": self.member_id,
+            "keeper": None if self.in_public else self.member_id,
             "workspace": self.workspace_id,
             "reads_definitions": self.may(Permission.READ_DEFINITIONS),
             "reads_members": self.may(Permission.READ_MEMBERS),
@@ -108,6 +110,7 @@ class Caller:
 
 
 CALLER = bindparam("caller", type_=ID)
+KEEPER = bindparam("keeper", type_=ID)  # of the private records and documents that are in sight
 WORKSPACE = bindparam("workspace", type_=ID)
 ONE_ID = bindparam("wanted", type_=ID)
 IDS = bindparam("ids", type_=ARRAY(ID))

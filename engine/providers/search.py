@@ -107,16 +107,16 @@ def _results(hits: list[_Hit]) -> Results:
     found = [(hit.url, hit) for hit in hits if hit.url and re.match("https?://", hit.url)]
     return [
         {
-            "title": _plain(hit.title, 200),
-            "url": storable(url[:2000]),
-            "snippet": _plain(hit.content or hit.description, 500),
+            "title": _plain(hit.title),
+            "url": storable(url),
+            "snippet": _plain(hit.content or hit.description),
         }
         for url, hit in found[:MAX_RESULTS]
     ]
 
 
-def _plain(text: str | None, most: int) -> str:
-    return storable(html.unescape((text or "")[:most]))
+def _plain(text: str | None) -> str:
+    return storable(html.unescape(text or ""))
 
 
 def _failed(cause: str) -> Refusal:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.tools.base import Invocation, Outcome, Prepared, Toolkit, onwards
+from engine.tools.records import caller_of
 from infra.database import Queries
 from models.agents import Visibility
 from models.documents import Document
@@ -46,7 +47,7 @@ class DocumentTools(Toolkit):
 
     async def run(self, invocation: Invocation) -> Outcome:
         handler = self._write if invocation.tool is tools.WRITE else self._read
-        result = await handler(invocation.scene.caller, invocation.call.arguments)
+        result = await handler(await caller_of(invocation), invocation.call.arguments)
         return Outcome(result, shorten=_with_starts_cut)
 
     async def _read(self, caller: Caller, given: Json) -> Json:

@@ -1,6 +1,7 @@
 """Runs the tools for records, with the rights of the person who is acted for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -9,6 +10,7 @@ from infra.database import Queries
 from models.agents import Visibility
 from models.records import Attribute, ObjectType, Record
 from models.triggers import Filter, FilterMatch, FilterOperator, Rule
+from services.access import Caller
 from services.definitions import definitions_by_id
 from services.errors import invalid, not_found
 from services.people import members_named
@@ -29,10 +31,19 @@ ATTRIBUTES_AT_ONCE = 100  # with more, a type's are given only when it is named
 Json = dict[str, Any]
 
 
-def actor_of(invocation: Invocation) -> Actor:
+async def caller_of(invocation: Invocation) -> Caller:
+    """A run whose output the workspace can read does not see what is private to its person."""
+    run, caller = invocation.run, invocation.scene.caller
+    if run is None or run.for_audience or caller.member is None:
+        return caller
+    its = await definitions_by_id(invocation.ctx, caller, [run.definition_id])
+    return replace(caller, in_public=not its or its[0].visibility != Visibility.PRIVATE)
+
+
+async def _actor_of(invocation: Invocation) -> Actor:
     run, session = invocation.run, invocation.session
     return Actor(
-        invocation.scene.caller,
+        await caller_of(invocation),
         session.definition_id,
         run.id if run else None,
         run.depth if run else 0,
@@ -61,7 +72,7 @@ class RecordTools(Toolkit):
         return Prepared(preview={"records": [{"recordId": i, "title": titles[i]} for i in ids]})
 
     async def run(self, invocation: Invocation) -> Outcome:
-        actor, tool, given = actor_of(invocation), invocation.tool, invocation.call.arguments
+        actor, tool, given = await _actor_of(invocation), invocation.tool, invocation.call.arguments
         readers = {
             tools.DESCRIBE_TYPES: self._describe,
             tools.FIND.name: self._find,

@@ -1,21 +1,27 @@
 """The `web` group: reading a page, and searching."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from engine.providers.search import search_engine
-from engine.tools.base import Invocation, Outcome, Toolkit
+from engine.tools.base import Invocation, Outcome, Prepared, Toolkit
 from engine.tools.web_pages import fetch_page
 from infra.database import Queries
 from infra.extraction.extractor import Extractor
+from models.tools import ToolRisk
 from services.context import Context
 from services.errors import invalid
-from services.tools.descriptors import Grantable, Group
-from services.tools.web import SEARCH_WEB, web_group
+from services.tools.browsing import may_carry_words_out
+from services.tools.descriptors import Grantable, Group, Tool
+from services.tools.grants import Scene
+from services.tools.web import FETCH_PAGE, SEARCH_WEB, web_group
 
 PART_CHARACTERS = 20_000
 READING_SECONDS = 20
+HIT_CHARACTERS = {"title": 200, "url": 2000, "snippet": 500}
+_AS_A_WRITE = replace(FETCH_PAGE, risk=ToolRisk.WRITE)
 
 
 class WebTools(Toolkit):
@@ -36,14 +42,27 @@ class WebTools(Toolkit):
     ) -> Sequence[Grantable]:
         return () if owner_id else [self._group]
 
+    async def prepare(self, scene: Scene, tool: Tool, arguments: Any) -> Prepared:
+        """An address that may carry words out of the conversation asks as a write would."""
+        if tool is FETCH_PAGE and scene.grants.asks(_AS_A_WRITE, scene.session.approval_mode):
+            return Prepared(asks=await may_carry_words_out(self.ctx.db, scene, arguments["url"]))
+        return Prepared()
+
     async def run(self, invocation: Invocation) -> Outcome:
         arguments = invocation.call.arguments
         if invocation.tool is SEARCH_WEB:
             assert self._engine
-            return Outcome({"results": await self._engine.search(arguments["query"])})
+            found = await self._engine.search(arguments["query"])
+            hits = [[hit[name] for name in HIT_CHARACTERS] for hit in found]
+            return Outcome(hits, shorten=_hits)
         url, reading = await fetch_page(self.ctx.outbound, self._extractor, arguments["url"])
         page = [str(url), reading.text or "", reading.note]  # with no keys, which may be redacted
         return Outcome(page, shorten=partial(_part, int(arguments.get("offset", 0))))
+
+
+def _hits(hits: list[list[str]]) -> dict[str, Any]:
+    cut = (zip(HIT_CHARACTERS.items(), hit, strict=True) for hit in hits)
+    return {"results": [{name: text[:most] for (name, most), text in hit} for hit in cut]}
 
 
 def _part(offset: int, page: list[str]) -> dict[str, Any]:

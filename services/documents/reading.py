@@ -19,7 +19,7 @@ from models.agents import Visibility
 from models.base import ID
 from models.documents import Document, documents
 from models.records import records
-from services.access import ANY_ID, CALLER, ONE_ID, WORKSPACE, Caller
+from services.access import ANY_ID, KEEPER, ONE_ID, WORKSPACE, Caller
 from services.context import Context
 from services.errors import check_length, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
@@ -36,7 +36,7 @@ def visible_documents() -> Select[Any]:
     with_record = its_record.where(records.c.id == _row.record_id).correlate(documents)
     is_open = bindparam("reads_records", type_=Boolean) & (_row.visibility == Visibility.WORKSPACE)
     seen = case(
-        (_row.record_id.is_(None), is_open | (_row.owner_id == CALLER)),
+        (_row.record_id.is_(None), is_open | (_row.owner_id == KEEPER)),
         else_=with_record.scalar_subquery(),
     )
     columns = [each for each in _row if each.key != "words"]

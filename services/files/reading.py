@@ -3,6 +3,7 @@
 import hmac
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 import structlog
@@ -15,6 +16,7 @@ from models.people import Member, MemberStatus, members
 from services.access import ANY_ID, CALLER, ONE_ID, WORKSPACE, Caller, within_visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
+from services.standing import Standing
 
 log = structlog.get_logger()
 
@@ -65,24 +67,26 @@ def report(file: File, failure: StoreFailure) -> str:
 
 
 def signed_url(ctx: Context, caller: Caller, file_id: str) -> str:
-    """It names its reader, whose access is checked at each download."""
+    """It names its reader and their credential, which are checked at each download."""
     expires = int(time.time()) // _URL_STEP_SECONDS * _URL_STEP_SECONDS + URL_SECONDS
     if caller.expires_at:
         expires = min(expires, int(caller.expires_at.timestamp()))
-    claim = f"{caller.person().id}.{expires}"
+    claim = f"{caller.person().id}.{caller.credential_id}.{expires}"
     return f"{ctx.public_url}/files/{file_id}?token={claim}.{_signature(ctx, file_id, claim)}"
 
 
 async def bearer_of(ctx: Context, file_id: str, token: str) -> Caller:
     claim, _, signature = token.rpartition(".")
     if hmac.compare_digest(signature.encode(), _signature(ctx, file_id, claim).encode()):
-        member_id, expires = claim.split(".")
+        member_id, credential_id, expires = claim.split(".")
         if time.time() < int(expires) and (member := await ctx.db.first(_READER, wanted=member_id)):
-            return Caller.of(member)
+            caller = replace(Caller.of(member), credential_id=credential_id)
+            if (await Standing.of(ctx.db, [caller])).is_unchanged:
+                return caller
     message = "This address has expired, or is not valid. Read the file's `url` again."
     raise Refusal(Code.UNAUTHENTICATED, message)
 
 
 def _signature(ctx: Context, file_id: str, claim: str) -> str:
-    signed = repr((file_id, claim)).encode()
+    signed = repr((file_id, *claim.split("."))).encode()
     return hmac.digest(ctx.keyring.file_urls, signed, "sha256")[:20].hex()

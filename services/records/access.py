@@ -7,7 +7,7 @@ from sqlalchemy import Boolean, ColumnElement, Select, Table, bindparam, select
 from infra.database import INDEX_SCANS, Queries, Statement, as_row
 from models.agents import Visibility
 from models.records import ObjectType, Record, object_types, record_changes, records
-from services.access import ANY_ID, CALLER, WORKSPACE, Caller
+from services.access import ANY_ID, KEEPER, WORKSPACE, Caller
 from services.context import Context
 from services.errors import not_found
 
@@ -19,7 +19,7 @@ def _in_sight(table: Table) -> ColumnElement[bool]:
     """`IS TRUE` keeps the planner off the workspace's index, which would read all its records."""
     in_the_open = _READS_RECORDS & (table.c.visibility == Visibility.WORKSPACE)
     ours = table.c.workspace_id == WORKSPACE
-    return (ours & (in_the_open | (table.c.owner_id == CALLER))).is_(True)
+    return (ours & (in_the_open | (table.c.owner_id == KEEPER))).is_(True)
 
 
 def visible_records() -> Select[Any]:

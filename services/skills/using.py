@@ -7,6 +7,7 @@ from sqlalchemy import ARRAY, Boolean, Integer, bindparam, case, func, select
 
 from infra.database import Queries, Statement
 from models.agents import ONLY_SHOWN, Config, Definition, SkillUse
+from models.base import ID
 from models.skills import skill_versions, skills
 from services.access import IDS, WORKSPACE, Caller
 from services.errors import Code, Refusal, invalid
@@ -37,12 +38,22 @@ LOAD_SKILL = Tool(
 
 _wanted = (
     func.unnest(
-        IDS, bindparam("numbers", type_=ARRAY(Integer)), bindparam("whole", type_=ARRAY(Boolean))
+        IDS,
+        bindparam("numbers", type_=ARRAY(Integer)),
+        bindparam("whole", type_=ARRAY(Boolean)),
+        bindparam("trusted", type_=ARRAY(ID)),
     )
-    .table_valued("id", "number", "whole", with_ordinality="place")
+    .table_valued("id", "number", "whole", "trusted", with_ordinality="place")
     .render_derived()
 )
 _is_whole = _wanted.c.whole | (skills.c.name == bindparam("name", type_=skills.c.name.type))
+_later = skill_versions.alias()
+_newest_trusted = (
+    select(func.max(_later.c.number))
+    .where(_later.c.skill_id == skills.c.id, _later.c.author_id == _wanted.c.trusted)
+    .correlate_except(_later)
+)
+_number = func.greatest(_wanted.c.number, _newest_trusted.scalar_subquery())
 _HELD = Statement(
     select(
         skills.c.name,
@@ -53,7 +64,7 @@ _HELD = Statement(
     .join(
         skill_versions,
         (skill_versions.c.skill_id == skills.c.id)
-        & (skill_versions.c.number == func.coalesce(_wanted.c.number, skills.c.version)),
+        & (skill_versions.c.number == func.coalesce(_number, skills.c.version)),
     )
     .where(skills.c.workspace_id == WORKSPACE)
     .order_by(_wanted.c.place),
@@ -62,12 +73,18 @@ _HELD = Statement(
 
 
 async def held_skills(db: Queries, scene: Scene, name: str | None = None) -> list[HeldSkill]:
-    """With the instructions of those that are always there, and of the one named."""
+    """With the instructions of those that are always there, and of the one named.
+
+    Beside a personal connector, a chat follows only the versions that its owner writes.
+    """
     uses = skills_of(scene)
+    owner = next((each.owner_id for each in scene.held if each.owner_id), None)
+    follows = scene.in_chat and owner is None
     return await db.all(
         _HELD,
         ids=[use.skill_id for use in uses],
-        numbers=[use.version if scene.in_chat else use.run_version for use in uses],
+        numbers=[use.version if follows else use.run_version for use in uses],
+        trusted=[owner if scene.in_chat and use.version is None else None for use in uses],
         whole=[use.always for use in uses],
         name=name,
         workspace=scene.session.workspace_id,
