@@ -119,6 +119,7 @@ class Worker:
 @dataclass(frozen=True)
 class App:
     ctx: Context
+    lease: Lease
     web: WebServer
     first_key: str | None  # made by this start, and never shown again
 
@@ -215,7 +216,7 @@ async def open_worker(
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         db = await enter(open_database(database_url, settings.database_pool_size))
-        await migrate(db)
+        await migrate(db, succeed=settings.redis_url is not None)
         bus = Bus(new_id("wrk"))
         lease = await enter(Lease(db, bus.process_id, alone=settings.redis_url is None))
         wrapper = key_wrapper(settings, data_dir)
@@ -291,4 +292,4 @@ async def open_app(
         configured = settings.bootstrap_key.get_secret_value() if settings.bootstrap_key else None
         await load_system_agents(worker.ctx)  # first, or a wrong file would lose the first key
         first_key = await keys.bootstrap(worker.ctx.db, configured)
-        yield App(worker.ctx, WebServer(routes, before_closing), first_key)
+        yield App(worker.ctx, worker.lease, WebServer(routes, before_closing), first_key)

@@ -5,10 +5,11 @@ import gc
 import json
 import os
 import shlex
+import signal
 import sys
 import threading
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -20,11 +21,13 @@ from cli.options import DEFAULT_DATA_DIR, DEFAULT_URL, program
 from cli.signals import STOP_SIGNALS, on_stop
 from cli.stores import database_url
 from cli.supervising import Announce, supervise
-from infra.errors import StartupError
+from infra.errors import StartupError, Superseded
 from infra.logs import configure_logs
 from infra.model_settings import ModelSettings
 from infra.settings import Settings, load
+from infra.tasks import Tasks
 from server.listening import address_of, allow_many_connections, bind
+from services.lease import Lease
 
 log = structlog.get_logger()
 
@@ -54,7 +57,8 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int =
             async with open_app(settings, model_settings, url, data_dir, listener) as app:
                 _ready(app.web.stop)
                 announce(_banner(app, address_of(listener), data_dir))
-                await app.web.listen(listener)
+                async with _making_way(app.lease):
+                    await app.web.listen(listener)
 
         _until_stopped(settings, data_dir, run)
 
@@ -75,11 +79,12 @@ def work(data_dir: Path) -> None:
         raise StartupError("A worker is there to run turns, so set ANTIPHON_MAX_TURNS above 0.")
 
     async def run(url: str) -> None:
-        async with open_worker(settings, model_settings, url, data_dir):
+        async with open_worker(settings, model_settings, url, data_dir) as worker:
             stopped = asyncio.Event()
             _ready(stopped.set)
             print(f"The worker is ready, for {settings.max_turns} turns at once.", flush=True)
-            await stopped.wait()
+            async with _making_way(worker.lease):
+                await stopped.wait()
 
     configure_logs()
     allow_many_connections()
@@ -100,6 +105,21 @@ def _until_stopped(
         with suppress(asyncio.CancelledError):
             uvloop.run(start(url))
         on_stop(sys.exit)  # the loop took its handlers with it, and Postgres has yet to stop
+
+
+@asynccontextmanager
+async def _making_way(lease: Lease) -> AsyncIterator[None]:
+    """For a newer Antiphon: stops as on SIGTERM, and then says why."""
+
+    async def stop() -> None:
+        await lease.superseded.wait()
+        signal.raise_signal(signal.SIGTERM)
+
+    async with Tasks() as tasks:
+        tasks.spawn(stop())
+        yield
+    if lease.superseded.is_set():
+        raise Superseded("A newer Antiphon is taking the database over, so upgrade this one too.")
 
 
 def _ready(stop: Callable[[], object]) -> None:

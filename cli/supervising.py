@@ -15,11 +15,12 @@ from multiprocessing.process import BaseProcess
 import structlog
 
 from cli.signals import on_stop
-from infra.errors import StartupError
+from infra.errors import StartupError, Superseded
 
 log = structlog.get_logger()
 
 RESTART_SECONDS = 1
+_SUPERSEDED = 3  # a copy's exit status
 
 Announce = Callable[[str], None]
 
@@ -35,6 +36,9 @@ def supervise(count: int, run: Callable[[Announce], None], listener: socket.sock
         threading.Thread(target=_stop_once_closed, args=[orphaned], daemon=True).start()
         try:
             run(announce)
+        except Superseded as error:
+            print(f"antiphon: {error}", file=sys.stderr)
+            sys.exit(_SUPERSEDED)
         except StartupError as error:
             sys.exit(f"antiphon: {error}")
 
@@ -63,6 +67,8 @@ def supervise(count: int, run: Callable[[Announce], None], listener: socket.sock
             for each in [each for each in copies if each.sentinel in ended]:
                 each.join()
                 copies.remove(each)
+                if each.exitcode == _SUPERSEDED:  # as its replacement would be
+                    sys.exit(1)
                 log.warning("a process ended, and will be replaced", status=each.exitcode)
             time.sleep(RESTART_SECONDS)
     finally:

@@ -1,9 +1,10 @@
 """Runs SQLAlchemy statements on asyncpg's own pool, each compiled only once."""
 
+import asyncio
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from enum import StrEnum
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
@@ -17,10 +18,12 @@ from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect
 from infra.batches import BATCH_SETTINGS, Batches
 from infra.errors import StartupError
 from infra.pool import Pool
+from infra.poolers import require_own_backend
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 Record = Mapping[str, Any]
+Checks = list[Callable[[Any], Awaitable[None]]]  # which each new connection must pass
 
 CONNECT_TIMEOUT_SECONDS = 10
 VANISHED_SECONDS = 15  # without a packet from the other machine, whose kernel answers in a stall
@@ -121,8 +124,13 @@ class Queries:
 
 class Database(Queries):
     def __init__(
-        self, url: str, pool: "asyncpg.Pool[asyncpg.Record]", batches: Batches | None
+        self,
+        url: str,
+        pool: "asyncpg.Pool[asyncpg.Record]",
+        batches: Batches | None,
+        checks: Checks,
     ) -> None:
+        self.checks = checks
         self._pool = Pool(pool)
         super().__init__(self._pool)
         self._url = url
@@ -155,7 +163,8 @@ class Database(Queries):
                     with suppress(Exception):  # a lost connection must not hide a cancellation
                         await connection.execute("ROLLBACK")
                     raise
-                await connection.execute("COMMIT")
+                if await connection.execute("COMMIT") != "COMMIT":
+                    raise RuntimeError("Postgres rolled back, after an error that was swallowed.")
             finally:
                 await self._pool.release(connection)
         except Exception as error:
@@ -167,7 +176,7 @@ class Database(Queries):
         try:
             connection = await asyncpg.connect(self._url, timeout=CONNECT_TIMEOUT_SECONDS)
             try:
-                await _keep_alive(connection)
+                await _admit(self.checks, connection)
             except BaseException:
                 connection.terminate()
                 raise
@@ -175,6 +184,16 @@ class Database(Queries):
             _raise_if_unavailable(error)
             raise
         return connection
+
+
+@contextmanager
+def reporting_outages() -> Iterator[None]:
+    """Around the use of a bare connection."""
+    try:
+        yield
+    except Exception as error:
+        _raise_if_unavailable(error)
+        raise
 
 
 def _raise_if_unavailable(error: Exception) -> None:
@@ -186,8 +205,9 @@ def _raise_if_unavailable(error: Exception) -> None:
 @asynccontextmanager
 async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
     for_batches = pool_size // 10
+    checks: Checks = [partial(require_own_backend, url)]
     try:
-        pool = await _open_pool(url, 1, pool_size - for_batches, _PLANNER)
+        pool = await _open_pool(url, 1, pool_size - for_batches, _PLANNER, checks)
     except (OSError, asyncpg.PostgresError) as error:
         reason = str(error).rstrip(".") or "it did not answer"
         raise StartupError(
@@ -199,13 +219,14 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
         if "root certificate" in str(error):
             remedy = "this sslmode needs sslrootcert, the path of the server's root certificate"
         raise StartupError(f"ANTIPHON_DATABASE_URL is not valid: {remedy}.") from None
+    checks.clear()  # the first connection has shown it for all
     batches = None
     try:
         if for_batches:
             batches = Batches(
-                await _open_pool(url, 0, for_batches, f"{_PLANNER}; {BATCH_SETTINGS}")
+                await _open_pool(url, 0, for_batches, f"{_PLANNER}; {BATCH_SETTINGS}", checks)
             )
-        yield Database(url, pool, batches)
+        yield Database(url, pool, batches, checks)
     finally:
         pool.terminate()
         if batches:
@@ -213,18 +234,26 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
 
 
 async def _open_pool(
-    url: str, least: int, most: int, settings: str
+    url: str, least: int, most: int, settings: str, checks: Checks
 ) -> "asyncpg.Pool[asyncpg.Record]":
     return await asyncpg.create_pool(
         url,
         min_size=least,
         max_size=most,
-        init=partial(_set_up, settings),
+        init=partial(_set_up, settings, checks),
         reset=_keep_session_state,
         timeout=CONNECT_TIMEOUT_SECONDS,
         statement_cache_size=500,
         max_cached_statement_lifetime=0,
     )
+
+
+async def _admit(checks: Checks, connection: Any) -> None:
+    """A pooler that has no backend to spare accepts a connection, and then keeps it waiting."""
+    async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
+        for check in checks:
+            await check(connection)
+        await _keep_alive(connection)
 
 
 async def _keep_alive(connection: Any) -> None:
@@ -238,8 +267,10 @@ async def _keep_alive(connection: Any) -> None:
     await connection.execute(_KEEPALIVES)
 
 
-async def _set_up(settings: str, connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    await _keep_alive(connection)
+async def _set_up(
+    settings: str, checks: Checks, connection: "asyncpg.Connection[asyncpg.Record]"
+) -> None:
+    await _admit(checks, connection)
     await connection.execute(settings)
     encode, decode = msgspec.json.encode, msgspec.json.decode
     await connection.set_type_codec(

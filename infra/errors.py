@@ -3,3 +3,7 @@
 
 class StartupError(Exception):
     """Shown as one line, without a traceback. The message says what to do."""
+
+
+class Superseded(StartupError):
+    """The database is a newer Antiphon's, so starting this one again is of no use."""

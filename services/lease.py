@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 import asyncpg
 import structlog
 from sqlalchemy import BigInteger, bindparam, delete, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import Database, DatabaseUnavailable, Queries, Statement
+from infra.database import Database, DatabaseUnavailable, Queries, Statement, reporting_outages
 from infra.errors import StartupError
 from models.base import ID
+from models.migrations import revisions
+from models.migrations.exclusion import MAKE_WAY, SERVER_LOCK
 from models.turns import turns, workers
 
 log = structlog.get_logger()
@@ -22,7 +25,7 @@ LEASE_SECONDS = 6
 RENEW_SECONDS = 2
 STALL_SECONDS = 3.5  # between two renewals
 SETTLE_SECONDS = 3  # after a stall, in which the other processes renew too
-_SERVER_LOCK = bindparam("lock", 0x616E7469_00000003, type_=BigInteger)
+_SERVER_LOCK = bindparam("lock", SERVER_LOCK, type_=BigInteger)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,8 @@ class Lease:
     """Renewed on a connection of its own, so that a busy pool cannot let it lapse."""
 
     def __init__(self, db: Database, worker_id: str, *, alone: bool) -> None:
+        self.superseded = asyncio.Event()  # a newer Antiphon wants the database, or has it
+        self._revisions = revisions()
         self._db = db
         self._worker_id = worker_id
         self._alone = alone
@@ -77,6 +82,7 @@ class Lease:
                 )
             await asyncio.sleep(0.05)
             await self._connect()
+        self._db.checks.append(self._refuse_if_migrated)
         if self._alone:
             await self._db.run(delete(workers))  # the lock shows that they are all gone
         await self.renew(lambda _: None)
@@ -124,12 +130,30 @@ class Lease:
 
     async def _connect(self) -> Queries:
         """Without Redis, processes would not hear each other, so the lock is exclusive."""
-        self._connection = self._connection or await self._db.connect()
+        if self._connection is None:
+            self._connection = await self._db.connect()
         queries = Queries(self._connection)
         if not self._locked:
             lock = func.pg_try_advisory_lock if self._alone else func.pg_try_advisory_lock_shared
             self._locked = (await queries.run(select(lock(_SERVER_LOCK).label("won"))))[0]["won"]
+            await self._watch_for_upgrades(self._connection)
         return queries
+
+    async def _watch_for_upgrades(self, connection: Any) -> None:
+        with reporting_outages():
+            await connection.add_listener(MAKE_WAY, self._on_make_way)
+            await self._refuse_if_migrated(connection)
+
+    def _on_make_way(self, _connection: Any, _pid: int, _channel: str, revision: object) -> None:
+        if revision not in self._revisions:
+            self.superseded.set()
+
+    async def _refuse_if_migrated(self, connection: Any) -> None:
+        """That can have happened only while this process was cut off, and so had no lock."""
+        revision = await connection.fetchval("SELECT version_num FROM alembic_version")
+        if revision not in self._revisions:
+            self.superseded.set()
+            raise DatabaseUnavailable("a newer Antiphon has migrated it")
 
     def _disconnect(self) -> None:
         if self._connection:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import asyncpg
 
-from infra.database import Database
-from infra.errors import StartupError
+from infra.database import Database, reporting_outages
+from infra.errors import StartupError, Superseded
+from models.migrations.exclusion import IN_USE, exclude_others
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -34,40 +35,64 @@ async def current_revision(db: Database) -> str | None:
             "The database's tables belong to another user. Name that user in ANTIPHON_DATABASE_URL."
         ) from None
     if revision and revision not in revisions():
-        raise StartupError(
+        raise Superseded(
             f"The database is at revision {revision}, which this Antiphon does not know. "
             "Upgrade Antiphon, or give it a database of its own."
         )
     return revision
 
 
-async def migrate(db: Database) -> None:
-    if await current_revision(db) == revisions()[-1]:
+async def migrate(db: Database, *, succeed: bool = False) -> None:
+    """Never under older processes. To `succeed` them is to ask them to stop, and not to refuse."""
+    newest = revisions()[-1]
+    if await current_revision(db) == newest:
         return
     from alembic import command
     from sqlalchemy.exc import DBAPIError
 
+    def upgrade(config: "Config") -> None:
+        if revision:  # a process that connects meanwhile waits, and then sees the new revision
+            config.attributes["connection"].exec_driver_sql("LOCK TABLE alembic_version")
+        command.upgrade(config, "head")
+
+    connection = await db.connect()
     try:
-        await with_alembic(db, lambda config: command.upgrade(config, "head"))
+        with reporting_outages():
+            await connection.execute(f"SELECT pg_advisory_lock({MIGRATION_LOCK})")
+            if (revision := await current_revision(db)) == newest:
+                return
+            if revision:
+                await exclude_others(connection, newest, ask=succeed)
+        await _on_connection(connection, upgrade)
     except DBAPIError as error:
+        if getattr(error.orig, "sqlstate", None) == asyncpg.LockNotAvailableError.sqlstate:
+            raise StartupError(IN_USE) from None
         reason = str(error.orig).splitlines()[0].rpartition(">: ")[2]
         raise StartupError(
             f"Cannot migrate the database ({reason}). "
             "ANTIPHON_DATABASE_URL must name a database of Antiphon's own, with CREATE rights."
         ) from None
+    finally:
+        connection.terminate()
 
 
 async def with_alembic(db: Database, work: Callable[["Config"], T]) -> T:
     """Run Alembic commands in one transaction, one process at a time."""
+    return await _on_connection(await db.connect(), work)
+
+
+async def _on_connection(opened: Any, work: Callable[["Config"], T]) -> T:
+    """Closes the connection."""
     from alembic.config import Config
     from sqlalchemy import NullPool, text
     from sqlalchemy.ext.asyncio import create_async_engine
 
+    async def give() -> Any:
+        return opened
+
     config = Config()
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
-    engine = create_async_engine(
-        "postgresql+asyncpg://", async_creator=db.connect, poolclass=NullPool
-    )
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=give, poolclass=NullPool)
     async with engine.begin() as connection:
         await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
         config.attributes["connection"] = connection.sync_connection
