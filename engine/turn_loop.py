@@ -146,7 +146,7 @@ class TurnLoop:
         if ahead and (setup := await ahead):
             return setup
         return await patiently(
-            lambda: self._setups.read(session, claim.turn, transcript=transcript)
+            lambda: self._setups.read(session, claim.turn, claim.state.run, transcript=transcript)
         )
 
 

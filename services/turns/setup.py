@@ -13,7 +13,7 @@ from models.agents import AgentStatus, Config, RunFor, definitions
 from models.base import ID, now
 from models.messages import Message
 from models.people import Member, credentials, members, workspaces
-from models.runs import Run
+from models.runs import Run, RunSource
 from models.sessions import Session, SessionKind
 from models.summaries import StepInput, Summary
 from models.tools import ApprovalMode
@@ -112,6 +112,7 @@ class Setups:
         self,
         session: Session,
         turn: Turn,
+        run: Run | None = None,
         *,
         transcript: bool,
         until: int = END,
@@ -164,7 +165,7 @@ class Setups:
         denial = denial or parent.denial
         shelf = await self._shelf(session, member, configs[0], record["tools_version"])
         in_chat = parent.kind == SessionKind.CHAT
-        for_audience = record["run_for"] == RunFor.AUDIENCE
+        for_audience = record["run_for"] == RunFor.AUDIENCE or _began_for_audience(run)
         scene = Scene(session, member, grants, in_chat, for_audience, shelf, record)
         tools, without_room = offered_tools(scene, routines, demo=models[0] == DEMO_MODEL)
         unfolded = session.next_position - session.folded_until if window is None else 0
@@ -271,6 +272,11 @@ def _is_private_chat(session: Session) -> bool:
     """Which memory pages a step is shown depends on these columns of its session's row."""
     is_shared = session.invited_count or session.has_others_words
     return session.kind == SessionKind.CHAT and not (is_shared or session.run_id)
+
+
+def _began_for_audience(run: Run | None) -> bool:
+    """Even after the mode has ended, it has one person's words and another's rights."""
+    return run is not None and run.for_audience and run.source == RunSource.SCHEDULE
 
 
 def stand_in_turn(session: Session, member_id: str | None) -> Turn:
