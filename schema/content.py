@@ -195,19 +195,24 @@ class DefinitionVersion(Content, AnswerChecks):
 @strawberry.input
 class ContentInput:
     description: str | None = optional("Up to 2,000 characters.")
-    model: str | None = optional("`provider:name`. Without one, the server's default is used.")
+    model: str | None = optional(
+        "`provider:name`, in up to 200 characters. Without one, the server's default is used."
+    )
     fallback_models: list[str] | None = optional("Up to 5 models, tried in order.")
     reasoning_effort: rows.ReasoningEffort | None = optional("For models that can reason.")
     max_output_tokens: int | None = optional("The most that one step may write.")
     tool_groups: list[str] | None = optional(
-        "Groups and resources, as `toolCatalog` names them. `[]` is core tools only. A new agent "
+        "Groups and resources, as `toolCatalog` names them: 100 at most, of which 20 can be "
+        "routines. `[]` is core tools only. A new agent "
         "has each built-in group that is set up, but `notifications` and `variables`. A new "
         "routine has none."
     )
-    only_tools: list[ToolSelectionInput] | None = optional("Narrows groups to named tools.")
+    only_tools: list[ToolSelectionInput] | None = optional(
+        "Narrows groups to named tools, 200 at most for each."
+    )
     skills: list[SkillUseInput] | None = optional("All the skills that it is to have, up to 20.")
-    ask_tools: list[str] | None = optional("Tools that always ask first, reads too.")
-    automatic_tools: list[str] | None = optional("Write tools that run without asking.")
+    ask_tools: list[str] | None = optional("Up to 200 tools that always ask first, reads too.")
+    automatic_tools: list[str] | None = optional("Up to 200 write tools that run without asking.")
     approval_timeout: int | None = optional("In seconds, up to 30 days. The default is 24 hours.")
     decline_approvals_on_message: bool | None = optional(
         "Whether a message rejects open approvals."

@@ -83,7 +83,10 @@ class WebhookDelivery(Node):
 
 @strawberry.input(description="A new webhook endpoint. A workspace can have 10.")
 class CreateWebhookEndpointInput:
-    url: str = described("An http or https address. A private one needs ANTIPHON_OUTBOUND_ALLOW.")
+    url: str = described(
+        "An http or https address of up to 2,000 characters. "
+        "A private one needs ANTIPHON_OUTBOUND_ALLOW."
+    )
     events: list[rows.WebhookEvent] = described("At least one.")
 
 

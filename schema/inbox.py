@@ -190,7 +190,9 @@ class SetNotificationPreferenceInput:
 
 @strawberry.input(description="Where the caller's notifications are mailed.")
 class SetNotificationEmailInput:
-    address: str | None = optional("One plain address. Null or omitted removes it.")
+    address: str | None = optional(
+        "One plain address. Null or omitted removes it. At most 254 characters."
+    )
 
 
 @strawberry.type(description="A person's settings after a change.")

@@ -106,7 +106,9 @@ class LinkAccountPayload:
 
 @strawberry.input(description="The end of a browser's trip to a service.")
 class FinishIntegrationFlowInput:
-    callback: str = described("The whole address that the service sent the browser back to.")
+    callback: str = described(
+        "The whole address that the service sent the browser back to. At most 16,000 characters."
+    )
 
 
 @strawberry.input(description="Names a linked account.")

@@ -26,7 +26,10 @@ strawberry.enum(
 
 _HEADERS = "Up to 10, sent with every request. Their values are never returned."
 _TIMEOUT = "How long a call may take: 1 to 600."
-_URL = "Its streamable HTTP address. A private one needs ANTIPHON_OUTBOUND_ALLOW."
+_URL = (
+    "Its streamable HTTP address, of up to 2,000 characters. "
+    "A private one needs ANTIPHON_OUTBOUND_ALLOW."
+)
 
 
 @strawberry.type(description="A tool that an MCP server offers.")
@@ -150,16 +153,24 @@ class McpCatalogEntry:
 
 @strawberry.input(description="A header for an MCP server.")
 class McpHeaderInput:
-    name: str = described("Such as `Authorization`. Not one that HTTP or MCP sets.")
+    name: str = described(
+        "Such as `Authorization`. Not one that HTTP or MCP sets. Up to 100 characters."
+    )
     value: str = described("One line of 1 to 4,000 ASCII characters.")
 
 
 @strawberry.input(name="McpOAuthInput", description="Has a server use OAuth. `{}` suits most.")
 class McpOAuthInput:
     issuer: str | None = optional("The only authorization server to use. `clientId` needs it.")
-    client_id: str | None = optional("Of a client that you registered there.")
-    client_secret: str | None = optional("That client's secret. It is never returned.")
-    scopes: list[str] | None = optional("Up to 50, in place of those that the server suggests.")
+    client_id: str | None = optional(
+        "Of a client that you registered there. Up to 2,000 characters."
+    )
+    client_secret: str | None = optional(
+        "That client's secret. It is never returned. Up to 2,000 characters."
+    )
+    scopes: list[str] | None = optional(
+        "Up to 50, in place of those that the server suggests. Each can have 200 characters."
+    )
 
 
 @strawberry.input(description="Sets one tool's risk.")
@@ -199,7 +210,9 @@ class McpServerIdInput:
 
 @strawberry.input(description="What the authorization server sent the browser back with.")
 class FinishMcpAuthorizationInput:
-    callback: str = described("The decoded `mcp_callback`, from the fragment of the address.")
+    callback: str = described(
+        "The decoded `mcp_callback`, from the fragment of the address. At most 16,000 characters."
+    )
 
 
 @strawberry.type(description="An MCP server after a change.")

@@ -80,7 +80,9 @@ class AttributeInput:
     type: rows.AttributeType = described("What it holds.")
     name: str | None = optional("Up to 100 characters. By default, the key.")
     required: bool | None = optional("Whether every record must have a value. By default, not.")
-    choices: list[str] | None = optional("For CHOICE and MULTIPLE_CHOICE: 1 to 200 short texts.")
+    choices: list[str] | None = optional(
+        "For CHOICE and MULTIPLE_CHOICE: 1 to 200 texts of up to 100 characters."
+    )
     target: str | None = optional("For RECORD: the key of the type that it must point to.")
 
     def attribute(self) -> rows.Attribute:

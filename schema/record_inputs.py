@@ -37,7 +37,8 @@ class RecordFilterInput:
 @strawberry.input
 class _Content:
     values: JSON | None = optional(
-        "An object by attribute key, up to 64 KB. Null unsets a value, and others stay."
+        "An object by attribute key, up to 64 KB. Null unsets a value, and others stay. "
+        "A text can have 10,000 characters."
     )
     owner_id: strawberry.ID | None = optional("A member, or null. A new record is the caller's.")
     visibility: Visibility | None = optional(

@@ -46,7 +46,9 @@ class SendMessageInput:
     browser_tools: list[BrowserToolInput] | None = optional(
         "Up to 20 tools that this client runs. They are on offer until the next message is read."
     )
-    client_id: str | None = optional("Names this client, such as a tab. Required with its tools.")
+    client_id: str | None = optional(
+        "Names this client, such as a tab. Required with its tools. Up to 256 characters."
+    )
     ask: bool | None = optional("In a DISCUSSION, true wakes the agent. Anything else is a post.")
     mentions: list[strawberry.ID] | None = optional("Up to 100 participants, who are notified.")
     open_record_id: strawberry.ID | None = optional(

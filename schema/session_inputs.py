@@ -34,7 +34,9 @@ class SessionFilter:
     outcome: TurnOutcome | None = optional("Only those whose latest turn ended this way.")
     agent_id: strawberry.ID | None = optional("Only those with this agent.")
     subject_id: strawberry.ID | None = optional("Only those about this record.")
-    search: str | None = optional("Text in the title, or in the agent's or a participant's name.")
+    search: str | None = optional(
+        "Text in the title, or in the agent's or a participant's name. Up to 500 characters."
+    )
     metadata: JSON | None = optional("Only those whose metadata contains this JSON.")
     include_archived: bool | None = described("List archived sessions too.", default=False)
     archived: bool | None = optional("True lists only archived sessions.")

@@ -46,8 +46,12 @@ class SetupTriggerInput:
     trigger_id: strawberry.ID | None = optional("One to keep. Alone, it changes nothing.")
     type: TriggerType | None = optional("What fires a new one.")
     settings: JSON | None = optional(SETTINGS)
-    continuation_key: str | None = optional("A dotted path into the input, such as `ticket.id`.")
-    filter: TriggerFilterInput | None = optional("Calls that do not match start no run.")
+    continuation_key: str | None = optional(
+        "A dotted path into the input, such as `ticket.id`. Up to 256 characters."
+    )
+    filter: TriggerFilterInput | None = optional(
+        "Calls that do not match start no run. Up to 32 KB."
+    )
 
     def wanted(self) -> WantedTrigger:
         fields = TriggerFields(**given(self, without=("trigger_id", "type"))).fields()

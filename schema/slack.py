@@ -19,12 +19,16 @@ class SlackManifestPayload:
 
 @strawberry.input(description="What Slack shows of an app. Each has at most 500 characters.")
 class InstallSlackInput:
-    bot_token: str = described("The Bot User OAuth Token, which begins with `xoxb-`.")
-    signing_secret: str = described("The Signing Secret.")
+    bot_token: str = described(
+        "The Bot User OAuth Token, which begins with `xoxb-`. At most 500 characters."
+    )
+    signing_secret: str = described("The Signing Secret. At most 500 characters.")
     client_id: str | None = described(
         "The Client ID. Without it, members cannot link their accounts.", default=None
     )
-    client_secret: str | None = described("The Client Secret, with `clientId`.", default=None)
+    client_secret: str | None = described(
+        "The Client Secret, with `clientId`. At most 500 characters.", default=None
+    )
     web_url: str | None = described(
         "Slack's address, if not https://slack.com. Its API is under `/api`.", default=None
     )

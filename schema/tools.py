@@ -224,7 +224,10 @@ class CreateHostToolInput(_HostToolInput):
     description: str = described("For the model, in up to 4,000 characters.")
     input_schema: JSON = described("A JSON Schema of type `object`, up to 32 KB.")
     risk: rows.ToolRisk = described("What a call can do.")
-    url: str = described("An http or https address. A private one needs ANTIPHON_OUTBOUND_ALLOW.")
+    url: str = described(
+        "An http or https address of up to 2,000 characters. "
+        "A private one needs ANTIPHON_OUTBOUND_ALLOW."
+    )
 
 
 @strawberry.input(description="Changes to a host tool. An omitted or null field stays.")
@@ -233,7 +236,7 @@ class UpdateHostToolInput(_HostToolInput):
     description: str | None = optional("For the model, in up to 4,000 characters.")
     input_schema: JSON | None = optional("A JSON Schema of type `object`, up to 32 KB.")
     risk: rows.ToolRisk | None = optional("What a call can do.")
-    url: str | None = optional("An http or https address.")
+    url: str | None = optional("An http or https address of up to 2,000 characters.")
     rotate_secret: bool | None = described("Replace its signing secret at once.", default=False)
 
 

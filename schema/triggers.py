@@ -66,7 +66,9 @@ class Schedule:
 
 @strawberry.input(description="When to run.")
 class ScheduleInput:
-    cron: str = described("Minute, hour, day, month and weekday, or a name such as `@daily`.")
+    cron: str = described(
+        "Minute, hour, day, month and weekday, or a name such as `@daily`. Up to 500 characters."
+    )
     timezone: str | None = described("The IANA zone to read it in.", default="UTC")
     continue_conversation: bool | None = optional(
         "Let occurrences share a session. Omitted, it stays."
@@ -106,7 +108,8 @@ class TriggerFilter:
 @strawberry.input(description="One test of what fired a trigger.")
 class FilterRuleInput:
     attribute: str = described(
-        "A dotted path into the input, such as `items.0.price`, or the key of a record's attribute."
+        "A dotted path into the input, such as `items.0.price`, or the key of a "
+        "record's attribute. Up to 256 characters."
     )
     operator: rows.FilterOperator = described("How to compare.")
     value: JSON | None = optional("What to compare with. IS_SET and IS_NOT_SET need none.")
@@ -195,8 +198,12 @@ class TriggerFields:
         "A new one follows its routine's state, and is on for an agent."
     )
     settings: JSON | None = optional(SETTINGS)
-    continuation_key: str | None = optional("A dotted path into the input, such as `ticket.id`.")
-    filter: TriggerFilterInput | None = optional("Calls that do not match start no run.")
+    continuation_key: str | None = optional(
+        "A dotted path into the input, such as `ticket.id`. Up to 256 characters."
+    )
+    filter: TriggerFilterInput | None = optional(
+        "Calls that do not match start no run. Up to 32 KB."
+    )
 
     def fields(self) -> dict[str, Any]:
         fields = given(self, without=("definition_id", "trigger_id", "type"))

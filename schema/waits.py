@@ -157,7 +157,9 @@ def present_wait(waiting: Waiting) -> Approval | QuestionSet | SetupRequest | Br
 class DecideApprovalInput:
     approval_id: strawberry.ID = described("The approval to decide.")
     approve: bool = described("Whether the call may run.")
-    arguments: JSON | None = optional("With an approval: what to run instead. Must fit the schema.")
+    arguments: JSON | None = optional(
+        "With an approval: what to run instead. Must fit the schema. Up to 1 MB."
+    )
     reason: str | None = optional("With a rejection: what the model is told, in 10,000 characters.")
 
 
@@ -171,7 +173,8 @@ class AnswerQuestionsInput:
     question_set_id: strawberry.ID = described("The questions to answer.")
     answers: JSON = described(
         "By question id: an option's id or your own text, or a list of them for a multi-select. "
-        "Leave out what you do not answer; `{}` skips them all."
+        "Leave out what you do not answer; `{}` skips them all. "
+        "A text can have 10,000 characters."
     )
 
 

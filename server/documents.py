@@ -34,6 +34,7 @@ CACHE_CHARACTERS = 500_000
 class Document:
     tree: DocumentNode
     length: int
+    has_aliases: bool = False  # in an operation that has been measured
     # Both by operation name and the variables that matter: page sizes, and @skip or @include.
     within_limits: set[object] = field(default_factory=set)
     selections: dict[object, Selections] = field(default_factory=dict)

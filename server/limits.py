@@ -26,6 +26,7 @@ from services.paging import MAX_PAGE_SIZE
 
 MAX_DEPTH = 15
 MAX_ALIASES = 100
+MAX_ALIAS_CHARACTERS = 200  # it is sent back with every row
 MAX_COST = 500_000
 # Costs follow CPU time, with a plain value as 1.
 PAGE_ITEM_COST = 10
@@ -46,7 +47,7 @@ def check_size(
     document: DocumentNode,
     operation: OperationDefinitionNode,
     variables: Mapping[str, Any],
-) -> None:
+) -> Size:
     """For a document that is valid."""
     root = schema.get_root_type(operation.operation)
     assert root is not None
@@ -58,7 +59,7 @@ def check_size(
     elif size.cost > MAX_COST:
         problem = f"costs more than {MAX_COST:,}. Ask for smaller or fewer pages"
     else:
-        return
+        return size
     raise Refusal(Code.LIMIT_EXCEEDED, f"The operation {problem}.")
 
 
@@ -94,6 +95,9 @@ class _Measure:
                 parent = self._schema.type_map[node.type_condition.name.value]
             return self.selections(parent, node.selection_set)
         assert isinstance(node, FieldNode)
+        if node.alias and len(node.alias.value) > MAX_ALIAS_CHARACTERS:
+            message = f"An alias can hold at most {MAX_ALIAS_CHARACTERS} characters."
+            raise Refusal(Code.LIMIT_EXCEEDED, message)
         field = self._schema.get_field(parent, node.name.value)  # type: ignore[arg-type]
         assert field is not None
         inner = self.selections(get_named_type(field.type), node.selection_set)

@@ -11,8 +11,10 @@ from contextlib import contextmanager, suppress
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import CloseCode, Frame
 
 from infra.errors import StartupError
+from server.heads import BoundedHeads
 from server.requests import MAX_BODY_BYTES
 
 # uvloop accepts one connection for each listening socket in each pass of the loop, so without
@@ -20,6 +22,7 @@ from server.requests import MAX_BODY_BYTES
 SOCKET_COPIES = 32
 BACKLOG = 4096
 SHUTDOWN_SECONDS = 5
+MAX_FRAGMENTS = 32_768  # of a socket's message: enough for the largest, in pieces of 1 KB
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -65,6 +68,14 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         self.scope["headers"] = []
         super().start_keepalive()
 
+    def handle_cont(self, event: Frame) -> None:
+        """Each fragment is kept until the last, and empty ones count nothing towards the size."""
+        if len(self.frames) < MAX_FRAGMENTS:
+            super().handle_cont(event)
+        elif not self.close_sent:
+            self.conn.fail(CloseCode.MESSAGE_TOO_BIG, "Too many fragments")
+            self.handle_parser_exception()
+
 
 class WebServer(uvicorn.Server):
     """Serves until `stop`. Signals are left to the process's owner."""
@@ -72,7 +83,7 @@ class WebServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, before_closing: Callable[[], None]) -> None:
         config = uvicorn.Config(
             app,
-            http="httptools",
+            http=BoundedHeads,
             ws=_LeanSocket,
             ws_max_size=MAX_BODY_BYTES,
             ws_per_message_deflate=False,  # it costs more than it saves on frames this small

@@ -35,8 +35,9 @@ Frame = tuple[bytes, int | None]
 
 
 class Operation:
-    def __init__(self, executor: SelectingExecutor) -> None:
+    def __init__(self, executor: SelectingExecutor, has_aliases: bool) -> None:
         self._executor = executor
+        self._has_aliases = has_aliases
         self.type = executor.operation.operation
 
     async def result(self) -> bytes:
@@ -78,7 +79,7 @@ class Operation:
         return await _encoded(executor, execute_subscription_event(executor))
 
     def _event_reader(self) -> Reader:
-        executor = self._executor
+        executor, has_aliases = self._executor, self._has_aliases
         if known := executor.selections.readers.get("event"):
             return known
         root = executor.schema.subscription_type
@@ -91,7 +92,10 @@ class Operation:
         def read(event: SessionEvent) -> Any:
             if complete is None:
                 raise NotPlain
-            return {"data": {name: complete(event)}}
+            data = {name: complete(event)}
+            if has_aliases and _characters(data) > MAX_ANSWER_CHARACTERS:
+                raise NotPlain  # and is then refused like any answer
+            return {"data": data}
 
         executor.selections.readers["event"] = read
         return read
@@ -114,9 +118,12 @@ def _characters(data: Any) -> int:
         if (kind := type(value)) is str:
             total += len(value)
         elif kind is dict:
+            total += sum(map(len, value))
             values += value.values()
         elif kind is list:
             values += value
+        elif kind is int:  # in a JSON value, it can have thousands of digits
+            total += value.bit_length() // 3
         elif kind is Table:
             total += value.characters
             cells += value.cells
@@ -152,6 +159,8 @@ class Operations:
             raw_variable_values=storable_json(request.variables),
             operation_name=request.operation_name,
             max_coercion_errors=20,
+            # Finding one takes 30 times the memory of the name that is wrong.
+            hide_suggestions=request.size > LARGE_REQUEST_BYTES,
         )
         if isinstance(built, list):
             raise RequestError(built, Code.VALIDATION_FAILED)
@@ -164,10 +173,11 @@ class Operations:
             *((name, min(n, MAX_PAGE_SIZE + 1)) for name, n in numbers),
         )
         if sizes not in document.within_limits:
-            check_size(self._schema, document.tree, executor.operation, variables)
+            size = check_size(self._schema, document.tree, executor.operation, variables)
+            document.has_aliases |= size.aliases > 0
         if len(document.within_limits) + len(document.selections) > MAX_VARIANTS:
             document.within_limits.clear()
             document.selections.clear()
         document.within_limits.add(sizes)
         executor.selections = document.selections.setdefault(switches, Selections())
-        return Operation(executor)
+        return Operation(executor, document.has_aliases)

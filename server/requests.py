@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from infra.json_values import has_more_values
 from infra.text import storable
 from services.errors import Code, Refusal
 
@@ -38,19 +39,8 @@ def decode(text: str | bytes) -> Any:
 
 
 def _has_too_many_values(text: str | bytes) -> bool:
-    """Without parsing, which holds up the loop for seconds if the values are tiny."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    if _separators(data) < MAX_JSON_VALUES:
-        return False
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    if unescaped.count(b'"') > 4 * MAX_JSON_VALUES:  # two for a value, and two for its name
-        return True
-    return _separators(b"".join(unescaped.split(b'"')[::2])) >= MAX_JSON_VALUES
-
-
-def _separators(data: bytes) -> int:
-    """One comes before each value but the outermost."""
-    return data.count(b",") + data.count(b"[") + data.count(b"{")
+    return has_more_values(data, MAX_JSON_VALUES)
 
 
 def nested_too_deeply() -> Refusal:

@@ -25,6 +25,7 @@ PROTOCOL = "graphql-transport-ws"
 INIT_SECONDS = 10
 MAX_INIT_CHARACTERS = 65_536
 MAX_OPERATIONS = 200
+MAX_ID_CHARACTERS = 1000  # it is sent back with every event
 # Clients reconnect by themselves after these closes, and send their operations again.
 _CLOSES = {Code.UNAUTHENTICATED: 4403, Code.TOKEN_EXPIRED: 4403, Code.SHUTTING_DOWN: 1012}
 
@@ -126,6 +127,8 @@ class _Connection:
     async def _subscribe(self, operation_id: str, payload: dict[str, Any], size: int) -> None:
         if self._authorization is None:
             raise _Close(4401, "Unauthorized")
+        if len(operation_id) > MAX_ID_CHARACTERS:
+            raise _Close(4400, f"An id can hold {MAX_ID_CHARACTERS:,} characters")
         if operation_id in self._operations:
             raise _Close(4409, "A subscriber with this id already exists")
         if len(self._operations) >= MAX_OPERATIONS:

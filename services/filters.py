@@ -42,7 +42,8 @@ def check_filter(filter: Filter) -> None:
 
 def matches(filter: Filter, payload: Any) -> bool:
     combine = all if filter.match == FilterMatch.AND else any
-    return combine(_holds(rule, value_at(payload, rule.attribute)) for rule in filter.rules)
+    pools: dict[int, _Pool] = {}  # of the payload's lists, which many rules may search
+    return combine(_holds(rule, value_at(payload, rule.attribute), pools) for rule in filter.rules)
 
 
 def continuation_key(payload: Any, path: str) -> str | None:
@@ -60,16 +61,36 @@ def value_at(payload: Any, path: str) -> Any:
     return payload
 
 
-def _holds(rule: Rule, value: Any) -> bool:
+class _Pool:
+    """Values to look among. Two texts must be the same, but the number 19.9 is also "19.90"."""
+
+    def __init__(self, values: list[Any]) -> None:
+        self._nested = [each for each in values if isinstance(each, list | dict)]
+        plain = {(type(each), each) for each in values if not isinstance(each, list | dict)}
+        self._spellings = {_spelled(each) for _, each in plain}
+        self._numbers = {(kind is str, _number(each)) for kind, each in plain}
+
+    def __contains__(self, value: Any) -> bool:
+        if isinstance(value, list | dict):
+            return value in self._nested
+        if _spelled(value) in self._spellings:
+            return True
+        number = _number(value)
+        return number is not None and (not isinstance(value, str), number) in self._numbers
+
+
+def _holds(rule: Rule, value: Any, pools: dict[int, _Pool]) -> bool:
     match rule.operator:
         case FilterOperator.EQUALS:
-            return _equal(value, rule.value)
+            return value in _Pool([rule.value])
         case FilterOperator.NOT_EQUALS:
-            return not _equal(value, rule.value)
+            return value not in _Pool([rule.value])
         case FilterOperator.IN:
-            return any(_equal(value, each) for each in rule.value)
+            return value in _Pool(rule.value)
         case FilterOperator.CONTAINS if isinstance(value, list):
-            return any(_equal(each, rule.value) for each in value)
+            if id(value) not in pools:
+                pools[id(value)] = _Pool(value)
+            return rule.value in pools[id(value)]
         case FilterOperator.CONTAINS:
             part = _spelled(rule.value)
             return isinstance(value, str) and isinstance(part, str) and part in value
@@ -79,13 +100,6 @@ def _holds(rule: Rule, value: Any) -> bool:
     if number is None or bound is None:
         return False
     return number > bound if rule.operator == FilterOperator.GREATER_THAN else number < bound
-
-
-def _equal(one: Any, other: Any) -> bool:
-    """Two texts must be the same, but the number 19.9 is also the text "19.90"."""
-    if isinstance(one, str) != isinstance(other, str) and (number := _number(one)) is not None:
-        return number == _number(other)
-    return bool(_spelled(one) == _spelled(other))
 
 
 def _spelled(value: Any) -> Any:

@@ -21,6 +21,7 @@ from services.keyring import unwrap
 FRESH_SECONDS = 1.0  # for how long a process may go on sealing with a key that has a successor
 GENERATION_BYTES = 4
 _NONCE_BYTES = 12
+SEAL_BYTES = GENERATION_BYTES + _NONCE_BYTES + 16  # what sealing adds, with its tag
 _PURPOSE = "vault:"
 _OURS = keyring.c.purpose.startswith(_PURPOSE)
 

@@ -346,8 +346,8 @@ async def test_a_long_list_is_rendered_as_in_graphql_core(field, monkeypatch):
 @pytest.mark.parametrize(
     ("limit", "selection", "size"),
     [
-        ("MAX_ANSWER_CHARACTERS", "a: text b: text", 200 * LONG_LIST),
-        ("MAX_ANSWER_CHARACTERS", "texts __typename", 110 * LONG_LIST),
+        ("MAX_ANSWER_CHARACTERS", "a: text b: text", 200 * LONG_LIST + len("cells")),
+        ("MAX_ANSWER_CHARACTERS", "texts __typename", 110 * LONG_LIST + len("cells")),
         ("MAX_ANSWER_VALUES", "number texts", 7 * LONG_LIST + 2),
     ],
 )

@@ -122,8 +122,10 @@ class Anthropic(Wire):
             self._call = self.reply.begin_call()
             self.reply.write_call(self._call, "", content.name or "")
         elif content.type == "redacted_thinking":
+            self.reply.count_opaque(content.data)
             self.reply.begin("reasoning").opaque = {"redacted": content.data}
         if content.signature:
+            self.reply.count_opaque(content.signature)
             self._signature += content.signature
 
     def _count(self, usage: Json) -> None:

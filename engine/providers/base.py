@@ -14,6 +14,8 @@ Effort = Literal["none", "low", "medium", "high"]
 Finish = Literal["stop", "length", "refused"]
 
 MAX_REPLY_CHARACTERS = 1_000_000
+MAX_PARTS = 10_000
+MAX_OPAQUE_BYTES = 8 * 2**20
 _TOKENS_AROUND_A_MESSAGE = 4
 _SIZE_OF_AN_EMPTY_CALL = 100  # so that the size limit also bounds the number of calls
 
@@ -127,6 +129,7 @@ class Reply:
         self._open: Block | None = None
         self._unsent: list[str] = []
         self._half_pair = ""
+        self._opaque_bytes = 0
 
     def parts(self) -> list[Part]:
         """Exactly the text that has gone to `on_text`, and the calls of a finished reply.
@@ -164,6 +167,8 @@ class Reply:
     def begin(self, channel: Channel) -> Block:
         """Start a new part."""
         self.end_part()
+        if len(self._blocks) >= MAX_PARTS:
+            raise ProviderError("REPLY_TOO_LARGE", f"The model wrote over {MAX_PARTS:,} parts.")
         self._open = block = Block(channel)
         self._blocks.append(block)
         return block
@@ -189,6 +194,12 @@ class Reply:
         call.name += name
         if arguments:
             call.pieces.append(arguments)
+
+    def count_opaque(self, value: object) -> None:
+        """For what is stored only to be sent back, such as a signature."""
+        self._opaque_bytes += len(ascii(value))
+        if self._opaque_bytes > MAX_OPAQUE_BYTES:
+            raise ProviderError("REPLY_TOO_LARGE", "The provider sent over 8 MB of hidden data.")
 
     def flush(self) -> None:
         """Hand all that was written since the last flush to `on_text`, as one piece."""

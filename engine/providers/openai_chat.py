@@ -61,6 +61,7 @@ class Chat(Wire):
         self._refused = False
         self._thought: Block | None = None
         self._details: list[Json] = []
+        self._pieces: dict[tuple[int, str], list[str]] = {}  # of their texts, by place and name
         self._calls: list[tuple[Any, CallBlock]] = []  # each with the provider's id
         self._latest: dict[int | None, tuple[Any, CallBlock]] = {}  # by index
 
@@ -156,6 +157,7 @@ class Chat(Wire):
             arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
         self.reply.write_call(call, arguments, "" if name == call.name else name)
         if fragment.extra_content:
+            self.reply.count_opaque(fragment.extra_content)
             call.opaque = {"extra_content": fragment.extra_content}
 
     def _add_details(self, fragments: list[Json]) -> None:
@@ -164,12 +166,18 @@ class Chat(Wire):
             last = self._details[-1] if self._details else {}
             same = all(last.get(name) == fragment.get(name) for name in ("type", "index"))
             if not last or not same or "data" in fragment or last.get("signature"):
+                self.reply.count_opaque(fragment)
                 self._details.append(fragment)
                 continue
             for name, value in fragment.items():
                 if value and name in ("text", "summary"):
-                    last[name] = f"{last.get(name) or ''}{value}"
-                elif value:
+                    self.reply.count_opaque(value)
+                    start = [str(last.get(name) or "")]
+                    self._pieces.setdefault((len(self._details) - 1, name), start).append(
+                        str(value)
+                    )
+                elif value and value != last.get(name):
+                    self.reply.count_opaque([name, value])
                     last[name] = value
 
     def _finish(self, reason: str) -> None:
@@ -179,6 +187,9 @@ class Chat(Wire):
             self._keep_details()
 
     def _keep_details(self) -> None:
+        while self._pieces:
+            (place, name), pieces = self._pieces.popitem()
+            self._details[place][name] = "".join(pieces)
         for theirs, call in self._calls:
             # A detail can name the call that it signs, which will go back under our id.
             if theirs and any(detail.get("id") == theirs for detail in self._details):

@@ -124,6 +124,7 @@ class Responses(Wire):
         if item.type == "reasoning":
             block = self.reply.write("reasoning", "")
             if item.id and item.encrypted_content:
+                self.reply.count_opaque([item.summary, item.encrypted_content])
                 block.opaque = {
                     "id": item.id,
                     "summary": item.summary or [],

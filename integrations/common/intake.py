@@ -20,6 +20,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_record, as_row
 from infra.jobs import Job, enqueue
+from infra.json_values import has_more_values
 from infra.text import storable
 from integrations.common.access import opened
 from integrations.common.base import Arrival, Headers, Integration
@@ -31,6 +32,7 @@ from services.errors import Code, Refusal
 from services.webhooks import CALLS_AT_ONCE, COMMITS_AT_ONCE
 
 MAX_KEY_CHARACTERS = 256
+MAX_EVENT_VALUES = 1_000_000
 
 _of_service = select(installations).where(installations.c.service == bindparam("service"))
 _EVERY = Statement(_of_service, as_row(Installation))
@@ -144,6 +146,9 @@ class Intake:
 
 
 def _parsed(body: bytes) -> dict[str, Any]:
+    if has_more_values(body, MAX_EVENT_VALUES):
+        message = f"An event can hold at most {MAX_EVENT_VALUES:,} JSON values."
+        raise Refusal(Code.LIMIT_EXCEEDED, message)
     try:
         payload = json.loads(body.decode())
     except (ValueError, RecursionError):

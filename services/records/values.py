@@ -1,7 +1,7 @@
 """Reads values as people type them, into the one form in which they are stored."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -19,7 +19,7 @@ MAX_TEXT_CHARACTERS = 10_000
 MAX_RECORD_BYTES = 65_536
 MAX_NUMBER = 2**53
 
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _WITH_POINT = re.compile(r"[+-]?[1-9]\d{0,2}([, '\xa0\u202f]\d{3})+(\.\d+)?")
 _WITH_COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. \xa0\u202f]\d{3})+)(,\d+)?")
@@ -105,7 +105,7 @@ def _single(attribute: Attribute, whole: str, typist: Typist) -> Any:
         case AttributeType.DATE_TIME:
             return _instant(text, typist.zone)
         case AttributeType.CHOICE:
-            return _choice(attribute, text)
+            return _chosen(attribute, [text])[0]
         case AttributeType.EMAIL if len(text) > 320 or not _EMAIL.fullmatch(text):
             raise _Wrong("must be one email address, like ada@example.com")
         case AttributeType.URL if not _is_url(text):
@@ -162,20 +162,21 @@ def _instant(text: str, zone: tzinfo) -> str:
         raise _Wrong("must lie in the years 1 to 9999") from None
 
 
-def _choice(attribute: Attribute, text: str) -> str:
-    for choice in attribute.choices:
-        if choice.casefold() == text.strip().casefold():
-            return choice
-    raise _Wrong(f"must be one of: {', '.join(attribute.choices)}")
+def _chosen(attribute: Attribute, texts: Iterable[str]) -> list[str]:
+    """Sorted, so that another order is no change."""
+    choices = {choice.casefold(): choice for choice in attribute.choices}
+    try:
+        return sorted({choices[text.strip().casefold()] for text in set(texts)})
+    except KeyError:
+        raise _Wrong(f"must be one of: {', '.join(attribute.choices)}") from None
 
 
 def _choices(attribute: Attribute, typed: Any) -> list[str]:
-    """Sorted, so that another order is no change."""
-    if not isinstance(typed, list):
-        with suppress(_Wrong):
-            return [_choice(attribute, _spelled(typed))]
-        typed = _spelled(typed).split(",")
-    return sorted({_choice(attribute, _spelled(each)) for each in typed})
+    if isinstance(typed, list):
+        return _chosen(attribute, map(_spelled, typed))
+    with suppress(_Wrong):
+        return _chosen(attribute, [_spelled(typed)])
+    return _chosen(attribute, _spelled(typed).split(","))
 
 
 def _is_url(text: str) -> bool:

@@ -17,10 +17,11 @@ from services.secrets.access import Holder, changeable_holder, secret_scope, vis
 from services.secrets.stock import LOGINS_OF, VARIABLES_OF
 from services.takeover import take_over
 from services.tools.shelves import restock, restocking
+from services.vault import SEAL_BYTES
 
 MAX_VARIABLES = 100
 MAX_VALUE_BYTES = 16_384
-MAX_TOTAL_BYTES = 131_072  # of one holder's, as stored. A process's environment has a limit.
+MAX_TOTAL_BYTES = 131_072  # of one holder's. A process's environment has a limit.
 
 _KEY = re.compile("[A-Z][A-Z0-9_]{0,99}")
 # The loader or the shell obeys these before a command begins, or the sandbox sets them.
@@ -126,7 +127,8 @@ async def _check_room(tx: Queries, holder: Holder, row: Variable) -> None:
     if any(login.name == row.name for login in await tx.all(LOGINS_OF, **holder.its)):
         raise Refusal(Code.CONFLICT, "A login has this name. Choose another key.", field="key")
     after = {each.name: each for each in (*await tx.all(VARIABLES_OF, **holder.its), row)}
-    if len(after) > MAX_VARIABLES or sum(len(v.value) for v in after.values()) > MAX_TOTAL_BYTES:
+    size = sum(len(each.value) - SEAL_BYTES for each in after.values())
+    if len(after) > MAX_VARIABLES or size > MAX_TOTAL_BYTES:
         limit = f"{MAX_VARIABLES} variables, of {MAX_TOTAL_BYTES // 1024} KiB in all"
         raise Refusal(Code.LIMIT_EXCEEDED, f"A scope can have {limit}. Delete one first.")
 

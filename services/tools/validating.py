@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache
+from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
 import msgspec
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
 from pydantic_core import SchemaError as PatternError
 from pydantic_core import SchemaValidator, core_schema
@@ -16,6 +17,9 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+MAX_PATTERN_CHARACTERS = 2000  # a longer one takes too long to compile, and is left to the tool
+MAX_PATTERN_STEPS = 20_000_000  # its size times the text's length; a match cannot be interrupted
+_IN_A_PATTERN = re.compile(r"\{(\d*+),?(\d*+)\}|\\.|\[(?:\\.|[^\\\]])*+\]|\S")
 _NOT_AT_THE_TOP = ("oneOf", "anyOf", "allOf", "enum", "const", "not")  # providers refuse these
 # jsonschema works on these without passing through our bounds.
 _UNBOUNDED = ("patternProperties", "unevaluatedProperties", "unevaluatedItems")
@@ -35,11 +39,22 @@ def argument_problem(schema: dict[str, Any], arguments: Any, cpu_seconds: float)
     return error and f"at {error.json_path[:200]}, {error.message[:500]}"
 
 
+_FORMATS = FormatChecker(())
+
+
+@_FORMATS.checks("regex", re.error)
+def _is_pattern(text: object) -> bool:
+    """Compiling it would go through each character of each range, for minutes."""
+    if isinstance(text, str):
+        _parser.parse(text)
+    return True
+
+
 @lru_cache(maxsize=256)  # a browser sends the same tools with every message
 def schema_problem(text: bytes) -> str | None:
     schema = msgspec.json.decode(text)
     try:
-        Draft202012Validator.check_schema(schema)
+        Draft202012Validator.check_schema(schema, format_checker=_FORMATS)
     except SchemaError as error:
         return f"is not valid JSON Schema at {error.json_path}: {error.message[:200]}"
     except (OverflowError, RecursionError):
@@ -64,16 +79,36 @@ def schema_problem(text: bytes) -> str | None:
 @lru_cache(maxsize=32)  # few, since one can take 10 MB
 def _matcher(pattern: str) -> SchemaValidator | None:
     """In linear time, unlike `re`. A pattern that needs backtracking is left to the tool."""
+    if len(pattern) > MAX_PATTERN_CHARACTERS:
+        return None
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern))
     except PatternError:
         return None
 
 
+@lru_cache(maxsize=32)
+def _size_of(pattern: str) -> int:
+    """In characters and classes, with each counted repetition written out."""
+    groups, last = [0], 0
+    for found in _IN_A_PATTERN.finditer(pattern):
+        if found[0] == "(":
+            groups.append(0)
+        elif count := found[2] or found[1]:
+            groups[-1] += last * max(int(count) - 1, 0)
+            last *= int(count)
+        else:
+            last = groups.pop() if found[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+    return sum(groups)
+
+
 def _pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
-    matcher = _matcher(pattern)
-    if matcher and isinstance(value, str) and not matcher.isinstance_python(value):
-        yield ValidationError(f"the text does not match {pattern!r}")
+    if isinstance(value, str) and (matcher := _matcher(pattern)):
+        if _size_of(pattern) * len(value) > MAX_PATTERN_STEPS:
+            raise TimeoutError
+        if not matcher.isinstance_python(value):
+            yield ValidationError(f"the text does not match {pattern!r}")
 
 
 def _unique_items(_: Any, unique: bool, value: Any, __: Any) -> Iterator[ValidationError]:

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from sqlalchemy import Table, insert, select
 
 from infra.database import Queries, Statement, as_record
+from infra.json_values import has_more_values
 from infra.tasks import paced
 from infra.text import as_data, parse_storable_json, storable, storable_json
 from models.base import Row, new_id, rows_from_json
@@ -34,6 +35,7 @@ from services.turns.edit import PREVIEW_CHARACTERS, Edit, first_words
 
 MAX_TEXT_MESSAGES = 10_000
 MAX_VALUE_BYTES = 8_000_000
+MAX_JSON_VALUES = 1_000_000  # in one of those; no result that the server keeps has more
 PARTS_AT_ONCE = 500
 UNFINISHED = "This call had not ended when the session was exported, and was not run here."
 
@@ -184,6 +186,8 @@ def _call(place: str, session: Session, message: Message, position: int, piece: 
 def _value(field: str, written: msgspec.Raw) -> Any:
     if len(written) > MAX_VALUE_BYTES:
         raise too_large(field, "8 MB of JSON")
+    if has_more_values(bytes(written), MAX_JSON_VALUES):
+        raise too_large(field, f"{MAX_JSON_VALUES:,} JSON values")
     try:
         return parse_storable_json(bytes(written).decode())
     except ValueError:

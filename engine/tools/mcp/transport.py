@@ -8,10 +8,12 @@ import aiohttp
 import httpx2
 from yarl import URL
 
+from infra.json_values import ValueCount
 from infra.outbound import Outbound
 from services.outgoing import why_unreachable
 
 MAX_RESPONSE_BYTES = 8_000_000
+MAX_RESPONSE_VALUES = 250_000
 _LINGER_SECONDS = 0.05
 _BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError)
 _AIOHTTPS_OWN = ("host", "connection", "content-length", "accept-encoding", "user-agent")
@@ -47,6 +49,7 @@ class _Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
         self._room = MAX_RESPONSE_BYTES
+        self._values = ValueCount()
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self
@@ -57,7 +60,7 @@ class _Body(httpx2.AsyncByteStream):
         except _BROKEN as error:
             raise httpx2.ReadError(type(error).__name__) from None
         self._room -= len(chunk)
-        if self._room < 0:
+        if self._room < 0 or self._values.add(chunk) > MAX_RESPONSE_VALUES:
             raise TooLarge("The response is too large.")
         if not chunk:
             raise StopAsyncIteration

@@ -4,7 +4,7 @@ import httpx2
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
-from engine.tools.mcp.transport import MAX_RESPONSE_BYTES, TooLarge
+from engine.tools.mcp.transport import MAX_RESPONSE_BYTES, MAX_RESPONSE_VALUES, TooLarge
 from models.mcp import McpStatus
 from services.mcp.port import Trouble
 
@@ -47,7 +47,8 @@ def trouble_of(error: BaseException) -> Trouble:
         case Rejected():
             problem = f"It answered {cause}."
         case TooLarge():
-            problem = f"Its answer was larger than {MAX_RESPONSE_BYTES // 10**6} MB."
+            most = f"{MAX_RESPONSE_BYTES // 10**6} MB, or {MAX_RESPONSE_VALUES:,} JSON values"
+            problem = f"Its answer was larger than {most}."
         case TimeoutError():
             problem = "It did not answer in time."
         case ConnectionClosedError() | httpx2.RequestError():

@@ -1,0 +1,1 @@
+"""Tries every limit from both sides, under caps on time and memory."""

@@ -1,0 +1,128 @@
+"""Input within the size limits that once took minutes or gigabytes. `make limits` times more."""
+
+import asyncio
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from yarl import URL
+
+from benchmarks.limits import files, replies, requests, shapes
+from benchmarks.limits.cases import ACCEPTED, OVER, Rig, outcome_of
+from infra.json_values import ValueCount
+from services.tools import validating
+from tests.support.client import refused
+from tests.support.model_server import Raw, Think
+from tests.test_limits import JSON_VALUES, aliased, count_values
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sending a large body")  # aiohttp, as a client
+
+ONCE_SLOW = {
+    "Webhook: a long number against a list",
+    "Webhook: a list against a long number",
+    "JSON Schema: many wide ranges",
+}
+
+
+@pytest.fixture
+def tried(server, model, host):
+    return lambda *trial: outcome_of(Rig(server.db, model, host, server.owner), *trial)
+
+
+async def test_shapes_that_would_outlast_the_test_end_as_they_should(tried):
+    chosen = [shape for shape in shapes.SHAPES if shape.what in ONCE_SLOW]
+    outcomes = {shape.what: await tried(shape.trial) for shape in chosen}
+    assert outcomes == {shape.what: shape.outcome for shape in chosen}
+    assert set(outcomes) == ONCE_SLOW
+
+
+async def test_a_connection_has_room_for_each_head_and_not_for_endless_trailers(owner):
+    url = URL(owner.url)
+    reader, writer = await asyncio.open_connection(url.host, url.port)
+    for _ in range(3):
+        writer.write(b"GET /health HTTP/1.1\r\nhost: localhost\r\nx: %b\r\n\r\n" % (b"a" * 60_000))
+        assert b" 200 " in await reader.readuntil(b"}")
+    writer.write(
+        b"POST /graphql HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+        b"authorization: Bearer %b\r\nexpect: 100-continue\r\ntransfer-encoding: chunked\r\n\r\n"
+        % owner.key.encode()
+    )
+    assert b" 100 " in await reader.readuntil(b"\r\n\r\n")
+    writer.write(b"0\r\nx: ".ljust(65_536, b"a"))
+    answer = await reader.read()
+    writer.close()
+    assert (answer.split()[1], OVER.encode() in answer) == (b"431", True)
+
+
+async def test_a_sockets_message_comes_in_a_limited_number_of_fragments(tried, monkeypatch):
+    monkeypatch.setattr("server.listening.MAX_FRAGMENTS", 5)
+    outcomes = [await tried(requests.in_fragments, [20] * count) for count in (5, 6)]
+    assert outcomes == [ACCEPTED, "close 1009"]
+
+
+async def test_keys_and_long_numbers_count_towards_an_answer(owner, monkeypatch):
+    monkeypatch.setattr("server.operations.MAX_ANSWER_CHARACTERS", 10_000)
+    for metadata in ({"k" * 4000: 1}, [10**4000]):
+        session_id = await owner.create_session(metadata=metadata)
+        assert (await owner.session(session_id, aliased(2, "metadata")))["a1"] == metadata
+        assert (await refused(owner.session(session_id, aliased(3, "metadata")))).code == OVER
+
+
+async def test_aliases_cannot_multiply_an_event_past_the_limit(owner, monkeypatch):
+    monkeypatch.setattr("server.operations.MAX_ANSWER_CHARACTERS", 10_000)
+    events = (
+        f'sessionEvents(sessionId: "{(await owner.ask("a" * 4000))["sessionId"]}", afterSeq: 0)'
+    )
+
+    async def first(count):
+        stored = f"... on MessageStored {{ message {{ {aliased(count, 'text')} }} }}"
+        async with owner.subscribe(f"subscription {{ {events} {{ {stored} }} }}") as stream:
+            return await stream.next()
+
+    assert len((await first(2))["message"]) == 2
+    assert (await refused(first(3))).code == OVER
+
+
+async def test_a_replys_parts_and_hidden_data_are_bounded(owner, model, monkeypatch):
+    monkeypatch.setattr("engine.providers.base.MAX_PARTS", 4)
+    monkeypatch.setattr("engine.providers.base.MAX_OPAQUE_BYTES", 5)
+    detail = replies.event(reasoning_details=[{"type": "reasoning.text", "text": "a"}])
+    for name, steps, code in (
+        ("openai:test-model", [Think("a"), "b"] * 2, None),
+        ("openai:test-model", [Think("a"), "b", Think("a"), "b", Think("a")], "REPLY_TOO_LARGE"),
+        ("openai:test-model", [Raw(detail), "b"], "REPLY_TOO_LARGE"),
+        ("anthropic:claude-sonnet-5-6", [Think("a"), "b"], "REPLY_TOO_LARGE"),
+    ):
+        model.script(steps)
+        error = (await owner.ask("Hi", model=name))["error"]
+        assert (error and error["code"]) == code
+
+
+async def test_json_from_outside_is_counted_before_it_is_parsed(tried, monkeypatch):
+    monkeypatch.setattr("services.transcripts.importing.MAX_JSON_VALUES", 100)
+    monkeypatch.setattr("integrations.common.intake.MAX_EVENT_VALUES", 100)
+    for trial in (files.import_values, requests.github_values):
+        assert [await tried(trial, count) for count in (100, 101)] == [ACCEPTED, OVER]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(JSON_VALUES, st.integers(1, 5))
+def test_values_are_counted_wherever_the_pieces_end(value, size):
+    data, count = json.dumps(value).encode(), ValueCount()
+    *_, last = (count.add(data[at : at + size]) for at in range(0, len(data), size))
+    assert last == count_values(value)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "size"),
+    [("ab", 2), (r"[a{9}\]]\{9}", 4), ("a{2,50}b{3}", 53), ("((ab){10}c){3,}", 63)],
+)
+def test_a_pattern_is_as_large_as_its_repetitions_written_out(pattern, size, monkeypatch):
+    monkeypatch.setattr(validating, "MAX_PATTERN_STEPS", 10 * size)
+    monkeypatch.setattr(
+        validating, "_matcher", lambda _: validating.SchemaValidator({"type": "any"})
+    )
+    assert validating.argument_problem({"pattern": pattern}, "a" * 10, 60) is None
+    with pytest.raises(TimeoutError):
+        validating.argument_problem({"pattern": pattern}, "a" * 11, 60)
