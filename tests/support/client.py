@@ -80,8 +80,8 @@ class Stream:
         self.events = []
         self.drafts = {}
 
-    async def next(self):
-        async with asyncio.timeout(PATIENCE_SECONDS):
+    async def next(self, seconds=PATIENCE_SECONDS):
+        async with asyncio.timeout(seconds):
             event = only_field(await anext(self._results))
         self.events.append(event)
         match event.get("__typename"):
@@ -322,8 +322,8 @@ class Client:
         )
 
 
-async def receive(socket):
-    frame = await socket.receive(PATIENCE_SECONDS)
+async def receive(socket, seconds=PATIENCE_SECONDS):
+    frame = await socket.receive(seconds)
     if frame.type is not aiohttp.WSMsgType.TEXT:
         # `close_code` becomes 1006 if the server has hung up before our own close is sent.
         raise SocketClosed(
@@ -341,7 +341,7 @@ class _Results:
 
 class _SocketResults(_Results):
     async def __anext__(self):
-        message = await receive(self._source)
+        message = await receive(self._source, None)
         if message["type"] == "complete":
             raise StopAsyncIteration
         return {"errors": message["payload"]} if message["type"] == "error" else message["payload"]

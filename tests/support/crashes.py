@@ -13,7 +13,7 @@ from tests.support.client import eventually
 from tests.support.routines import set_schedule
 
 CALLERS = 8
-_MAKE_ONE_DUE = """UPDATE triggers SET next_run_at = clock_timestamp()
+MAKE_ONE_DUE = """UPDATE triggers SET next_run_at = clock_timestamp()
   WHERE definition_id = $1 AND next_run_at > now() RETURNING next_run_at"""
 
 
@@ -31,7 +31,7 @@ async def fire_through_crashes(servers, db, chance, *, count, routines, pause):
 
     async def occur():
         for routine_id in itertools.islice(itertools.cycle(routine_ids), count):
-            at = await eventually(lambda id=routine_id: db.fetchval(_MAKE_ONE_DUE, id), 60)
+            at = await eventually(lambda id=routine_id: db.fetchval(MAKE_ONE_DUE, id), 60)
             due.append(at.isoformat())
             await asyncio.sleep(pause)
 

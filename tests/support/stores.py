@@ -10,6 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import asyncpg
+import psutil
 from redis import Redis
 
 from infra.embedded_postgres import embedded_postgres
@@ -75,16 +76,28 @@ class PostgresServer:
     def stop(self):
         self._running.close()
 
+    def crash(self):
+        """An immediate shutdown, after which the next start recovers from the log."""
+        postmaster = psutil.Process(Home(self._path / "postgres").postmaster().pid)
+        postmaster.send_signal(signal.SIGQUIT)
+        postmaster.wait()
+        self.stop()
+
     @asynccontextmanager
     async def stalled(self):
         """Its processes are suspended, so connections stay open and nothing answers."""
         backends = [pid for (pid,) in await sql(self.url, "SELECT pid FROM pg_stat_activity")]
-        processes = [Home(self._path / "postgres").postmaster().pid, *backends]
-        _signal_all(processes, signal.SIGSTOP)
-        try:
+        with _suspended([Home(self._path / "postgres").postmaster().pid, *backends]):
             yield
-        finally:
-            _signal_all(processes, signal.SIGCONT)
+
+
+@contextmanager
+def _suspended(processes):
+    _signal_all(processes, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        _signal_all(processes, signal.SIGCONT)
 
 
 def _signal_all(processes, number):
@@ -135,6 +148,9 @@ class RedisServer:
     @property
     def pid(self):
         return self._process.pid
+
+    def stalled(self):
+        return _suspended([self.pid])
 
     def bytes_received(self):
         with Redis.from_url(self.url) as client:

@@ -1,0 +1,1 @@
+"""Steady light work for half an hour, in which nothing may grow but the ledgers."""
