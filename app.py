@@ -150,7 +150,7 @@ def _toolkits(ctx: Context, model_settings: ModelSettings, data_dir: Path) -> li
         HostTools(ctx),
         WebTools(ctx),
         ImageTools(ctx, model_settings),
-        SandboxTools(ctx, data_dir, [*integrations, secrets]),
+        SandboxTools(ctx, data_dir, [secrets, *integrations]),
         *integrations,
         McpTools(ctx),
     ]

@@ -78,19 +78,26 @@ async def test_git_acts_as_the_person_and_only_on_that_host(start, github, git, 
     assert "signed out. The person" in str(model.requests[-1].body)
     await consent(owner, chat.agent_id)
     assert (await hers.run(SHOW_TOKEN))["output"] == "ghuada\n"
-    await server.sql("UPDATE sessions SET has_others_words = true WHERE id = $1", hers.id)
+    among_others = "UPDATE sessions SET has_others_words = true, revision = revision + 1"
+    await server.sql(f"{among_others} WHERE id = $1", hers.id)
     model.script(Call("run_command", {"command": SHOW_TOKEN}), "Done.")
     await owner.ask("Go", sessionId=hers.id)
     await owner.decide(*await owner.approvals(hers.id))
     await eventually(lambda: server.sql("SELECT 1 FROM sessions HAVING every(phase = 'IDLE')"))
     assert (await owner.calls(hers.id))[-1]["result"]["output"] == "\n"
 
+    for key in ("GH_HOST", "GH_ENTERPRISE_TOKEN", "GIT_CONFIG_COUNT"):  # none shadows the grant's
+        await set_variable(member, chat.agent_id, key, "shadowed")
+    shown = await chat.run("echo $GH_HOST $GIT_CONFIG_COUNT ${GH_ENTERPRISE_TOKEN:0:3}")
+    assert shown["output"].split() == [github.url.removeprefix("http://"), "4", "ghu"]
+
     github.user_tokens["a-token-of-my-own"] = "stranger", float("inf")
     await set_variable(member, chat.agent_id, "GH_TOKEN", "a-token-of-my-own")
     assert (await chat.run(f"git ls-remote {url}"))["exitCode"] == 0
     assert github.git_users[-1] == "stranger"
     await act_on(owner, "disconnectInstallation", made)
-    assert (await chat.run("echo $GH_HOST$GH_ENTERPRISE_TOKEN"))["output"] == "\n"
+    left = await chat.run("echo ${GH_HOST:0:3} ${GH_ENTERPRISE_TOKEN:0:3}$GIT_CONFIG_KEY_0")
+    assert left["output"] == "sha sha\n"
     await act_on(owner, "deleteInstallation", made, "deletedId")
     assert await read_routine(owner, routine_id, "toolGroups") == {"toolGroups": ["sandbox"]}
 
