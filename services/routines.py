@@ -9,7 +9,7 @@ from services import audiences, definitions
 from services.access import Caller
 from services.context import Context
 from services.errors import invalid
-from services.triggers import check_trigger, put_schedule, switch, triggers_in
+from services.triggers import check_trigger, end_continuations, put_schedule, switch, triggers_in
 
 ROUTINE = DefinitionKind.ROUTINE
 DEFAULT_TOKEN_BUDGET = 2_000_000
@@ -63,6 +63,9 @@ async def restore_routine(ctx: Context, caller: Caller, routine_id: str) -> Defi
     """Deleting switched it off, and so it comes back."""
     async with definitions.saving(ctx, caller) as tx:
         routine = await definitions.lock_editable(tx, caller, routine_id, ROUTINE, deleted=True)
+        if routine.deleted_at:
+            for trigger in await triggers_in(tx, routine):
+                await end_continuations(tx, trigger)
         routine.status, routine.deleted_at = AgentStatus.ACTIVE, None
         await definitions.store(tx, routine)
     return routine

@@ -28,7 +28,7 @@ from services.context import Context
 from services.errors import Code, Refusal, invalid, too_large
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.tools.granting import check_may_be_opened
-from services.triggers import check_authors, take_over, triggers_in
+from services.triggers import check_authors, end_continuations, take_over, triggers_in
 
 MAX_SHARES = 2000  # of one definition, since an occurrence for all of them is one transaction
 MAX_AT_ONCE = 500
@@ -118,6 +118,7 @@ async def change_visibility(
     else:  # or they would come back unasked, were it made private again
         await tx.run(delete(shares).where(shares.c.definition_id == locked.id))
     for trigger in await triggers_in(tx, locked):
+        await end_continuations(tx, trigger)  # or what was said for some would reach others
         if trigger.enabled if trigger.schedule else private:
             await take_over(tx, caller, trigger)
     await _enforce(tx, caller, locked)

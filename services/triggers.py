@@ -261,16 +261,16 @@ async def store(tx: Queries, trigger: Trigger) -> None:
 
 async def remove(tx: Queries, trigger: Trigger) -> None:
     await tx.run(delete(triggers).where(triggers.c.id == trigger.id))
-    await _end_continuations(tx, trigger)
+    await end_continuations(tx, trigger)
 
 
 async def _hand_to(tx: Queries, trigger: Trigger, author_id: str | None) -> None:
     trigger.author_id, trigger.taken_over_at = author_id, now()
     trigger.secret_version += 1
-    await _end_continuations(tx, trigger)
+    await end_continuations(tx, trigger)
 
 
-async def _end_continuations(tx: Queries, trigger: Trigger) -> None:
+async def end_continuations(tx: Queries, trigger: Trigger) -> None:
     await tx.run(delete(continuations).where(continuations.c.trigger_id == trigger.id))
 
 

@@ -5,6 +5,7 @@ from tests.support.model_server import Gate
 from tests.support.routines import (
     ASK,
     cancel_run,
+    delete_routine,
     fire,
     runs_of,
     set_schedule,
@@ -12,6 +13,7 @@ from tests.support.routines import (
     update_routine,
     update_trigger,
 )
+from tests.support.sharing import set_visibility
 
 
 @pytest.fixture
@@ -114,6 +116,13 @@ async def test_what_ends_a_continuation(server, owner, model, routine_id, hook, 
     await owner.delete_session(sessions[-1])
     assert not await continues()
     await update_routine(owner, routine_id, name="Renamed")
+    assert not await continues()
+    for visibility in ("PRIVATE", "WORKSPACE"):
+        await set_visibility(owner, routine_id, visibility)
+        assert not await continues()
+    await delete_routine(owner, routine_id)
+    await owner.mutate("restoreRoutine", "RoutineIdInput", "__typename", routineId=routine_id)
+    await update_trigger(owner, hook["id"], enabled=True)
     assert not await continues()
 
     for step, status in ((Gate(), "RUNNING"), (ASK, "WAITING")):
