@@ -14,8 +14,10 @@ from engine.providers.base import Entry, Prompt, estimate_input
 from models.parts import FilePart, TextPart
 from services import screening
 from tests.support.client import eventually
+from tests.support.compaction import compact
 from tests.support.files import attach, png, upload
 from tests.support.model_server import Call, Refuse
+from tests.support.rewriting import edit, message_ids
 from tests.support.team import gather_team
 
 MODEL = "openai:test-model"
@@ -124,6 +126,28 @@ async def test_a_text_beyond_the_window_is_cut_and_can_be_read_on(start, model):
     model.script(read(0))
     await owner.ask("From another session")
     assert "no such file" in model.requests[-1].results[0][1]
+
+
+async def test_a_file_that_was_folded_away_can_be_found_and_read_again(owner, model):
+    turn = await attach(owner, ("terms.txt", "Pay within 14 days"))
+    session_id, (file_id,) = turn["sessionId"], turn["fileIds"]
+    await owner.ask("Next", sessionId=session_id)
+    await attach(owner, ("mistake.txt", "Not for the agent"), sessionId=session_id)
+    await edit(owner, (await message_ids(owner, session_id))[2], "Never mind")
+    await owner.at_rest(session_id)
+    bare = (await owner.ask("No files here"))["sessionId"]
+    for each in (session_id, bare):
+        await compact(owner, each)
+    await owner.ask("More", sessionId=bare)
+    assert "read_attachment" not in model.requests[-1].tools
+
+    model.script(Call("read_attachment", {}), Call("read_attachment", {"fileId": file_id}))
+    await owner.ask("How many days?", sessionId=session_id)
+    request = model.requests[-1]
+    assert "read_attachment" in request.tools and "14 days" not in said(request)
+    listed, page = (json.loads(result) for _, result in request.results)
+    assert [(each["fileId"], each["name"]) for each in listed["files"]] == [(file_id, "terms.txt")]
+    assert page == {"text": "Pay within 14 days", "nextOffset": None}
 
 
 async def test_long_files_never_break_a_session_on_a_small_model(start, model):

@@ -104,5 +104,5 @@ def onwards(page: Page[Any]) -> dict[str, Any]:
 
 
 def tool_named(setup: Setup, name: str) -> Tool | None:
-    """The reader of attachments is offered by `Attachments`, which alone knows of a cut file."""
+    """`Attachments`, which alone knows of a cut file, offers the reader of attachments too."""
     return setup.tools.get(name) or (READ_ATTACHMENT if name == READ_ATTACHMENT.name else None)

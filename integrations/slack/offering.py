@@ -42,8 +42,9 @@ _READS = (
     ),
     Tool(
         DOWNLOAD,
-        "Save a Slack file as a file of this session.",
+        "Save a Slack file as a file of this session, whose text `read_attachment` then gives.",
         object_schema(["fileId"], fileId=text_schema(80)),
+        fetches_files=True,
     ),
 )
 _WRITES = (

@@ -34,11 +34,9 @@ _linkable = (
     .with_for_update(read=True, of=files)
 )
 _parts = func.json_array_elements(messages.c.parts).table_valued("value").lateral()
-_named = (
-    select(_parts.c.value.op("->>", return_type=Text)("file_id"))
-    .join_from(messages, _parts, true())
-    .where(messages.c.session_id == ONE_ID, messages.c.author_id.is_not(None))
-)
+_file_id = _parts.c.value.op("->>", return_type=Text)("file_id")
+_in_messages = select(_file_id).join_from(messages, _parts, true())
+_named = _in_messages.where(messages.c.session_id == ONE_ID, messages.c.author_id.is_not(None))
 _last_call = select(func.max(tool_calls.c.ended_at)).where(tool_calls.c.session_id == ONE_ID)
 _produced = (
     select(files.c.id)
@@ -63,13 +61,19 @@ _HELD_BY = Statement(
     .limit(1),
     as_row(File),
 )
-_NEWEST_HELD = Statement(
+_newest = (
     select(files)
     .where(files.c.id.in_(select(file_links.c.file_id).where(file_links.c.session_id == ANY_ID)))
     .order_by(files.c.created_at.desc(), files.c.id)
-    .limit(MAX_LISTED),
-    as_row(File),
+    .limit(MAX_LISTED)
 )
+_in_transcript = _in_messages.where(
+    messages.c.session_id == ANY_ID,
+    messages.c.position.is_not(None),
+    messages.c.removed_at.is_(None),
+)
+_NEWEST_HELD = Statement(_newest, as_row(File))
+_NEWEST_GIVEN = Statement(_newest.where(IS_PRODUCED | files.c.id.in_(_in_transcript)), as_row(File))
 
 
 def check_file_ids(ids: Sequence[str]) -> None:
@@ -101,9 +105,17 @@ async def link_copied_files(tx: Queries, session_id: str, origin_id: str) -> Non
 
 
 async def file_held_by(db: Queries, session: Session, file_id: str) -> File | None:
+    return await db.first(_HELD_BY, wanted=file_id, ids=_read_by(session))
+
+
+async def files_given_to(db: Queries, session: Session) -> list[File]:
+    """The newest first, and none whose message is queued, withdrawn or edited away."""
+    return await db.all(_NEWEST_GIVEN, ids=_read_by(session))
+
+
+def _read_by(session: Session) -> list[str | None]:
     """A forked sub-agent has its parent's conversation, and so its files."""
-    inherited = [session.parent_id] if session.inherits_until is not None else []
-    return await db.first(_HELD_BY, wanted=file_id, ids=[session.id, *inherited])
+    return [session.id] if session.inherits_until is None else [session.id, session.parent_id]
 
 
 async def newest_files(db: Queries, session: Session) -> list[File]:

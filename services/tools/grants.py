@@ -15,6 +15,7 @@ from services.permissions import Permission
 from services.tools.descriptors import (
     CORE_TOOLS,
     DEMO_DELETE_NOTE,
+    READ_ATTACHMENT,
     READ_RUN,
     Grantable,
     Group,
@@ -123,6 +124,8 @@ def offered_tools(
     tools += [tool for tool in (*granted, *routines) if _suits(scene, tool)]
     if scene.in_chat and any(tool.group == Group.ROUTINE for tool in tools):
         tools.append(READ_RUN)
+    if scene.record.get("folded_with_files") or any(tool.fetches_files for tool in tools):
+        tools.append(READ_ATTACHMENT)
     if demo:
         tools.append(DEMO_DELETE_NOTE)
     if session.inherits_until is None:  # a forked sub-agent's list is its parent's

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Text,
     bindparam,
     cast,
+    exists,
     func,
     literal_column,
     select,
@@ -23,6 +24,7 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from infra.database import Record
 from models.base import ID
+from models.files import file_links
 from models.messages import CALLS, Message, MessageRole, Situation, messages
 from models.parts import Part, TextPart, text_of
 from models.sessions import Session
@@ -100,6 +102,8 @@ def as_columns(shape: Shape) -> list[ColumnElement[Any]]:
         waiting = [_each_of(pending, stored.where(s, _row.position >= whole_from)) for s in sources]
         as_json = select(func.to_json(summary.table_valued()))
         columns.append(as_json.scalar_subquery().label("summary"))
+        has_files = exists().where(file_links.c.session_id == bindparam("root", type_=ID))
+        columns.append(has_files.label("folded_with_files"))
     said = union_all(
         *waiting, *(recent.where(s, _row.position >= first) for s in sources)
     ).subquery()

@@ -1,11 +1,13 @@
 """Slack's tools."""
 
+import json
+
 import pytest
 from yarl import URL
 
 from integrations.slack.tools import is_slacks
 from tests.support.model_server import Call
-from tests.support.slack import ADA, BEN, DIRECT, GENERAL, RANDOM, TOKEN
+from tests.support.slack import ADA, BEN, DIRECT, GENERAL, HELLO, RANDOM, TOKEN
 
 
 async def test_the_tools_act_as_the_bot(owner, model, slack):
@@ -66,6 +68,29 @@ async def test_the_tools_act_as_the_bot(owner, model, slack):
     assert "invalid_auth" in revoked
     assert not any(name.startswith("slack_") for name in model.requests[-1].tools)
     assert await owner.query("{ installations { status } }") == [{"status": "BROKEN"}]
+
+
+async def test_a_run_without_a_sandbox_reads_the_file_that_it_was_sent(owner, model, slack):
+    await slack.install(owner)
+    await slack.watch(owner, await owner.create_routine())
+    slack.add_file("F1", "notes.txt", b"Some notes")
+    slack.add_file("F2", "blob.bin", bytes(range(256)))
+
+    def answer(request):
+        assert "read_attachment" in request.tools
+        results = [result for _, result in request.results]
+        if not results:
+            return [Call("slack_download_file", {"fileId": each}) for each in ("F1", "F2")]
+        if len(results) == 2:
+            return [Call("read_attachment", {"fileId": json.loads(r)["fileId"]}) for r in results]
+        return ["Read."]
+
+    model.answer_with(answer)
+    thread = await slack.say(HELLO, files=[{"id": "F1", "name": "notes.txt"}])
+    assert await slack.answers(thread, 1) == ["Read."]
+    text, blob = (json.loads(result) for _, result in model.requests[-1].results[2:])
+    assert text == {"text": "Some notes", "nextOffset": None}
+    assert blob["text"] == "" and "not read by a model" in blob["note"]
 
 
 @pytest.mark.parametrize(
