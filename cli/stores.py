@@ -8,7 +8,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
-from infra.database import Database, DatabaseUnavailable, open_database
+from infra.database import Database, DatabaseFull, DatabaseUnavailable, open_database
+from infra.disk import make_room
 from infra.embedded_postgres import embedded_postgres, has_database
 from infra.errors import StartupError
 from infra.settings import Settings, load
@@ -32,6 +33,8 @@ def database_url(settings: Settings, data_dir: Path) -> Iterator[str]:
     with nullcontext(own.get_secret_value()) if own else embedded_postgres(data_dir) as url:
         try:
             yield url
+        except DatabaseFull:
+            raise StartupError(make_room("the database")) from None
         except DatabaseUnavailable as error:
             raise StartupError(
                 f"Lost the connection to Postgres ({error}). Check that it is up and has "

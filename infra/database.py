@@ -3,19 +3,22 @@
 import asyncio
 import socket
 import sys
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from enum import StrEnum
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
 
 import asyncpg
 import msgspec
+import structlog
 from pydantic import BaseModel
 from sqlalchemy import BindParameter, ClauseElement
 from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect_asyncpg
 
 from infra.batches import BATCH_SETTINGS, Batches
+from infra.disk import DiskFull, make_room, postgres_lacked_room
 from infra.errors import StartupError
 from infra.pool import Pool
 from infra.poolers import require_own_backend
@@ -40,7 +43,8 @@ INDEX_SCANS = "SET LOCAL enable_seqscan = off"
 # A GIN index needs a bitmap. One that outgrows `work_mem` has every row of its pages checked again.
 BITMAP_SCANS = f"{INDEX_SCANS}; SET LOCAL enable_bitmapscan = on; SET LOCAL work_mem = '64MB'"
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
-_CONNECTION_ERRORS = (
+_OUTAGES = (
+    asyncpg.DiskFullError,
     OSError,
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
@@ -52,6 +56,10 @@ _CONNECTION_ERRORS = (
 
 class DatabaseUnavailable(Exception):
     """The connection failed. A write may or may not have been committed."""
+
+
+class DatabaseFull(DatabaseUnavailable, DiskFull):
+    """Whatever outwaits an outage outwaits this too."""
 
 
 def as_row(kind: type[M]) -> Callable[[Record], M]:
@@ -198,8 +206,16 @@ def reporting_outages() -> Iterator[None]:
 
 def _raise_if_unavailable(error: Exception) -> None:
     # asyncpg reports a closed connection as a plain InterfaceError; its subclasses are our bugs.
-    if isinstance(error, _CONNECTION_ERRORS) or type(error) is asyncpg.InterfaceError:
+    if isinstance(error, _OUTAGES) or type(error) is asyncpg.InterfaceError:
+        if postgres_lacked_room(error):
+            _report_full_disk(time.monotonic() // 60)
+            raise DatabaseFull("its disk is full") from error
         raise DatabaseUnavailable(type(error).__name__) from error
+
+
+@lru_cache(maxsize=1)
+def _report_full_disk(_minute: float) -> None:
+    structlog.get_logger().error("Postgres's disk is full; work resumes once there is room")
 
 
 @asynccontextmanager
@@ -209,6 +225,8 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
     try:
         pool = await _open_pool(url, 1, pool_size - for_batches, _PLANNER, checks)
     except (OSError, asyncpg.PostgresError) as error:
+        if postgres_lacked_room(error):
+            raise StartupError(make_room("the database")) from None
         reason = str(error).rstrip(".") or "it did not answer"
         raise StartupError(
             f"Cannot connect to Postgres ({reason}). "

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet, MultiFernet
 
+from infra.disk import lacked_room, make_room
 from infra.errors import StartupError
 from infra.settings import Settings
 
@@ -56,6 +57,8 @@ def _using(path: Path) -> Iterator[Path]:
     try:
         yield path
     except OSError as error:
+        if lacked_room(error):
+            raise StartupError(make_room(path)) from None
         raise StartupError(
             f"Cannot use {path} ({error.strerror}). "
             "Choose another --data-dir, or set ANTIPHON_SECRET_KEY."

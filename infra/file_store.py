@@ -1,6 +1,7 @@
 """Where the bytes of files are kept: a folder, or an S3 bucket."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, cast
 import aiohttp
 from yarl import URL
 
+from infra.disk import NO_ROOM, DiskFull
 from infra.settings import Settings
 
 if TYPE_CHECKING:
@@ -23,6 +25,10 @@ class StoreFailure(Exception):
 
 
 class MissingObject(StoreFailure):
+    pass
+
+
+class StoreFull(StoreFailure, DiskFull):
     pass
 
 
@@ -63,8 +69,11 @@ class FileStore:
             self._store = self._store or await asyncio.to_thread(self._open)
             yield self._store
         except Exception as error:  # obstore's own errors share no base with those of files
+            reason = str(error).partition("\n")[0]
+            if any(os.strerror(number) in reason for number in NO_ROOM):  # it gives no errno
+                raise StoreFull(reason) from None
             kind = MissingObject if isinstance(error, FileNotFoundError) else StoreFailure
-            raise kind(str(error).partition("\n")[0]) from None
+            raise kind(reason) from None
 
     def _open(self) -> "LocalStore | S3Store":
         from obstore.store import LocalStore, S3Store

@@ -7,8 +7,9 @@ import structlog
 from graphql import FieldNode, GraphQLError
 
 from infra.database import DatabaseUnavailable
+from infra.disk import lacked_room
 from models.base import new_id
-from services.errors import Code, Refusal
+from services.errors import Code, Refusal, disk_full
 
 log = structlog.get_logger()
 
@@ -43,6 +44,8 @@ def format_error(error: Exception) -> Formatted:
         formatted, cause = dict(error.formatted), _root_cause(error)
     if isinstance(cause, GraphQLError) and _blames_an_argument(cause):
         cause = Refusal(Code.VALIDATION_FAILED, _without_values(cause.message))
+    elif lacked_room(cause):
+        cause = disk_full()
     elif isinstance(cause, DatabaseUnavailable):
         cause = Refusal(Code.UNAVAILABLE, "The database is not answering. Try again shortly.")
     elif not isinstance(cause, Refusal):

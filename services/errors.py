@@ -56,6 +56,11 @@ def not_found(what: str) -> Refusal:
     return Refusal(Code.NOT_FOUND, f"There is no such {what}. Check the id.")
 
 
+def disk_full(**details: object) -> Refusal:
+    message = "The server's disk is full. Try again once its operator has made room."
+    return Refusal(Code.UNAVAILABLE, message, reason="DISK_FULL", **details)
+
+
 def check_length(field: str, text: str | None, most: int) -> None:
     if text is not None and not 1 <= len(text) <= most:
         raise invalid(field, f"must have 1 to {most:,} characters")

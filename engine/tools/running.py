@@ -10,7 +10,9 @@ import structlog
 from engine.claim import Claim, Interrupted
 from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, Prepared, Toolkit, tool_named
 from engine.tools.redaction import UNEXPECTED, redacted
+from infra.disk import lacked_room
 from models.tools import ToolCall, ToolCallState, ToolRisk
+from services.errors import disk_full
 from services.subjects.pinning import pin_if_touched
 from services.tools.descriptors import Group, Tool
 from services.turns.calls import UNKNOWN_OUTCOME, finish_call
@@ -78,9 +80,13 @@ class ToolRunner:
             reason = f"The tool did not answer within {tool.timeout_seconds} seconds."
         except NoAnswer as error:
             reason = str(error)
-        except Exception:
-            log.exception("a tool failed unexpectedly", call_id=invocation.call.id)
-            reason = UNEXPECTED
+        except Exception as error:
+            if lacked_room(error):
+                log.warning("a tool found the disk full", call_id=invocation.call.id)
+                reason = disk_full().message
+            else:
+                log.exception("a tool failed unexpectedly", call_id=invocation.call.id)
+                reason = UNEXPECTED
         if tool.risk == ToolRisk.READ:
             return Outcome(reason, ToolCallState.FAILED)
         return Outcome(f"{reason} {UNKNOWN_OUTCOME}", ToolCallState.UNKNOWN)

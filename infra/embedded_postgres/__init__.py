@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from infra.disk import is_full, lacked_room, make_room, postgres_folders
 from infra.embedded_postgres.home import (
     POLL_SECONDS,
     PORT,
@@ -71,11 +72,16 @@ def embedded_postgres(
             host = stack.enter_context(_socket_folder(home))
             _start_or_join(home, host, bin_folders, settings or {})
         except OSError as error:
+            if lacked_room(error):
+                raise StartupError(make_room(data_dir)) from None
             raise StartupError(
                 f"Cannot use the data folder {data_dir} ({error.strerror}). "
                 "Run as its owner, or choose another with --data-dir."
             ) from None
         stack.callback(_leave, home, users)
+        for folder in home.growing:
+            postgres_folders.append(folder)
+            stack.callback(postgres_folders.remove, folder)
         # The port is spelled out so that PGPORT cannot change it.
         yield f"postgresql://{ROLE}@/postgres?host={quote(str(host))}&port={PORT}"
 
@@ -105,6 +111,8 @@ def _start_or_join(
         if _listens(host) and home.postmaster().ready:
             return None
         time.sleep(POLL_SECONDS)
+    if is_full(*home.growing):
+        raise StartupError(make_room(home.path))
     raise StartupError(
         f"Another process runs the embedded Postgres, but it does not answer. See {home.log}."
     )

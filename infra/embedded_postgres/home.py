@@ -29,6 +29,7 @@ class Home:
         self.path = path
         self.cluster = path / "data"
         self.unfinished_cluster = path / "data.new"
+        self.growing = (path, self.cluster / "pg_wal")  # which may be on a disk of its own
         self.pid_file = self.cluster / "postmaster.pid"
         self.log = path / "postgres.log"
         self.users_lock = path / "users.lock"  # shared by users; the keeper takes it to stop

@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from infra.disk import is_full, lacked_room, make_room
 from infra.embedded_postgres.home import (
     POLL_SECONDS,
     PORT,
@@ -34,6 +35,7 @@ from infra.errors import StartupError
 # A group that nobody has, so that other processes of `nobody` cannot look in through /proc.
 _UNASSIGNED_GID = 65432
 _CHECK_SECONDS = 0.5
+_RETRY_SECONDS = 1
 _SETTINGS = {
     "listen_addresses": "",
     "port": str(PORT),
@@ -124,6 +126,8 @@ class Keeper:
             )
 
     def _failure(self) -> StartupError:
+        if is_full(*self.home.growing):  # which its log had no room to say
+            return StartupError(make_room(self.home.path))
         log = self.home.log.read_text(errors="replace")
         found = re.search(r"(?:FATAL|PANIC|error): +(.+)", log)
         reason = f" ({found[1]})" if found else ""
@@ -133,14 +137,17 @@ class Keeper:
         )
 
     def keep(self, server: subprocess.Popen[bytes], users: int) -> None:
-        """Restart Postgres if it is killed, and stop it when its last user has gone."""
+        """Restart Postgres if it is killed or panics, and stop it when its last user has gone."""
         waiter = threading.Thread(target=fcntl.flock, args=(users, fcntl.LOCK_EX), daemon=True)
         waiter.start()
         while waiter.is_alive():
             if server.poll() == 0:  # somebody shut it down on purpose
                 return
             if server.returncode:
-                server = self.start()
+                try:
+                    server = self.start()
+                except (StartupError, OSError):  # as on a full disk, which may get room again
+                    waiter.join(_RETRY_SECONDS)
             waiter.join(_CHECK_SECONDS)
         server.send_signal(signal.SIGINT)  # a fast, clean shutdown
         server.wait()
@@ -186,7 +193,9 @@ def main() -> None:
             _answer(str(error))
         except (OSError, ValueError, KeyError) as error:
             _answer(
-                f"The embedded Postgres did not start ({error}). "
+                make_room(home.path)
+                if lacked_room(error)
+                else f"The embedded Postgres did not start ({error}). "
                 f"Check {home.path}, or set ANTIPHON_DATABASE_URL to use another."
             )
         else:

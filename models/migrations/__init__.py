@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import asyncpg
 
 from infra.database import Database, reporting_outages
+from infra.disk import make_room, postgres_lacked_room
 from infra.errors import StartupError, Superseded
 from models.migrations.exclusion import IN_USE, exclude_others
 
@@ -67,6 +68,8 @@ async def migrate(db: Database, *, succeed: bool = False) -> None:
     except DBAPIError as error:
         if getattr(error.orig, "sqlstate", None) == asyncpg.LockNotAvailableError.sqlstate:
             raise StartupError(IN_USE) from None
+        if postgres_lacked_room(error.orig):
+            raise StartupError(make_room("the database")) from None
         reason = str(error.orig).splitlines()[0].rpartition(">: ")[2]
         raise StartupError(
             f"Cannot migrate the database ({reason}). "

@@ -10,6 +10,7 @@ import structlog
 from sqlalchemy import Select, select
 
 from infra.database import Statement, as_row
+from infra.disk import lacked_room
 from infra.file_store import MissingObject, StoreFailure
 from models.files import File, FileState, file_links, files
 from models.people import Member, MemberStatus, members
@@ -58,9 +59,11 @@ async def content_of(ctx: Context, file: File, start: int, end: int) -> AsyncIte
         raise Refusal(Code.UNAVAILABLE, f"{file.name} {report(file, failure)}.") from None
 
 
-def report(file: File, failure: StoreFailure) -> str:
+def report(file: File, failure: BaseException) -> str:
     """Logs the details. Returns what anyone may be told, worded to follow the file's name."""
     log.warning("the file store failed", file_id=file.id, reason=str(failure))
+    if lacked_room(failure):
+        return "was not kept, since the server's disk is full"
     if isinstance(failure, MissingObject):
         return "is missing from this server's file store, which all servers must share"
     return "is out of reach, since the file store is failing"

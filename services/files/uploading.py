@@ -10,6 +10,7 @@ from typing import IO
 
 from sqlalchemy import func, insert, select, update
 
+from infra.disk import lacked_room
 from infra.extraction.formats import (
     BY_EXTENSION,
     MAX_RECORDING_BYTES,
@@ -24,7 +25,7 @@ from models.files import File, FileState, files
 from models.people import members
 from services.access import Caller
 from services.context import Context
-from services.errors import Code, Refusal, check_length
+from services.errors import Code, Refusal, check_length, disk_full
 from services.files.links import IS_HELD, lock_files
 from services.files.reading import report
 from services.usage.budgets import require_conversations
@@ -70,6 +71,9 @@ async def upload(
             raise _refusal(Code.VALIDATION_FAILED, name, str(error)) from None
         if isinstance(error, TimeoutError):
             raise _refusal(Code.BAD_REQUEST, name, "took too long to arrive") from None
+        if lacked_room(error):
+            report(file, error)
+            raise disk_full(fileName=name) from None
         if isinstance(error, StoreFailure):
             report(file, error)
             cause = "was not kept, since the file store is failing. Try again later"
