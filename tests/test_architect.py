@@ -2,10 +2,12 @@
 
 import json
 
+import asyncpg
+
 from infra.model_settings import DEMO_MODEL
 from models.people import Role
 from services.workspaces import create_workspace
-from tests.support.client import refused
+from tests.support.client import eventually, refused
 from tests.support.model_server import Call
 from tests.support.routines import YEARLY, call, read_routine, set_active, set_schedule
 from tests.support.team import add
@@ -225,6 +227,40 @@ async def test_a_setup_is_read_proposed_and_applied(server, owner, model, host):
     theirs = await Chat.open(ada, model)
     assert not (await theirs.result("get_agents", definitionId=routine_id))["canEdit"]
     assert "definitions:edit" in await theirs.refusal("upsert_agent", **same)
+
+
+async def test_a_kill_leaves_a_setup_whole_or_absent_and_repeats_neither(
+    spawn, database_url, model
+):
+    """One kill finds a call whose setup has been committed, and one that is halfway through."""
+    server, db = await spawn(), await asyncpg.connect(database_url)
+    owner, parts = server.owner, {"schedule": {"cron": YEARLY}, "triggers": [{"type": "WEBHOOK"}]}
+    chats = [await Chat.open(owner, model) for _ in range(2)]
+    for chat, name in zip(chats, ("Whole", "Halfway"), strict=True):
+        await chat.propose(kind="ROUTINE", name=name, **parts)
+    stalled = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+    await db.execute("""
+        CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN PERFORM pg_sleep(60); RETURN NEW; END';
+        CREATE TRIGGER stall BEFORE UPDATE ON tool_calls FOR EACH ROW
+            WHEN (NEW.state = 'SUCCEEDED') EXECUTE FUNCTION stall()
+    """)
+    await owner.decide((await chats[0].card())["id"])
+    await eventually(lambda: db.fetchval(f"SELECT count(*) = 1 {stalled}"))
+    await db.execute("""CREATE TRIGGER stall BEFORE INSERT ON triggers FOR EACH ROW
+        WHEN (NEW.type = 'WEBHOOK') EXECUTE FUNCTION stall()""")
+    await owner.decide((await chats[1].card())["id"])
+    await eventually(lambda: db.fetchval(f"SELECT count(*) = 2 {stalled}"))
+    await server.end()
+    await db.execute(f"SELECT pg_terminate_backend(pid) {stalled}; DROP FUNCTION stall CASCADE")
+    await db.close()
+
+    await server.start()
+    for chat in chats:
+        turn = (await owner.at_rest(chat.id))["lastTurn"]
+        assert (turn["outcome"], (await chat.last())["state"]) == ("COMPLETED", "UNKNOWN")
+    made = await owner.query("{ routines { nodes { name schedule { cron } triggers { type } } } }")
+    assert made["nodes"] == [{"name": "Whole", **parts}]
 
 
 async def test_a_draft_is_real_only_once_it_is_published(server, owner, model):

@@ -24,6 +24,8 @@ from tests.support.routines import (
     update_routine,
     update_trigger,
 )
+from tests.support.servers import SECRET_KEY
+from tests.test_cli import antiphon  # noqa: F401
 
 GUIDE = '[[agents]]\nkey = "guide"\nname = "Guide"\n'
 CLERK = '[[agents]]\nkey = "clerk"\nname = "Clerk"\ntool_groups = []\n'
@@ -185,3 +187,18 @@ async def test_a_wrong_file_names_its_fault_and_a_right_one_reaches_new_workspac
     newcomer = owner.using(key=(await workspaces.create_workspace(server.db, "New", "Owner"))[1])
     assert list(await eventually(lambda: agents_of(newcomer))) == ["Clerk"]
     assert set(await agents_of(owner)) == {"Clerk", "Guide", "Taken"}
+
+
+async def test_the_command_prints_addresses_that_work(start, database_url, tmp_path, antiphon):  # noqa: F811
+    (path := tmp_path / "agents.toml").write_text(TRIAGE)
+    owner = (await start(agents_file=path)).owner
+    await owner.create_webhook(await owner.create_routine("A member's own"))
+    same = {"ANTIPHON_DATABASE_URL": database_url, "ANTIPHON_PUBLIC_URL": f"{owner.url}/"}
+    done = await antiphon("webhooks", ANTIPHON_SECRET_KEY=SECRET_KEY, **same)
+    _, (_, routine, trigger, address) = map(str.split, done.out.splitlines())
+    assert (done.status, routine, trigger) == (0, "triage", "desk")
+    run = await owner.run(await started_by(owner, {"webhookUrl": address}, {"state": "new"}))
+    assert run["status"] == "COMPLETED"
+
+    wrong = await antiphon("webhooks", ANTIPHON_SECRET_KEY="another-servers-secret", **same)
+    assert "ANTIPHON_SECRET_KEY" in wrong.refusal()

@@ -11,6 +11,7 @@ from tests.slack.conftest import AT_REST, TAKEN
 from tests.support import rewriting
 from tests.support.activity import workspace_key
 from tests.support.client import PATIENCE_SECONDS, eventually, refused
+from tests.support.inbox import notices
 from tests.support.model_server import Call, Gate, Refuse
 from tests.support.records import change
 from tests.support.routines import ASK, runs_of, update_routine, update_trigger
@@ -230,6 +231,30 @@ async def test_limits_and_outages_delay_answers_and_neither_lose_nor_double_them
     slack.faults[POST] = ["is_archived"]
     await slack.say("more", thread=thread)
     await settled("SELECT true FROM notifications WHERE body LIKE '%is_archived%'")
+
+
+async def test_an_answer_is_given_up_after_a_week_and_holds_up_no_later_one(
+    server, owner, model, slack, settled, monkeypatch
+):
+    monkeypatch.setattr("integrations.slack.outbox.SETTLE", timedelta(hours=1))
+    await slack.install(owner)
+    await slack.watch(owner, await owner.create_routine())
+    model.script("Lost.", "Later.")
+    slack.faults[POST] = [503] * 3
+    thread = await slack.say(HELLO)
+    for attempts, age in enumerate([timedelta(days=6, hours=23), timedelta(days=7, minutes=1)], 1):
+        await settled(
+            f"SELECT true FROM thread_posts WHERE attempts = {attempts} "
+            "AND not_before > now() + interval '30 minutes'"
+        )
+        assert await notices(owner) == []
+        await server.sql("UPDATE thread_posts SET created_at = now() - $1::interval", age)
+        await server.db.runner.execute(SKIP_PAUSES)
+    (notice,) = await eventually(lambda: notices(owner))
+    assert notice["body"] == "Slack could not be reached for a week."
+    await slack.say("more", thread=thread)
+    await settled()
+    assert slack.ours(thread) == ["Later."]
 
 
 @pytest.mark.parametrize("mirrored", [True, False])
