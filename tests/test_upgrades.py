@@ -25,18 +25,21 @@ from tests.support.stores import sql
 
 FOLDER = Path(__file__).parent / "upgrades"
 RELEASES = sorted(path.name[:4] for path in FOLDER.glob("*.json.xz"))
-# Fields that may read otherwise today, and why.
-CHANGED = {}
-AS_IF_JUST_WRITTEN = """
+ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+")
+SIGNED_AFRESH = {"File.url"}
+MAY_GROW = {"Viewer.permissions", "Session.commands", "NotificationSettings.preferences"}
+# As if no time had passed. The addresses of MCP servers are sealed, and no longer ours to call.
+CATCH_UP = """
 UPDATE waits SET expires_at = now() + interval '1 day' WHERE expires_at IS NOT NULL;
 UPDATE retentions SET due_at = now() + interval '1 day';
-UPDATE mcp_servers SET check_at = now() + interval '1 day'"""
+DELETE FROM mcp_servers"""
 
 
 async def install(revision, url, folder, address):
     """Every server that the release called is now the one at `address`."""
     text = lzma.decompress((FOLDER / f"{revision}.json.xz").read_bytes()).decode()
-    release = json.loads(re.sub(r"http://127\.0\.0\.1:\d+", address, text))
+    text = text.replace("AgentVersion", "DefinitionVersion")  # the type's name at 0001
+    release = json.loads(ADDRESS.sub(address, text))
     connection = await asyncpg.connect(url)
     await connection.execute(release["dump"])
     await connection.close()
@@ -46,19 +49,32 @@ async def install(revision, url, folder, address):
     return release
 
 
-def lasting(value):
-    if isinstance(value, list):
-        return [lasting(each) for each in value]
-    if isinstance(value, dict):
-        kind = value.get("__typename")
-        return {name: lasting(value[name]) for name in value if f"{kind}.{name}" not in CHANGED}
-    return pytest.approx(value) if isinstance(value, float) else value
+def differences(then, today, field="", where=""):
+    if isinstance(then, dict) and isinstance(today, dict):
+        for name in then.keys() | today.keys():
+            inner = f"{then.get('__typename')}.{name}"
+            if inner not in SIGNED_AFRESH:
+                yield from differences(
+                    then.get(name), today.get(name), inner, then.get("id", where)
+                )
+    elif field in MAY_GROW:
+        yield from (f"{field} of {where} has lost {each}" for each in then if each not in today)
+    elif isinstance(then, str) and isinstance(today, str):
+        if ADDRESS.sub("", then) != ADDRESS.sub("", today):
+            yield f"{field} of {where} was {then!r}, and is {today!r}"
+    elif isinstance(then, list) and isinstance(today, list) and len(then) == len(today):
+        for pair in zip(then, today, strict=True):
+            yield from differences(*pair, field, where)
+    elif today != (pytest.approx(then) if isinstance(then, float) else then):
+        yield f"{field} of {where} was {then}, and is {today}"
 
 
 async def reads_as_it_did(owner, release):
+    found = []
     for then in release["answers"]:
         today = await owner.using(key=then["key"]).raw(then["query"], **then["variables"])
-        assert lasting(today) == {"data": lasting(then["data"])}
+        found += differences({"data": then["data"]}, today)
+    assert not found, "\n".join(found)
     story = release["story"]
     async with owner.subscribe(story["follow"], id=story["session"], after=0) as stream:
         await stream.until("UpToDate")
@@ -135,19 +151,17 @@ async def test_what_a_release_wrote_reads_the_same_and_goes_on_working(
     model._thoughts.update(story["thoughts"])
     with monkeypatch.context() as patch:
         patch.setattr(Tasks, "every", lambda *_: None)  # so nothing is recovered, pruned or fired
-        async with serving(
-            http, url, model.settings(), public_url=receiver.origin, **settings
-        ) as server:
+        async with serving(http, url, model.settings(), outbound_allow=[], **settings) as server:
             await reads_as_it_did(server.owner, release)
-            await server.db.runner.execute(AS_IF_JUST_WRITTEN)
+            if "file" in story:
+                await files_and_secrets_open(server, story)
+            await server.db.runner.execute(CATCH_UP)
     assert await shape_of(url) == await shape_of(database_url)
 
     async with serving(http, url, model.settings(), **settings) as server:
         await conversations_go_on(server, model, story)
         if "approval" in story:
             await tools_and_routines_go_on(server, receiver, story)
-        if "file" in story:
-            await files_and_secrets_open(server, story)
 
 
 @pytest.fixture
@@ -167,5 +181,5 @@ async def test_a_backup_of_an_earlier_release_is_migrated_as_it_is_restored(
     assert (await antiphon("restore", path, "--resume", database_url=new, **given)).status == 0
     assert await sql(new, "SELECT * FROM alembic_version") == [(revisions()[-1],)]
     monkeypatch.setattr(Tasks, "every", lambda *_: None)
-    async with serving(http, new, model.settings(), public_url=receiver.origin) as server:
+    async with serving(http, new, model.settings()) as server:
         await reads_as_it_did(server.owner, release)
