@@ -292,4 +292,9 @@ async def open_app(
         configured = settings.bootstrap_key.get_secret_value() if settings.bootstrap_key else None
         await load_system_agents(worker.ctx)  # first, or a wrong file would lose the first key
         first_key = await keys.bootstrap(worker.ctx.db, configured)
-        yield App(worker.ctx, worker.lease, WebServer(routes, before_closing), first_key)
+        yield App(
+            worker.ctx,
+            worker.lease,
+            WebServer(routes, before_closing, settings.trusted_proxies),
+            first_key,
+        )

@@ -1,6 +1,7 @@
 """A broadcaster backend for Redis that reconnects and resubscribes."""
 
 import asyncio
+import ssl
 from collections.abc import Callable
 from typing import Any
 
@@ -42,6 +43,12 @@ class RedisBackend(BroadcastBackend):
         if isinstance(self._failure, AuthenticationError):
             await self.disconnect()
             raise StartupError("Redis refused the password. Check ANTIPHON_REDIS_URL.")
+        if self._failure and isinstance(self._failure.__context__, ssl.SSLCertVerificationError):
+            await self.disconnect()
+            raise StartupError(
+                "Redis's certificate is not trusted, or is another host's. In ANTIPHON_REDIS_URL, "
+                "check the host, and name a private authority with ?ssl_ca_certs=/path/to/ca.pem."
+            )
 
     async def disconnect(self) -> None:
         self._listener.cancel()

@@ -1,9 +1,11 @@
 """Settings, read from `ANTIPHON_*` variables. docs/configuration.md describes each."""
 
+import os
 import re
 from email.utils import parseaddr
+from ipaddress import ip_network
 from typing import Annotated, Any, TypeVar
-from urllib.parse import SplitResult, parse_qs, urlsplit
+from urllib.parse import SplitResult, parse_qs, parse_qsl, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -50,12 +52,20 @@ def _split_url(url: str, schemes: tuple[str, ...], example: str) -> SplitResult:
     return parts
 
 
+def _check_files(url: SplitResult, *options: str) -> None:
+    """The drivers would say only that some file is missing."""
+    for option, path in parse_qsl(url.query):
+        if option in options and not os.access(path, os.R_OK):
+            raise ValueError(f"{option} must be the path of a file that this user can read")
+
+
 def _database_url(secret: SecretStr) -> SecretStr:
     # SQLAlchemy's spelling adds a driver's name, which means nothing here.
     url = re.sub(r"^(postgres(?:ql)?)\+\w+:", r"\1:", secret.get_secret_value().strip())
     parts = _split_url(url, ("postgresql", "postgres"), "postgresql://user:password@host:5432/name")
     if any(mode not in _SSL_MODES for mode in parse_qs(parts.query).get("sslmode", [])):
         raise ValueError(f"write sslmode as one of {', '.join(_SSL_MODES)}")
+    _check_files(parts, "sslrootcert", "sslcert", "sslkey")
     return SecretStr(url)
 
 
@@ -64,7 +74,8 @@ def _redis_url(secret: SecretStr) -> SecretStr:
     from redis.exceptions import RedisError
 
     url = secret.get_secret_value().strip()
-    _split_url(url, ("redis", "rediss", "unix"), "redis://host:6379")
+    parts = _split_url(url, ("redis", "rediss", "unix"), "redis://host:6379")
+    _check_files(parts, "ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
     try:
         # This reads the options, and opens nothing.
         ConnectionPool.from_url(url).make_connection()  # type: ignore[no-untyped-call]
@@ -95,6 +106,13 @@ def _origins(origins: list[str] | None) -> list[str] | None:
         if origin != "*" and "://" not in origin:
             raise ValueError("write each with its scheme, as in https://app.example.com")
     return origins
+
+
+def _networks(entries: list[str]) -> list[str]:
+    try:
+        return [str(ip_network(entry, strict=False)) for entry in entries]
+    except ValueError:
+        raise ValueError("write IP addresses or networks, as in 127.0.0.1,10.1.0.0/16") from None
 
 
 def _long_enough(key: SecretStr) -> SecretStr:
@@ -131,6 +149,7 @@ class Settings(BaseSettings):
     previous_secret_key: SecretStr | None = None
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     allowed_origins: Annotated[CommaList | None, NoDecode, AfterValidator(_origins)] = None
+    trusted_proxies: Annotated[CommaList, AfterValidator(_networks)] = []
     web_dir: DirectoryPath | None = None
     rate_limit: int = Field(6000, ge=0)
     conversations: bool = True

@@ -5,7 +5,7 @@ import errno
 import ipaddress
 import resource
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import uvicorn
@@ -80,7 +80,9 @@ class _LeanSocket(WebSocketsSansIOProtocol):
 class WebServer(uvicorn.Server):
     """Serves until `stop`. Signals are left to the process's owner."""
 
-    def __init__(self, app: ASGIApp, before_closing: Callable[[], None]) -> None:
+    def __init__(
+        self, app: ASGIApp, before_closing: Callable[[], None], proxies: Sequence[str] = ()
+    ) -> None:
         config = uvicorn.Config(
             app,
             http=BoundedHeads,
@@ -91,7 +93,8 @@ class WebServer(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
-            proxy_headers=False,
+            proxy_headers=bool(proxies),
+            forwarded_allow_ips=list(proxies),
             backlog=BACKLOG,
             timeout_keep_alive=75,  # longer than proxies keep an idle connection
         )

@@ -83,9 +83,9 @@ async def bearer_of(ctx: Context, file_id: str, token: str) -> Caller:
     if hmac.compare_digest(signature.encode(), _signature(ctx, file_id, claim).encode()):
         member_id, credential_id, expires = claim.split(".")
         if time.time() < int(expires) and (member := await ctx.db.first(_READER, wanted=member_id)):
-            caller = replace(Caller.of(member), credential_id=credential_id)
-            if (await Standing.of(ctx.db, [caller])).is_unchanged:
-                return caller
+            signer = replace(Caller.of(member), credential_id=credential_id)
+            if (await Standing.of(ctx.db, [signer])).is_unchanged:
+                return Caller.of(member)  # so that pictures do not use up the key's rate
     message = "This address has expired, or is not valid. Read the file's `url` again."
     raise Refusal(Code.UNAUTHENTICATED, message)
 
