@@ -30,6 +30,7 @@ class EventType(StrEnum):
     PLAN = "PLAN"
     COMPACTION = "COMPACTION"
     SCHEMA_DRAFT = "SCHEMA_DRAFT"
+    RUN = "RUN"  # the subject is the call that launched `detail["run"]`
 
 
 class Event(Row):

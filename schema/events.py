@@ -96,6 +96,12 @@ class PlanChanged(StoredEvent):
     plan: list[PlanItem] = described("The whole list. In a replay, as it is now.")
 
 
+@strawberry.type(description="The agent has started a run of a routine.")
+class RunLaunched(StoredEvent):
+    run_id: strawberry.ID = described("The run. `run` reads it, for those who may see it.")
+    tool_call_id: strawberry.ID = described("The call that started it.")
+
+
 @strawberry.type(description="A compaction has ended. A `COMPACTING` notice says that one began.")
 class CompactionFinished(StoredEvent):
     outcome: CompactionOutcome = described("How it ended.")
@@ -149,6 +155,7 @@ EVENT_TYPES = (
     SetupRequestChanged,
     BrowserCallChanged,
     PlanChanged,
+    RunLaunched,
     CompactionFinished,
     SchemaDraftChanged,
     TextDelta,
@@ -220,6 +227,10 @@ def _present_stored(event: plain.Event, changes: plain.Changes) -> StoredEvent:
             return ToolCallChanged(**common, tool_call=ToolCall.of(call))
         case EventType.PLAN:
             return PlanChanged(**common, plan=PlanItem.of(changes.session.plan))
+        case EventType.RUN:
+            assert event.detail is not None
+            run_id = strawberry.ID(event.detail["run"])
+            return RunLaunched(**common, run_id=run_id, tool_call_id=strawberry.ID(subject))
         case EventType.COMPACTION:
             assert event.detail is not None
             detail, error = event.detail, None

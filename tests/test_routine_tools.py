@@ -12,10 +12,11 @@ from models.people import Role
 from services.turns.advance import take_over
 from services.turns.calls import UNKNOWN_OUTCOME
 from services.turns.commit import commit
-from tests.support.client import eventually, refused
+from tests.support.client import FOLLOW, eventually, refused
 from tests.support.identity import backend_of
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Refuse
 from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
+from tests.support.team import add
 from tests.test_access import outsider  # noqa: F401
 from tests.test_grants import CATALOG, CORE, OWNERS
 
@@ -72,6 +73,29 @@ async def test_a_call_starts_a_run_for_the_person_who_can_then_read_it(server, o
     assert done == {"status": "COMPLETED", "error": None, "output": DEFAULT_ANSWER}
     assert (broken["status"], broken["error"]["code"]) == ("FAILED", failed["error"]["code"])
     assert hidden == unknown == "There is no such run. Check the id."
+
+
+async def test_a_launch_is_an_event_even_where_results_are_hidden(owner, model):
+    routine_id = await owner.create_routine()
+    agent_id = await holder_of(owner, routine_id, hideToolDetails=True)
+    session_id = await owner.create_session(agentId=agent_id)
+    await add(owner, session_id, guest := await owner.guest(), "VIEW")
+    call_once(model, Call(f"run_{routine_id}", {}))
+    follow = FOLLOW.replace("__typename", "__typename ... on RunLaunched { runId toolCallId }")
+
+    async def launches(stream):
+        await stream.until("TurnEnded")
+        return [(e["runId"], e["toolCallId"]) for e in stream.events if "runId" in e]
+
+    async with guest.subscribe(follow, id=session_id, after=0) as stream:
+        await stream.until("UpToDate")
+        await owner.ask("Start it", sessionId=session_id)
+        live = await launches(stream)
+    async with guest.subscribe(follow, id=session_id, after=0) as stream:
+        replayed = await launches(stream)
+    (run,), (call,) = await runs_of(owner, routine_id), await guest.calls(session_id)
+    assert live == replayed == [(run["id"], call["id"])]
+    assert call["result"] is None
 
 
 async def test_only_those_who_may_run_routines_are_offered_them(server, owner, model):

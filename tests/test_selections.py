@@ -150,7 +150,12 @@ async def every_event(owner, model, compare, monkeypatch):
     """The events of two eventful turns, which `sessionEvents` then gives to each subscriber."""
     gate = Gate()
     model.script(Refuse(503), [Think("Hm."), "One ", gate, "twö"])
-    agent_id = await owner.create_agent(starters=["Hi"])
+    routine_id = await owner.create_routine(model="offline:demo")
+    agent_id = await owner.create_agent(
+        starters=["Hi"],
+        toolGroups=["host", f"routine:{routine_id}"],
+        automaticTools=[f"run_{routine_id}"],
+    )
     session_id = await owner.create_session(agentId=agent_id, metadata={"z": [1.5, None], "a": {}})
     stream = await events.session_events(
         compare.context.services, compare.context.caller, session_id, 0
@@ -171,6 +176,9 @@ async def every_event(owner, model, compare, monkeypatch):
     first_turn = len(seen)
     await use_every_kind_of_tool(owner, sessionId=session_id)
     await read_until("PlanChanged")
+    model.script([Call(f"run_{routine_id}", {})])
+    await owner.ask("Launch", sessionId=session_id, model="openai:other")
+    await read_until("RunLaunched")
     await owner.update_session(session_id, workMode="ARCHITECT")
     deal = {"key": "deal", "attributes": [{"key": "name", "type": "TEXT"}]}
     model.script([Call("change_draft", {"types": [deal]})])

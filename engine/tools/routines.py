@@ -6,6 +6,7 @@ import msgspec
 
 from engine.tools.base import Invocation, Outcome
 from models.agents import DefinitionKind
+from models.events import EventType
 from models.runs import Cause, RunSource, RunStatus
 from services import definitions
 from services.access import Caller
@@ -52,7 +53,10 @@ class RoutineTools:
             (run,) = await queue_runs(tx, routine, [wanted])
         if run is None:
             raise queue_is_full()
-        return Outcome({"runId": run.id})
+        return Outcome(
+            {"runId": run.id},
+            effect=lambda edit: edit.emit(EventType.RUN, call.id, {"run": run.id}),
+        )
 
     async def _read(self, caller: Caller, run_id: str) -> Outcome:
         found = await runs_by_id(self._ctx, caller, [run_id])
