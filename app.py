@@ -215,9 +215,9 @@ async def open_worker(
     catalog, transcription = ModelCatalog(model_settings), Transcription(model_settings)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        db = await enter(open_database(database_url, settings.database_pool_size))
-        await migrate(db, succeed=settings.redis_url is not None)
         bus = Bus(new_id("wrk"))
+        db = await enter(open_database(database_url, settings.database_pool_size, bus.process_id))
+        await migrate(db, succeed=settings.redis_url is not None)
         lease = await enter(Lease(db, bus.process_id, alone=settings.redis_url is None))
         wrapper = key_wrapper(settings, data_dir)
         keyring, vault = await open_keyring(db, wrapper), await open_vault(db, wrapper)

@@ -33,8 +33,8 @@ VANISHED_SECONDS = 15  # without a packet from the other machine, whose kernel a
 _KEEPALIVES = (
     "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5"
 )
-# Frees the row locks of a process that froze inside a transaction.
-_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'"
+FROZEN_SECONDS = 4  # after which a process that froze inside a transaction loses its locks
+_BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s'"
 # Our statements follow indexes to a few rows. Planning each anew costs more than running it, and
 # until a young table has statistics, the planner would rather sort it all than walk an index.
 _PLANNER = "SET plan_cache_mode = force_generic_plan; SET enable_bitmapscan = off; SET jit = off"
@@ -219,11 +219,13 @@ def _report_full_disk(_minute: float) -> None:
 
 
 @asynccontextmanager
-async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
+async def open_database(url: str, pool_size: int, process_id: str = "") -> AsyncIterator[Database]:
+    """Postgres knows the pool's connections by `process_id`, so that others can end them."""
+    settings = f"{_PLANNER}; SET application_name = '{process_id}'" if process_id else _PLANNER
     for_batches = pool_size // 10
     checks: Checks = [partial(require_own_backend, url)]
     try:
-        pool = await _open_pool(url, 1, pool_size - for_batches, _PLANNER, checks)
+        pool = await _open_pool(url, 1, pool_size - for_batches, settings, checks)
     except (OSError, asyncpg.PostgresError) as error:
         if postgres_lacked_room(error):
             raise StartupError(make_room("the database")) from None
@@ -242,7 +244,7 @@ async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
     try:
         if for_batches:
             batches = Batches(
-                await _open_pool(url, 0, for_batches, f"{_PLANNER}; {BATCH_SETTINGS}", checks)
+                await _open_pool(url, 0, for_batches, f"{settings}; {BATCH_SETTINGS}", checks)
             )
         yield Database(url, pool, batches, checks)
     finally:

@@ -6,10 +6,13 @@ while a long result is sent to it, and its locks would then be held until it wok
 
 from datetime import timedelta
 
+import structlog
 from sqlalchemy import column, func, select, table
 
 from infra.database import FROZEN_SECONDS, Queries, Statement, as_record
 from models.turns import workers
+
+log = structlog.get_logger()
 
 _backends = table(
     "pg_stat_activity",
@@ -26,5 +29,6 @@ _frozen = select(_backends.pid).where(
 _END = Statement(_frozen.with_only_columns(func.pg_terminate_backend(_backends.pid)), as_record)
 
 
-async def end_frozen_transactions(db: Queries) -> int:
-    return len(await db.all(_END))
+async def end_frozen_transactions(db: Queries) -> None:
+    if ended := await db.all(_END):
+        log.warning("ended the transactions of a frozen server", count=len(ended))
