@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MAX_CALL_TOKENS = 10**9
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -14,6 +16,12 @@ class Usage:
     reasoning_tokens: int = 0
     cost_usd: float | None = 0.0  # None if any call had no known price
     estimated: bool = False  # some count is ours, because the provider reported none
+
+    def is_credible(self) -> bool:
+        """As one call's. A negative count would refill a budget, and a huge one overflow it."""
+        cache = self.cached_tokens, self.cache_write_tokens
+        counts = self.input_tokens, self.output_tokens, self.reasoning_tokens, *cache
+        return min(counts) >= 0 and max(counts) <= MAX_CALL_TOKENS
 
     def __add__(self, other: "Usage") -> "Usage":
         ours, theirs = self.cost_usd, other.cost_usd

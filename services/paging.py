@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Generic, TypeVar
 
 import msgspec
@@ -54,9 +55,14 @@ def forward_page(
 def read_cursor(field: str, cursor: str, kind: type[K]) -> K:
     """`kind` carries the constraints that tell this list's cursors from another's."""
     try:
-        return msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=kind)
+        key = msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=kind)
     except (ValueError, msgspec.DecodeError):
         raise not_a_cursor(field) from None
+    # Ours are in UTC. Another offset could put a time outside the calendar.
+    parts = key if isinstance(key, tuple) else (key,)
+    if any(isinstance(part, datetime) and part.utcoffset() for part in parts):
+        raise not_a_cursor(field)
+    return key
 
 
 def not_a_cursor(field: str) -> Refusal:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from infra.text import storable, storable_json
+from infra.text import check_json, storable, storable_json
 from models.base import new_id
 from models.parts import Channel, Opaque, Part, ReasoningPart, TextPart, ToolCallPart, text_of
 from models.tokens import Usage
@@ -95,7 +95,7 @@ class Block:
 
     def part(self) -> TextPart | ReasoningPart:
         # A signature covers the exact text, so a provider would refuse what we had to repair.
-        intact = not self.altered and storable_json(self.opaque) == self.opaque
+        intact = not self.altered and _is_storable(self.opaque)
         kind = TextPart if self.channel == "text" else ReasoningPart
         return kind("".join(self.pieces), self.opaque if intact else None)
 
@@ -111,8 +111,7 @@ class CallBlock:
 
     def part(self) -> ToolCallPart:
         arguments = storable(_join_pairs("".join(self.pieces)))
-        intact = storable_json(self.opaque) == self.opaque
-        opaque = self.opaque if intact else None
+        opaque = self.opaque if _is_storable(self.opaque) else None
         return ToolCallPart(self.call_id, storable(self.name), arguments, opaque)
 
 
@@ -147,7 +146,7 @@ class Reply:
         """The provider's counts, with estimates for those that it did not get to report."""
         if not self.accepted:
             return Usage()
-        known = self.reported or Usage()
+        known = self.reported if self.reported and self.reported.is_credible() else Usage()
         if self.finish and known.input_tokens and (known.output_tokens or not self.size):
             return known
         written = {"text": 0, "reasoning": 0}
@@ -253,6 +252,14 @@ def estimate_input(prompt: Prompt) -> int:
     pictures = sum([picture.tokens for entry in prompt.entries for picture in entry.pictures])
     written = sum([estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts])
     return pictures + written + sum([tool.tokens for tool in prompt.tools])
+
+
+def _is_storable(opaque: Opaque | None) -> bool:
+    try:
+        check_json(opaque)
+    except ValueError:
+        return False
+    return bool(storable_json(opaque) == opaque)
 
 
 def _join_pairs(text: str) -> str:

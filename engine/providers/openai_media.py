@@ -12,9 +12,10 @@ from engine.providers.base import ProviderError
 from engine.providers.client import proxy_for, refusal_in
 from engine.providers.failures import fit_to_show
 from infra.model_settings import Endpoint
+from models.tokens import MAX_CALL_TOKENS
 
 BYTES_A_TOKEN = 4
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_CALL_TOKENS)]
 _CONNECT_SECONDS = 30
 
 

@@ -96,7 +96,7 @@ class Raw(msgspec.Struct):
 def raw_of(value: Any) -> Raw | None:
     try:
         return msgspec.convert(value, Raw)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):  # the latter for a lone surrogate
         return None
 
 

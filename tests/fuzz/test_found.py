@@ -1,0 +1,47 @@
+"""The right answers to inputs that once met a fault."""
+
+import base64
+import json
+
+from tests.providers.calls import chunk, raw
+from tests.support import slack as sl
+from tests.support.client import refused
+from tests.support.model_server import Tokens
+
+BY_TIME = {
+    "ses": "sessions(orderBy: LAST_ACTIVITY, after: $after)",
+    "run": "runs(filter: {definitionKind: AGENT}, after: $after)",
+    "msg": 'searchMessages(query: "a", after: $after)',
+}
+
+
+async def test_a_cursor_whose_time_is_off_the_calendar_is_refused(owner):
+    for prefix, call in BY_TIME.items():
+        for instant in ("0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59"):
+            cursor = base64.urlsafe_b64encode(json.dumps([instant, f"{prefix}_a"]).encode())
+            document = f"query($after: String) {{ {call} {{ nodes {{ __typename }} }} }}"
+            error = await refused(owner.query(document, after=cursor.decode()))
+            assert (error.code, error.field) == ("VALIDATION_FAILED", "after")
+
+
+async def test_token_counts_that_cannot_be_true_are_replaced_by_estimates(owner, model):
+    for tokens in (Tokens(-5, 20), Tokens(100, 2**63), Tokens(100, 20, cached=10**400)):
+        model.script(["Four", tokens])
+        turn = await owner.ask("Hi", turn="usage { outputTokens estimated }")
+        assert turn["outcome"] == "COMPLETED"
+        assert turn["usage"] == {"outputTokens": 1, "estimated": True}
+
+
+async def test_hidden_data_that_json_cannot_hold_is_left_out(owner, model):
+    for data in (float("nan"), json.loads("[" * 600 + "]" * 600)):
+        model.script([raw(chunk(content="Yes", reasoning_details=[{"data": data}]))])
+        turn = await owner.ask("Hi")
+        assert (turn["outcome"], turn["text"]) == ("COMPLETED", "Yes")
+        await owner.ask("And?", sessionId=turn["sessionId"])
+        assert "reasoning_details" not in json.dumps(model.requests[-1].body)
+
+
+async def test_a_slack_event_that_is_a_lone_surrogate_is_ignored(owner, http):
+    async with sl.Slack(http) as slack:
+        await slack.install(owner)
+        await slack.deliver(sl.envelope("\ud83c"), sl.envelope({"\ud83c": 1}))
