@@ -18,6 +18,7 @@ from models.base import ID
 from models.migrations import revisions
 from models.migrations.exclusion import MAKE_WAY, SERVER_LOCK
 from models.turns import turns, workers
+from services.frozen import end_frozen_transactions
 
 log = structlog.get_logger()
 
@@ -107,16 +108,17 @@ class Lease:
         began = time.monotonic()
         try:
             async with asyncio.timeout(LEASE_SECONDS):
-                ours = await (await self._connect()).all(_RENEW, worker=self._worker_id)
+                queries = await self._connect()
+                reconcile(await queries.all(_RENEW, worker=self._worker_id))
+                if time.monotonic() - self._renewed_at > STALL_SECONDS:
+                    self._steady_from = time.monotonic() + SETTLE_SECONDS
+                self._renewed_at = began
+                if self._is_steady():  # here, since the whole pool may be waiting for their locks
+                    await end_frozen_transactions(queries)
         except (DatabaseUnavailable, TimeoutError) as error:
             if self._connection:
                 log.warning("Postgres is not answering; retrying", reason=repr(error))
             self._disconnect()
-            return
-        reconcile(ours)
-        if time.monotonic() - self._renewed_at > STALL_SECONDS:
-            self._steady_from = time.monotonic() + SETTLE_SECONDS
-        self._renewed_at = began
 
     async def lapsed_turns(self) -> list[OpenTurn]:
         """None just after a stall of our own, which may have been the database's and everyone's."""

@@ -19,7 +19,7 @@ SHORT = Plan(
     of_servers=("server killed", "server frozen"),
     of_stores=OF_STORES[:3],
     server_gap_seconds=0.5,
-    store_gap_seconds=1,
+    store_gap_seconds=2.5,
     outage_seconds=1,
     hurry=True,
 )

@@ -192,7 +192,7 @@ def work_done(history):
         "messages queued": sum(sent.was_queued for sent in history.sent),
         "messages withdrawn": stops["WITHDRAWN"],
         "turns completed": sum(turn["outcome"] == "COMPLETED" for turn in history.turns),
-        "turns stopped": stops["STOPPED"],
+        "turns stopped": sum(turn["outcome"] == "CANCELLED" for turn in history.turns),
         "turns resumed elsewhere": sum(turn["attempt"] > 1 for turn in history.turns),
         "writes without approval": tools["save"],
         "writes with approval": tools["erase"],

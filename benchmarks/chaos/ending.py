@@ -40,7 +40,7 @@ async def read_final_state(workload):
         for kind in ("CHAT", "RUN", "CHILD"):
             history.sessions += await every(client, "sessions", f"filter: {{kind: {kind}}}", _SESSION)
     assert not any(each["messages"]["pageInfo"]["hasPreviousPage"] for each in history.sessions)
-    history.runs = await every(owner, "runs", "", _RUN)
+    history.runs = await every(owner, "runs", "filter: {definitionKind: ROUTINE}", _RUN)
     for status in ("PENDING", "FAILED"):
         which = f'endpointId: "{workload.endpoint_id}", status: {status}'
         history.undelivered += await every(owner, "webhookDeliveries", which, "id status error")

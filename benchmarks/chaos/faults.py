@@ -114,10 +114,10 @@ class Faults:
         talking, reached = self._spawn(talk(), session.next_name), self._spawn(write.reached(), "")
         await asyncio.wait([talking, reached], return_when=asyncio.FIRST_COMPLETED)
         reached.cancel()
-        for server in self._cluster.servers:
-            if server.owner.url == write.server_url:
-                return server, write, answered
-        return await self._in_a_write()  # an earlier fault ended the turn before its write
+        if write.server_url is None:  # an earlier fault ended the turn before its write
+            return await self._in_a_write()
+        (server,) = [each for each in self._cluster.servers if each.owner.url == write.server_url]
+        return server, write, answered
 
     async def _restart(self, server):
         """As a service manager would: a server does not start while Postgres is away."""

@@ -81,7 +81,7 @@ class Process:
         self._command = [ANTIPHON, "serve", "--port", str(self.port), *arguments]
         if "worker" in arguments:
             self._command = [ANTIPHON, *arguments]
-        self._options = {"cwd": folder, "env": bare_environment(**environment)}
+        self._folder = folder
         self._process = None
 
     async def launch(self, command, cwd, env):
@@ -91,7 +91,8 @@ class Process:
             )
 
     async def start(self):
-        self._process = await self.launch(self._command, **self._options)
+        env = bare_environment(**self.environment)
+        self._process = await self.launch(self._command, self._folder, env)
         try:
             await self._process.stdout.readuntil(b"is ready")
         except asyncio.IncompleteReadError:
