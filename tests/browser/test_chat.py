@@ -256,6 +256,10 @@ async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     await page.get_by_role("menuitemradio", name="openai:small").click()
     await expect(chat.button("Model: small")).to_be_visible()
     assert (await owner.session(session_id, "model"))["model"] == "openai:small"
+    await chat.button("Model: small").click()
+    await page.get_by_role("menuitemradio", name="Auto (openai:test-model)").click()
+    await expect(chat.button("Model: test-model")).to_be_visible()
+    assert await owner.query("{ viewer { defaultChatModel } }") == {"defaultChatModel": None}
 
     reloaded, restarted = Gate(), Gate()
     model.script(["One, ", reloaded, "two, ", restarted], ["One, ", "two, ", "three."])

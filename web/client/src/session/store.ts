@@ -10,7 +10,7 @@ import { keepNewest } from "./messages.js";
 import * as api from "./operations.generated.js";
 import { Outbox } from "./outbox.js";
 import { NO_CONTENT, Replica } from "./replica.js";
-import { startedRunId, watchRun } from "./runs.js";
+import { watchRun } from "./runs.js";
 import type {
   Run,
   Message,
@@ -99,9 +99,8 @@ export function createSessionStore(client: Client, initial: SessionOptions = {})
     } else if (event.__typename === "TurnEnded") {
       publish();
       tell(options.onTurnEnd, event.turn);
-    }
-    const runId = event.__typename === "ToolCallChanged" && startedRunId(event.toolCall);
-    if (runId && !runs.has(runId)) {
+    } else if (event.__typename === "RunLaunched" && !runs.has(event.runId)) {
+      const { runId } = event;
       tell(options.onRunStart, { id: runId });
       const ended = (run: Run) => tell(options.onRunEnd, run);
       runs.set(runId, options.onRunEnd && watchRun(client, runId, ended, report));

@@ -1,6 +1,8 @@
 // Chooses the model that answers in a session.
 
 import { ChevronDown } from "lucide-react";
+import { useMutation } from "../../../data";
+import { SettingsSetChatModelDocument } from "../../../settings/account/account.generated";
 import { Button, Menu, MenuChoices } from "../../../ui";
 import { useConversing } from "../context";
 import { useDefaults } from "../queries";
@@ -15,11 +17,19 @@ interface Props {
 export function ModelPicker({ value, onValue }: Props) {
   const { agent } = useConversing();
   const { data } = useDefaults();
-  if (!data || (data.models.length < 2 && !value)) return null;
-  const usual =
-    (agent ? agent.model : data.viewer.defaultChatModel) ??
-    data.models.find(({ isDefault }) => isDefault)?.name;
-  const shown = (value ?? usual ?? "Default").replace(/^[^:]*:/, "");
+  const save = useMutation(SettingsSetChatModelDocument);
+  const chosen = value ?? (agent ? null : data?.viewer.defaultChatModel);
+  if (!data || (data.models.length < 2 && !chosen)) return null;
+  const usual = agent?.model ?? data.models.find(({ isDefault }) => isDefault)?.name;
+  const unchosen = agent ? "Default" : "Auto";
+  const shown = (chosen ?? usual ?? unchosen).replace(/^[^:]*:/, "");
+
+  function choose(name: string) {
+    // The server saves a model that is picked in a general chat, but cannot tell Auto from none.
+    if (!agent && !name) save.mutate({ model: null });
+    onValue(name || null);
+  }
+
   return (
     <Menu
       side="top"
@@ -31,12 +41,12 @@ export function ModelPicker({ value, onValue }: Props) {
       }
     >
       <MenuChoices
-        value={value ?? ""}
+        value={chosen ?? ""}
         options={[
-          { value: "", label: usual ? `Default (${usual})` : "Default" },
+          { value: "", label: usual ? `${unchosen} (${usual})` : unchosen },
           ...data.models.map(({ name }) => ({ value: name, label: name })),
         ]}
-        onChange={(name) => onValue(name || null)}
+        onChange={choose}
       />
     </Menu>
   );
