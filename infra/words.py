@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 
 MAX_WORD_CHARACTERS = 100
+MAX_FOLDED_CHARACTERS = 6_000_000  # room for 2 million emoji; one ligature can fold to 18
 SNIPPET_CHARACTERS = 200
 _LEAD_CHARACTERS = 60
 _AT_ONCE = 20_000  # characters, so that a thread soon lets go of the interpreter
@@ -63,8 +64,12 @@ def _plain(character: str) -> str:
 
 
 def _fold(text: str, table: _Folding) -> str:
-    starts = range(0, len(text), _AT_ONCE)
-    return "".join([text[start : start + _AT_ONCE].translate(table) for start in starts])
+    pieces, size = [], 0
+    for start in range(0, len(text), _AT_ONCE):
+        pieces.append(text[start : start + _AT_ONCE].translate(table))
+        if (size := size + len(pieces[-1])) >= MAX_FOLDED_CHARACTERS:
+            break
+    return "".join(pieces)
 
 
 def _split(folded: str) -> list[str]:

@@ -12,6 +12,8 @@ from graphql import (
     GraphQLError,
     GraphQLSchema,
     GraphQLSyntaxError,
+    Source,
+    SourceLocation,
     StringValueNode,
     Visitor,
     parse,
@@ -21,6 +23,7 @@ from graphql import (
 
 from infra.text import storable
 from server.errors import RequestError
+from server.limits import Size
 from server.requests import GraphQLRequest, bad_request, nested_too_deeply
 from server.selections import Selections
 from services.errors import Code, Refusal
@@ -34,9 +37,8 @@ CACHE_CHARACTERS = 500_000
 class Document:
     tree: DocumentNode
     length: int
-    has_aliases: bool = False  # in an operation that has been measured
     # Both by operation name and the variables that matter: page sizes, and @skip or @include.
-    within_limits: set[object] = field(default_factory=set)
+    within_limits: dict[object, Size] = field(default_factory=dict)
     selections: dict[object, Selections] = field(default_factory=dict)
 
 
@@ -77,7 +79,7 @@ class Documents:
 
     def _check(self, text: str) -> DocumentNode:
         try:
-            tree = parse(storable(text), max_tokens=MAX_DOCUMENT_TOKENS)
+            tree = parse(_Source(storable(text)), max_tokens=MAX_DOCUMENT_TOKENS)
         except GraphQLSyntaxError as error:
             if f"{MAX_DOCUMENT_TOKENS} tokens" in error.message:
                 raise _too_long() from None
@@ -92,6 +94,22 @@ class Documents:
                 raise Refusal(Code.LIMIT_EXCEEDED, message)
             raise RequestError(errors, Code.GRAPHQL_VALIDATION_FAILED)
         return tree
+
+
+class _Source(Source):
+    """graphql-core would step through all the lines again for each error."""
+
+    def __init__(self, body: str) -> None:
+        super().__init__(body)
+        self._locations: dict[int, SourceLocation] = {}
+
+    def get_location(self, position: int) -> SourceLocation:
+        if position not in self._locations:
+            before = self.body[:position]
+            breaks = before.count("\n") + before.count("\r") - before.count("\r\n")
+            column = position - max(before.rfind("\n"), before.rfind("\r"))
+            self._locations[position] = SourceLocation(1 + breaks, column)
+        return self._locations[position]
 
 
 class _StorableStrings(Visitor):

@@ -1,8 +1,10 @@
 """Limits on the depth, aliases and cost of an operation."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import msgspec
 from graphql import (
     DocumentNode,
     FieldNode,
@@ -12,15 +14,21 @@ from graphql import (
     GraphQLNamedType,
     GraphQLSchema,
     InlineFragmentNode,
+    ListValueNode,
+    ObjectValueNode,
     OperationDefinitionNode,
     SelectionSetNode,
+    ValueNode,
+    VariableNode,
     get_named_type,
     get_nullable_type,
     is_list_type,
     value_from_ast_untyped,
 )
 
+from infra.json_values import ValueCount
 from schema.fields import DEFAULT_PAGE_SIZE
+from server.requests import MAX_BODY_BYTES, MAX_JSON_VALUES
 from services.errors import Code, Refusal
 from services.paging import MAX_PAGE_SIZE
 
@@ -37,9 +45,10 @@ _PAGE_ARGUMENTS = ("first", "last")
 
 
 class Size(NamedTuple):
-    depth: int = 0
-    aliases: int = 0
-    cost: int = 0  # if every page is full
+    depth: int
+    aliases: int
+    cost: int  # if every page is full
+    uses: Counter[str]  # of each variable
 
 
 def check_size(
@@ -63,6 +72,33 @@ def check_size(
     raise Refusal(Code.LIMIT_EXCEEDED, f"The operation {problem}.")
 
 
+def check_uses(size: Size, variables: Mapping[str, Any]) -> None:
+    """Each use of a variable is work of its own, so it counts as if it had been sent again."""
+    length = values = 0
+    for name, uses in size.uses.items():
+        if uses > 1:
+            written = msgspec.json.encode(variables.get(name))
+            length += uses * len(written)
+            values += uses * ValueCount().add(written)
+    if length > MAX_BODY_BYTES or values > MAX_JSON_VALUES:
+        message = (
+            f"A request can hold 32 MB and {MAX_JSON_VALUES:,} JSON values, "
+            "counting each use of a variable."
+        )
+        raise Refusal(Code.LIMIT_EXCEEDED, message)
+
+
+def _variables_in(value: ValueNode) -> Iterator[str]:
+    if isinstance(value, VariableNode):
+        yield value.name.value
+    elif isinstance(value, ListValueNode):
+        for item in value.values:
+            yield from _variables_in(item)
+    elif isinstance(value, ObjectValueNode):
+        for field in value.fields:
+            yield from _variables_in(field.value)
+
+
 class _Measure:
     def __init__(
         self, schema: GraphQLSchema, document: DocumentNode, variables: Mapping[str, Any]
@@ -78,10 +114,14 @@ class _Measure:
 
     def selections(self, parent: GraphQLNamedType, selections: SelectionSetNode | None) -> Size:
         sizes = [self._one(parent, node) for node in (selections.selections if selections else ())]
+        uses = Counter[str]()
+        for size in sizes:
+            uses.update(size.uses)
         return Size(
             max((size.depth for size in sizes), default=0),
             sum(size.aliases for size in sizes),
             sum(size.cost for size in sizes),
+            uses,
         )
 
     def _one(self, parent: GraphQLNamedType, node: object) -> Size:
@@ -103,10 +143,13 @@ class _Measure:
         inner = self.selections(get_named_type(field.type), node.selection_set)
         aliases = inner.aliases + (node.alias is not None)
         if parent.name.startswith("__"):  # introspection, whose depth graphql-core bounds
-            return Size(0, aliases, 1 + inner.cost)
+            return Size(0, aliases, 1 + inner.cost, inner.uses)
         declared = field.extensions.get("strawberry-definition")
         own = declared.metadata.get("cost", FETCH_COST) if declared and declared.is_async else 1
-        return Size(1 + inner.depth, aliases, own + self._below(parent, field, node, inner.cost))
+        for argument in node.arguments or ():
+            inner.uses.update(_variables_in(argument.value))
+        cost = own + self._below(parent, field, node, inner.cost)
+        return Size(1 + inner.depth, aliases, cost, inner.uses)
 
     def _below(
         self, parent: GraphQLNamedType, field: GraphQLField, node: FieldNode, cost: int

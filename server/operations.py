@@ -3,12 +3,19 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 from inspect import isawaitable
 from operator import attrgetter
 from typing import Any, cast
 
 import msgspec
-from graphql import ExecutionResult, GraphQLSchema, OperationType, assert_valid_schema
+from graphql import (
+    ExecutionResult,
+    GraphQLEnumType,
+    GraphQLSchema,
+    OperationType,
+    assert_valid_schema,
+)
 from graphql.execution import create_source_event_stream, execute_subscription_event
 from graphql.execution.collect_fields import collect_fields
 
@@ -18,7 +25,7 @@ from schema.events import SessionEvent, StoredEvent
 from schema.fields import NotPlain
 from server.documents import Document, Documents
 from server.errors import RequestError, format_error
-from server.limits import check_size
+from server.limits import check_size, check_uses
 from server.requests import GraphQLRequest, nested_too_deeply
 from server.selections import Reader, SelectingExecutor, Selections, Table
 from services.errors import Code
@@ -133,9 +140,17 @@ def _characters(data: Any) -> int:
     return total
 
 
+def _enum_value(kind: GraphQLEnumType, name: Any, *options: Any) -> Any:
+    """graphql-core looks for a similar name even when it is told to hide its suggestions."""
+    return type(kind).coerce_input_value(kind, name[:200] if type(name) is str else name, *options)
+
+
 class Operations:
     def __init__(self, schema: GraphQLSchema) -> None:
         assert_valid_schema(schema)
+        for kind in schema.type_map.values():
+            if isinstance(kind, GraphQLEnumType):
+                kind.coerce_input_value = partial(_enum_value, kind)  # type: ignore[method-assign]
         self._schema = schema
         self._documents = Documents(schema)
 
@@ -152,11 +167,12 @@ class Operations:
     def _prepare(
         self, document: Document, request: GraphQLRequest, context: RequestContext
     ) -> Operation:
+        given = storable_json(request.variables)
         built = SelectingExecutor.build(
             self._schema,
             document.tree,
             context_value=context,
-            raw_variable_values=storable_json(request.variables),
+            raw_variable_values=given,
             operation_name=request.operation_name,
             max_coercion_errors=20,
             # Finding one takes 30 times the memory of the name that is wrong.
@@ -172,12 +188,12 @@ class Operations:
             request.operation_name,
             *((name, min(n, MAX_PAGE_SIZE + 1)) for name, n in numbers),
         )
-        if sizes not in document.within_limits:
+        if (size := document.within_limits.get(sizes)) is None:
             size = check_size(self._schema, document.tree, executor.operation, variables)
-            document.has_aliases |= size.aliases > 0
+        check_uses(size, given)
         if len(document.within_limits) + len(document.selections) > MAX_VARIANTS:
             document.within_limits.clear()
             document.selections.clear()
-        document.within_limits.add(sizes)
+        document.within_limits[sizes] = size
         executor.selections = document.selections.setdefault(switches, Selections())
-        return Operation(executor, document.has_aliases)
+        return Operation(executor, size.aliases > 0)

@@ -147,6 +147,7 @@ class SelectingExecutor(BoundedExecutor):
         """Reads plain objects a field at a time, which leaves most of the looping to C."""
         fields = self.collect_subfields(kind, details).grouped_field_set
         table = Table(len(rows) * (1 + len(fields)))
+        table.characters += len(rows) * sum(map(len, fields))
         columns = [self._column(kind, subfield, rows, table) for subfield in fields.values()]
         names = {f"f{place}": name for place, name in enumerate(fields)}
         row = msgspec.defstruct("Row", list(names), rename=names, gc=False)

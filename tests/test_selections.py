@@ -326,7 +326,7 @@ class AwkwardQuery:
         return [Awkward(missing=None, holes=["a", None], huge=2**40, guarded="secret")]
 
     @strawberry.field
-    def cells(self) -> list[Cells]:
+    async def cells(self) -> list[Cells]:  # not plain, or it would never become a table
         return CELLS
 
 
@@ -354,8 +354,8 @@ async def test_a_long_list_is_rendered_as_in_graphql_core(field, monkeypatch):
 @pytest.mark.parametrize(
     ("limit", "selection", "size"),
     [
-        ("MAX_ANSWER_CHARACTERS", "a: text b: text", 200 * LONG_LIST + len("cells")),
-        ("MAX_ANSWER_CHARACTERS", "texts __typename", 110 * LONG_LIST + len("cells")),
+        ("MAX_ANSWER_CHARACTERS", "a: text b: text", 204 * LONG_LIST + len("cells")),
+        ("MAX_ANSWER_CHARACTERS", "texts __typename", 140 * LONG_LIST + len("cells")),
         ("MAX_ANSWER_VALUES", "number texts", 7 * LONG_LIST + 2),
     ],
 )

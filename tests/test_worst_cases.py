@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from graphql import Source
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from yarl import URL
@@ -14,7 +15,7 @@ from infra.json_values import ValueCount
 from services.tools import validating
 from tests.support.client import refused
 from tests.support.model_server import Raw, Think
-from tests.test_limits import JSON_VALUES, aliased, count_values
+from tests.test_limits import JSON_VALUES, aliased, code_of, count_values
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sending a large body")  # aiohttp, as a client
 
@@ -82,6 +83,26 @@ async def test_aliases_cannot_multiply_an_event_past_the_limit(owner, monkeypatc
 
     assert len((await first(2))["message"]) == 2
     assert (await refused(first(3))).code == OVER
+
+
+async def test_each_use_of_a_variable_counts_towards_a_requests_size(owner, monkeypatch):
+    fragment = "fragment F on Session { messages(before: $v) { __typename } }"
+
+    def uses(count):
+        fields = aliased(count, 'session(id: "x") { ...F }')
+        return owner.raw(f"query($v: String) {{ {fields} }} {fragment}", v="a" * 98)
+
+    for name, most in (("MAX_BODY_BYTES", 300), ("MAX_JSON_VALUES", 3)):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"server.limits.{name}", most)
+            assert [code_of(await uses(count)) for count in (3, 4)] == [None, OVER]
+
+
+async def test_an_error_is_placed_whatever_ends_the_lines(owner):
+    for start in ("", "\n\n ", "\r\n\r\n", "\r\r\n\n  ", "# \u2028\n"):
+        source = Source(query := f"{start}{{ wrong }}")
+        (error,) = (await owner.raw(query))["errors"]
+        assert error["locations"] == [source.get_location(len(start) + 2).formatted]
 
 
 async def test_a_replys_parts_and_hidden_data_are_bounded(owner, model, monkeypatch):

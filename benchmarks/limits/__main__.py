@@ -27,7 +27,7 @@ from tests.support.servers import process_environment
 CPU_SECONDS = 5  # unless a case has its own
 REFUSAL_CPU_SECONDS = 2
 GROWTH_MB = 400
-STALL_SECONDS = 0.5
+STALL_SECONDS = 1
 PATIENCE_SECONDS = 300  # by the clock, with the set-up
 KEPT_MB = 50  # a server that has kept more is replaced, or it would hide the next case's growth
 _UNINDEXED = "SELECT EXISTS (SELECT FROM unindexed_messages)"

@@ -6,6 +6,7 @@ import random
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from infra.database import Database
 from services.workspaces import create_workspace
@@ -44,6 +45,7 @@ class Rig:
     workspace_id: str = ""
     stack: AsyncExitStack = field(default_factory=AsyncExitStack)
     begin: Callable[[], object] = lambda: None  # starts the meter
+    counting: ClassVar[str] = ""  # a statement, which is the same for every database
 
     async def sql(self, query, *arguments):
         return [tuple(row) for row in await self.db.runner.fetch(query, *arguments)]
@@ -58,13 +60,16 @@ class Rig:
     async def trying(self, but=()):
         """Ends the set-up. A refusal inside must change no table, other than those in `but`."""
         await eventually(lambda: self.sql(_NO_JOBS), 100)  # the set-up's
-        ((counting,),) = await self.sql(_COUNTING, _BY_TIMERS)
-        before = set(await self.sql(counting, self.workspace_id))
+        if not Rig.counting:
+            ((Rig.counting,),) = await self.sql(_COUNTING, _BY_TIMERS)
+        before = set(await self.sql(self.counting, self.workspace_id))
         self.begin()
         try:
             yield
         except (ApiError, SocketClosed):
-            changed = {row[0] for row in set(await self.sql(counting, self.workspace_id)) - before}
+            changed = {
+                row[0] for row in set(await self.sql(self.counting, self.workspace_id)) - before
+            }
             assert changed <= set(but), f"It was refused, and changed {changed}."
             raise
 

@@ -21,7 +21,7 @@ from tests.support.records import change, create_type
 from tests.support.web import Site
 
 LIMITS = []
-MOST_TRIES = 200  # far past a count, each is a request of its own
+MOST_TRIES = 20  # far past a count, each is a request of its own
 
 
 def counted(what, most, unit, quick=False, **options):

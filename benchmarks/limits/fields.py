@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import isawaitable
+from unittest.mock import patch
 
 from graphql import get_named_type, is_leaf_type
 
@@ -105,6 +106,11 @@ async def _skills(rig, count):
 @needing
 async def _routine_grants(rig, count):
     return sorted([f"routine:{await rig.owner.create_routine()}" for _ in range(count)])
+
+
+@needing
+def _client_id(rig, characters):
+    return rig.stack.enter_context(patch.object(github, "CLIENT_ID", word(characters)))
 
 
 async def _with_invitation(rig):
@@ -420,7 +426,7 @@ _TABLE = [
     ("addGitHubApp", "installation", _with_github, [
         Row("privateKey", 10_000, lambda size: _private_key(size), **_SECRET, quick=False),
         Row("webhookSecret", 500, word, **_SECRET, quick=False),
-        Row("clientId", 200, word, **_SECRET, quick=False),
+        Row("clientId", 200, _client_id, **_SECRET, quick=False),
         Row("clientSecret", 500, word, **_SECRET, quick=False),
     ]),
 ]

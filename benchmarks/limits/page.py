@@ -40,8 +40,7 @@ def _rows(limits):
 def written():
     """The page as it should be."""
     tables = [
-        f"\n## {title}\n\n{_HEADING}{''.join(_rows(limits))}"
-        for title, limits in SECTIONS.items()
+        f"\n## {title}\n\n{_HEADING}{''.join(_rows(limits))}" for title, limits in SECTIONS.items()
     ]
     before, _, rest = PAGE.read_text().partition(START)
     return f"{before}{START}{''.join(tables)}\n{END}{rest.partition(END)[2]}"

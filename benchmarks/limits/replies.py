@@ -56,7 +56,11 @@ async def _parts(rig, count):
 
 
 @on_reply(
-    "A reply's signatures and hidden reasoning", base.MAX_OPAQUE_BYTES, "bytes", TOO_LARGE, margin=KB
+    "A reply's signatures and hidden reasoning",
+    base.MAX_OPAQUE_BYTES,
+    "bytes",
+    TOO_LARGE,
+    margin=KB,
 )
 async def _opaque(rig, size):
     piece = 128 * KB
@@ -245,7 +249,9 @@ async def _mcp_response(rig, size):
     return failure_of([await from_mcp(rig, word(size))])
 
 
-@on_reply("An MCP server's response", transport.MAX_RESPONSE_VALUES, "JSON values", FAILS, margin=50)
+@on_reply(
+    "An MCP server's response", transport.MAX_RESPONSE_VALUES, "JSON values", FAILS, margin=50
+)
 async def _mcp_values(rig, count):
     result = {"content": [], "structuredContent": {"a": [0] * count}}
     return failure_of([await from_mcp(rig, result)])

@@ -54,6 +54,22 @@ async def _values(rig, count):
         await rig.owner.query(PING, unused=[0] * (count - 4))
 
 
+@on_request("The variables, counting each use", requests.MAX_JSON_VALUES, "JSON values")
+async def _uses(rig, count):
+    """One variable is used 50 times, and another three times."""
+
+    def uses(name, times):
+        field = f"sessions(filter: {{metadata: ${name}}}) {{ __typename }}"
+        return " ".join(f"{name}{number}: {field}" for number in range(times))
+
+    query = f"query($a: JSON, $b: JSON) {{ {uses('a', 50)} {uses('b', 3)} }}"
+    few = next(size for size in range(1, 51) if (count - 3 * size) % 50 == 0)
+    values = {"a": [0] * ((count - 3 * few) // 50 - 1), "b": [0] * (few - 1)}
+    async with rig.trying():
+        if errors := (await rig.owner.raw(query, **values)).get("errors"):
+            raise ApiError(errors)
+
+
 @on_request("A `JSON` value, and JSON from a model or a tool", MAX_JSON_DEPTH, "levels")
 async def _json_depth(rig, depth):
     value = json.loads("[" * depth + "]" * depth)

@@ -50,6 +50,7 @@ def _bomb(name):
 
 
 _IMPORT = "mutation($i: ImportSessionInput!) { importSession(input: $i) { __typename } }"
+_FILTERED = "sessions(filter: $f) { __typename }"
 _UNFIT = "GRAPHQL_VALIDATION_FAILED"
 for _name in BOMBS:
     request(f"Document: {_name}", OVER, partial(_bomb, _name))
@@ -67,10 +68,15 @@ for _row in [
     ("Variable: a long unknown field", INVALID, lambda: (FILTER, {"f": {word(30_000_000): 1}})),
     ("Variable: a long unknown enum", INVALID,
      lambda: (FILTER, {"f": {"phase": word(30_000_000)}})),
+    ("Variable: one, under 100 aliases", OVER,
+     lambda: (f"query($f: SessionFilter) {{ {aliased(100, _FILTERED)} }}",
+              {"f": {"metadata": word(30_000_000)}})),
     ("Variable: many input objects", OVER,
      lambda: (_IMPORT, {"i": {"messages": [{"role": "USER", "text": "a"}] * 83_000}})),
     ("Document: line breaks, then errors", _UNFIT,
      lambda: "\n" * 1_990_000 + f"{{ {' '.join(names(30))} }}"),
+    ("Document: line breaks, then failing fields", OVER,
+     lambda: "\n" * 1_990_000 + f"{{ {aliased(100, 'agents(first: 101) { __typename }')} }}"),
     ("Document: a long unknown name", _UNFIT, lambda: f"{{ {word(1_990_000)} }}"),
     ("Document: escapes", ACCEPTED, lambda: '{ node(id: "' + "\\u0041" * 330_000 + '") { id } }'),
     ("Document: a block of lines", ACCEPTED,
@@ -113,7 +119,7 @@ async def _aliased_event(rig):
 def message(name, unit):
     @shape(f"Message: {name}, then searched and exported")
     async def trial(rig):
-        said = (unit * (1_000_000 // len(unit)))[:-5] + " find"
+        said = "find " + (unit * (1_000_000 // len(unit)))[5:]
         async with rig.trying():
             session_id = (await rig.owner.ask(said))["sessionId"]
         search = '{ searchMessages(query: "find") { nodes { snippet { __typename } } } }'
