@@ -21,8 +21,13 @@ TALLIES = defaultdict(Counter)  # of outcomes, by what was tried
 
 
 @pytest.fixture(params=SEEDS)
-def rng(request):
-    return random.Random(request.param)
+def seed(request):
+    return request.param
+
+
+@pytest.fixture
+def rng(seed):
+    return random.Random(seed)
 
 
 def times(quick):

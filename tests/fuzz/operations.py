@@ -24,24 +24,13 @@ from models.base import new_id, now
 from tests.access.documents import ROOTS, SCHEMA, call_of
 from tests.access.rules import RULES
 from tests.fuzz import values
+from tests.fuzz.edges import ADDRESSES
 from tests.fuzz.hints import HINTS, MAKERS
 
 FIELDS = [(kind, name) for kind, root in ROOTS.items() for name in root.fields]
 _ID = re.compile(r'"([a-z]+_[0-9a-f]{26})"')
 _CURSOR = re.compile(r'"(?:c|endC|startC)ursor\w*":"([\w=-]+)"')
-# The server may call these, so each is a stand-in's. Without `webUrl`, it would call the real one.
-_ADDRESSES = ("url", "webUrl", "apiUrl", "issuer", "jwksUrl")
 _UNIQUE = {"name", "key", "clientMessageId"}  # which get a number, or most would be taken
-
-
-def inputs_of(kind, name):
-    """How many values the root field takes."""
-
-    def count(fields):
-        kinds = [get_named_type(each.type) for each in fields.values()]
-        return sum(count(each.fields) if is_input_object_type(each) else 1 for each in kinds)
-
-    return count(ROOTS[kind].fields[name].args)
 
 
 class Generator:
@@ -72,16 +61,18 @@ class Generator:
     def hint(self, name, *more):
         self._known[name] += more
 
-    def operation(self, kind, name):
-        """Who sends it, the document, and its variables."""
+    def operation(self, kind, name, edge=None):
+        """Who sends it, the document, and its variables. An `edge` is then its only edit."""
         rng, field, self._field = self.rng, ROOTS[kind].fields[name], name
         who, given, returns = deepcopy(rng.choice(self._starts[name] or [("holder", {}, None)]))
-        if rng.random() < 0.2:
+        if not edge and rng.random() < 0.2:
             who = rng.choice(list(self._world.clients))
         given = self._required(field.args) | given
         for key in _UNIQUE & given.get("input", {}).keys():
             given["input"][key] += str(rng.randrange(1000)) if rng.random() < 0.9 else ""
-        for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3, 5])):
+        if edge:
+            self._put(field.args, given, *edge)
+        for _ in range(0 if edge else rng.choice([0, 1, 1, 1, 2, 2, 3, 5])):
             self._edit(field.args, given)
         selection = self._selection(
             SCHEMA.type_map[returns] if returns else get_named_type(field.type), rng.randint(1, 4)
@@ -109,6 +100,17 @@ class Generator:
             for name, each in fields.items()
             if is_non_null_type(each.type)
         }
+
+    def _put(self, fields, given, path, value):
+        name, *rest = path
+        kind = fields[name].type
+        if rest:
+            old, inner = given.get(name), get_named_type(kind).fields
+            old = old[0] if isinstance(old, list) and old else old
+            self._put(inner, old := old or self._required(inner), rest, value)
+            value = old
+        is_listed = is_list_type(get_nullable_type(kind)) and value is not None
+        given[name] = [value] if is_listed else value
 
     def _edit(self, fields, given):
         if not fields:
@@ -175,7 +177,7 @@ class Generator:
 
     def _text(self, name, awkward, old):
         rng = self.rng
-        if name in _ADDRESSES:
+        if name in ADDRESSES:
             ours = old if isinstance(old, str) else self._world.literals["url"]
             return ours + rng.choice("/?#") + rng.choice(values.TEXTS) if awkward else ours
         if name in ("after", "before"):

@@ -6,16 +6,18 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 import pytest
 
 from tests.access.asking import Answer
 from tests.access.world import build_world
 from tests.fuzz import values
-from tests.fuzz.conftest import TALLIES, times
+from tests.fuzz.conftest import IS_LONG, TALLIES, times
 from tests.fuzz.cursors import lists
+from tests.fuzz.edges import edges_of, inputs_of
 from tests.fuzz.hints import ATTRIBUTES
-from tests.fuzz.operations import FIELDS, Generator, inputs_of
+from tests.fuzz.operations import FIELDS, Generator
 from tests.fuzz.settling import settle
 from tests.support.client import PATIENCE_SECONDS, ApiError, SocketClosed, only_field
 from tests.support.github import GitHub
@@ -33,6 +35,7 @@ STAGES = [
     "(?!deleteWorkspace)",
     "",
 ]
+KINDS = ("agents", "routines")
 READ_UNTIL = {"converse": None, "aside": None, "sessionEvents": "UpToDate"}  # or else one frame
 
 
@@ -106,17 +109,22 @@ def lateness(field):
 
 @pytest.mark.timeout(500)
 @pytest.mark.filterwarnings("ignore:Sending a large body")
-async def test_generated_operations_meet_no_fault(fuzzed, faults, rng):
+async def test_generated_operations_meet_no_fault(fuzzed, faults, rng, seed):
     server, world, generator = fuzzed
     await try_cursors(world, faults, rng)
-    fields = [field for field in FIELDS for _ in times(1 + inputs_of(*field) // 4)]
+    fields = [(*each, None) for each in FIELDS for _ in times(1 + len(inputs_of(*each)) // 12)]
+    edges = [(*each, edge) for each in FIELDS for edge in edges_of(*each)]
+    step = 4 if IS_LONG else 100  # so any four seeds in a row try them all
+    fields += edges[seed % step :: step]
     rng.shuffle(fields)
     outcomes, stage = Counter(), 0
-    for kind, name in sorted(fields, key=lateness):
+    for kind, name, edge in sorted(fields, key=lateness):
         if stage != (stage := lateness((kind, name))):
             faults.next("background work")
             await settle(server)
-        who, document, variables = generator.operation(kind, name)
+            if stage == 2:
+                await use_definitions(world.clients["holder"], faults, rng)
+        who, document, variables = generator.operation(kind, name, edge)
         client = world.clients[who]
         client.transport = rng.choice(["sse", "ws"])
         faults.next((who, name, variables, document))
@@ -135,6 +143,16 @@ async def test_generated_operations_meet_no_fault(fuzzed, faults, rng):
         TALLIES[f"{kind} {name}"][outcome] += 1
     await settle(server)
     assert outcomes["ok"] > len(fields) / 4, f"Too few got past validation: {outcomes}"
+
+
+async def use_definitions(holder, faults, rng):
+    """Whatever settings were accepted must also work in a turn."""
+    lists = [await holder.query(f"{{ {each}(first: 100) {{ nodes {{ id }} }} }}") for each in KINDS]
+    made = [node["id"] for page in lists for node in page["nodes"]]
+    for id in made if IS_LONG else rng.sample(made, 5):
+        faults.next(f"a turn of {id}")
+        with suppress(ApiError):  # an INTERNAL one is in the log
+            await (holder.ask("Hi", agentId=id) if "agt" in id else holder.run_routine(id))
 
 
 async def try_cursors(world, faults, rng):
