@@ -10,7 +10,7 @@ DEV := .venv/.dev
 CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json examples/clients/package.json)))
 WEB := $(if $(shell command -v npm),web/node_modules/.package-lock.json)
 
-.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql bench fuzz limits install-peers bench-peers
+.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql bench chaos soak fuzz limits install-peers bench-peers
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
@@ -68,6 +68,12 @@ constraints: $(DEV) ## Pin the newest versions of all dependencies in constraint
 
 bench: $(DEV) ## Time every operation on small and large workspaces. ARGS="--help" lists the options.
 	$(BIN)/python -m benchmarks.everything $(ARGS)
+
+chaos: $(DEV) ## Break servers, stores and clients for ten minutes, and check that nothing was lost.
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+soak: $(DEV) ## Work steadily for 30 minutes, and check that nothing grows.
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 fuzz: $(DEV) ## Fuzz the schema and the parsers, with SEEDS=20 seeds from SEED=0. ARGS goes to pytest.
 	ANTIPHON_TEST_SEED=$(or $(SEED),0) ANTIPHON_TEST_SEEDS=$(or $(SEEDS),20) $(BIN)/pytest tests/fuzz -q $(ARGS)

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+import psutil
+
 _TURN = "id outcome attempt error { code }"
 _SESSION = f"""id kind phase queuedMessages {{ id }} lastTurn {{ {_TURN} }}
   messages(last: 100) {{ pageInfo {{ hasPreviousPage }} nodes {{
@@ -46,6 +48,9 @@ async def read_final_state(workload):
         history.undelivered += await every(owner, "webhookDeliveries", which, "id status error")
     workload.actors.note_what_was_received()
     history.logged_errors = workload.cluster.logged_errors()
+    for server in workload.cluster.servers:
+        if not psutil.pid_exists(server.pid):
+            history.errors["a server that exited by itself"] += 1
 
 
 async def every(client, field, arguments, selection):

@@ -27,7 +27,7 @@ LEAST_A_MINUTE = 5  # of each kind of work
 
 async def soak(folder, minutes):
     async with open_cluster(folder, SERVERS, ANTIPHON_EVENT_RETENTION_SECONDS="60") as cluster:
-        workload = Workload(cluster, seed=0, pause_seconds=6, stall_seconds=3)
+        workload = Workload(cluster, seed=0, pause_seconds=8, stall_seconds=3)
         await workload.prepare(VISITORS, ROUTINES)
         samples, totals, ends_at = [], Counter(), time.monotonic() + 60 * minutes
         async with asyncio.TaskGroup() as group:
