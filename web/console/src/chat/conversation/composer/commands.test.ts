@@ -1,7 +1,12 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import type { Command } from "../context";
 import { parseCommand } from "./commands";
+
+// The parser needs none of these, and they need a browser.
+vi.mock("../../../data", () => ({}));
+vi.mock("../actions", () => ({}));
+vi.mock("../context", () => ({}));
 
 const rename = { name: "rename", operation: "updateSession" } as Command;
 const commands = [rename, { name: "newer", operation: "unknownHere" } as Command];
