@@ -63,7 +63,6 @@ class Lease:
 
     def __init__(self, db: Database, worker_id: str, *, alone: bool) -> None:
         self.superseded = asyncio.Event()  # a newer Antiphon wants the database, or has it
-        self._revisions = revisions()
         self._db = db
         self._worker_id = worker_id
         self._alone = alone
@@ -147,13 +146,13 @@ class Lease:
             await self._refuse_if_migrated(connection)
 
     def _on_make_way(self, _connection: Any, _pid: int, _channel: str, revision: object) -> None:
-        if revision not in self._revisions:
+        if revision not in revisions():
             self.superseded.set()
 
     async def _refuse_if_migrated(self, connection: Any) -> None:
         """That can have happened only while this process was cut off, and so had no lock."""
         revision = await connection.fetchval("SELECT version_num FROM alembic_version")
-        if revision not in self._revisions:
+        if revision not in revisions():
             self.superseded.set()
             raise DatabaseUnavailable("a newer Antiphon has migrated it")
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+import aiohttp
 import asyncpg
 import pytest
 
@@ -9,7 +10,7 @@ from infra.database import open_database
 from infra.errors import StartupError
 from models import migrations
 from models.migrations import exclusion, migrate
-from tests.support.client import refused
+from tests.support.client import ApiError, refused
 from tests.support.model_server import Gate
 from tests.support.stores import sql
 
@@ -18,7 +19,7 @@ NEWER = """from alembic import op
 revision, down_revision = "9999", "{}"
 
 def upgrade():
-    op.execute("CREATE TABLE found AS SELECT worker_id, attempt FROM turns")
+    op.execute("CREATE TABLE found AS SELECT worker_id FROM turns WHERE outcome IS NULL")
     op.execute("ALTER TABLE sessions ADD COLUMN novelty text")
 """
 
@@ -29,6 +30,7 @@ def newer(monkeypatch, tmp_path):
     folder = shutil.copytree(migrations.FOLDER, tmp_path / "migrations")
     (folder / "versions/9999_newer.py").write_text(NEWER.format(migrations.revisions()[-1]))
     monkeypatch.setattr(migrations, "FOLDER", folder)
+    monkeypatch.setattr(migrations, "_REVISIONS", [*migrations.revisions(), "9999"])
 
 
 async def test_older_servers_hand_over_and_stop_before_the_migration(
@@ -83,7 +85,7 @@ async def test_a_server_that_was_cut_off_meanwhile_writes_nothing_and_stops(spaw
     others = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                 WHERE datname = current_database() AND pid <> pg_backend_pid()"""
     await sql(database_url, others)
-    with pytest.raises(Exception, match=r"UNAVAILABLE|onnect"):
+    with pytest.raises((ApiError, aiohttp.ClientConnectionError)):  # it may have gone already
         await old.owner.send("Hi")
     assert await old.ended() == 1
     assert "A newer Antiphon" in old.log.read_text()

@@ -18,11 +18,13 @@ T = TypeVar("T")
 
 FOLDER = Path(__file__).parent
 MIGRATION_LOCK = 0x616E7469_00000001
+# Read with the code, since an upgrade may replace the files under a process that goes on forking.
+_REVISIONS = sorted(path.name[:4] for path in (FOLDER / "versions").glob("[0-9]*.py"))
 
 
 def revisions() -> list[str]:
     """Read from the file names, so that a start with nothing to migrate never loads Alembic."""
-    return sorted(path.name[:4] for path in (FOLDER / "versions").glob("[0-9]*.py"))
+    return _REVISIONS
 
 
 async def current_revision(db: Database) -> str | None:
@@ -54,7 +56,7 @@ async def migrate(db: Database, *, succeed: bool = False) -> None:
     def upgrade(config: "Config") -> None:
         if revision:  # a process that connects meanwhile waits, and then sees the new revision
             config.attributes["connection"].exec_driver_sql("LOCK TABLE alembic_version")
-        command.upgrade(config, "head")
+        command.upgrade(config, newest)
 
     connection = await db.connect()
     try:
