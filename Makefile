@@ -10,7 +10,7 @@ DEV := .venv/.dev
 CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json examples/clients/package.json)))
 WEB := $(if $(shell command -v npm),web/node_modules/.package-lock.json)
 
-.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql bench chaos soak fuzz limits install-peers bench-peers
+.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql bench bench-backups chaos soak fuzz limits install-peers bench-peers
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
@@ -68,6 +68,9 @@ constraints: $(DEV) ## Pin the newest versions of all dependencies in constraint
 
 bench: $(DEV) ## Time every operation on small and large workspaces. ARGS="--help" lists the options.
 	$(BIN)/python -m benchmarks.everything $(ARGS)
+
+bench-backups: $(DEV) ## Time a backup, a restore and a move. ARGS="--size 100000" is quicker.
+	$(BIN)/python -m benchmarks.backups .venv/bench $(ARGS)
 
 chaos: $(DEV) ## Break servers, stores and clients for ten minutes, and check that nothing was lost.
 	$(BIN)/python -m benchmarks.chaos $(ARGS)

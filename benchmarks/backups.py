@@ -15,10 +15,12 @@ import time
 from pathlib import Path
 
 import aiohttp
+import asyncpg
 import psutil
 
 from benchmarks.everything.benches import seed
 from infra.embedded_postgres import embedded_postgres
+from services.backups.objects import objects_in_use
 from tests.support.model_server import ModelServer
 from tests.support.servers import (
     ANTIPHON,
@@ -58,14 +60,25 @@ async def chat(owner, while_running, when):
     )
 
 
+async def fill_store(url, store):
+    """The seeded files are only rows."""
+    connection = await asyncpg.connect(url)
+    for key, size in (await objects_in_use(connection)).items():
+        if not (store / key).exists():
+            (store / key).write_bytes(os.urandom(size))
+    await connection.close()
+
+
 async def measure(folder, size, scratch):
     path = scratch / "backup.zip"
     async with aiohttp.ClientSession() as http, ModelServer() as model:
         await seed(http, folder, size)
         with embedded_postgres(folder) as url:
+            await fill_store(url, folder / "files")
             ((stored,),) = await sql(url, "SELECT pg_database_size(current_database())")
             print(f"== The database takes {stored / 2**20:,.0f} MB.")
-            environment = process_environment(url, model)
+            # The seeded webhooks name ports that are no longer ours.
+            environment = process_environment(url, model) | {"ANTIPHON_OUTBOUND_ALLOW": ""}
             server = await Process(http, scratch, environment, ("--data-dir", folder)).start()
             try:
                 await server.owner.ask("Warm up")

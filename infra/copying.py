@@ -67,12 +67,15 @@ def names_of(tables: list[Table]) -> str:
 
 @asynccontextmanager
 async def snapshot(connection: Connection) -> AsyncIterator[None]:
-    """One moment of the database. It holds up migrations, and no read or write."""
-    tables = await tables_of(connection)
-    async with connection.transaction(isolation="repeatable_read", readonly=True):
-        # Before the first query fixes the moment: a table rewritten after it would look empty.
-        await connection.execute(f"{SETTINGS}; LOCK {names_of(tables)} IN ACCESS SHARE MODE")
-        yield
+    """One moment of the database. It holds up migrations, and no read or write.
+
+    After an error, close the connection: one whose COPY was cut short cannot roll back.
+    """
+    # Before the first query fixes the moment: a table rewritten after it would look empty.
+    lock = f"LOCK {names_of(await tables_of(connection))} IN ACCESS SHARE MODE"
+    await connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {SETTINGS}; {lock}")
+    yield
+    await connection.execute("COMMIT")
 
 
 async def copy_out(connection: Connection, create: Callable[[str], IO[bytes]]) -> list[Table]:

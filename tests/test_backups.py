@@ -1,5 +1,6 @@
 """`antiphon backup`, `restore` and `move-database`."""
 
+import errno
 import json
 import random
 import re
@@ -293,6 +294,22 @@ async def test_a_restore_that_fails_at_its_last_step_takes_everything_back(backu
     assert "The restore failed" in failed.refusal()
     assert await shape_of(new["database_url"]) == set()
     assert {path.name for path in store.iterdir()} == {first, last}
+
+
+async def test_a_disk_that_fills_in_the_middle_of_a_table_is_named_and_leaves_no_file(
+    owner, ours, tmp_path, monkeypatch
+):
+    write = zipfile._ZipWriteFile.write
+
+    def until_full(member, piece):
+        if b"the last straw" in piece:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(member, piece)
+
+    await owner.import_session("Hi", "x" * 300 + " the last straw")
+    monkeypatch.setattr(zipfile._ZipWriteFile, "write", until_full)
+    assert "No space left" in (await antiphon("backup", tmp_path / "b.zip", **ours)).refusal()
+    assert [*tmp_path.glob("b.zip*")] == []
 
 
 async def test_a_backup_shows_its_progress_and_a_signal_leaves_no_file(server, ours, tmp_path):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import asyncpg
 import pytest
-from standardwebhooks import Webhook
 from yarl import URL
 
 from infra.tasks import Tasks
@@ -26,7 +25,7 @@ from tests.support.stores import sql
 FOLDER = Path(__file__).parent / "upgrades"
 RELEASES = sorted(path.name[:4] for path in FOLDER.glob("*.json.xz"))
 ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+")
-SIGNED_AFRESH = {"File.url"}
+BY_THE_CLOCK = {"File.url", "Budget.spent", "Budget.resetsAt"}
 MAY_GROW = {"Viewer.permissions", "Session.commands", "NotificationSettings.preferences"}
 # As if no time had passed. The addresses of MCP servers are sealed, and no longer ours to call.
 CATCH_UP = """
@@ -53,7 +52,7 @@ def differences(then, today, field="", where=""):
     if isinstance(then, dict) and isinstance(today, dict):
         for name in then.keys() | today.keys():
             inner = f"{then.get('__typename')}.{name}"
-            if inner not in SIGNED_AFRESH:
+            if inner not in BY_THE_CLOCK:
                 yield from differences(
                     then.get(name), today.get(name), inner, then.get("id", where)
                 )
@@ -103,19 +102,18 @@ async def conversations_go_on(server, model, story):
 
 async def tools_and_routines_go_on(server, receiver, story):
     owner = server.owner
+
+    async def sent_to(path, about):
+        return [r for r in receiver.requests if r.path == path and about.encode() in r.body]
+
     await owner.decide(story["approval"])
-    (call,) = await receiver.received(1)
-    assert Webhook(story["tool_secret"]).verify(call.body, call.headers)["arguments"] == {"row": 7}
+    (call,) = await eventually(lambda: sent_to("/tools", "erase"))
+    assert call.verified(story["tool_secret"])["arguments"] == {"row": 7}
 
     hook = {"webhookUrl": owner.url + URL(story["hook"]["webhookUrl"]).path}
     run = await owner.run(await started_by(owner, hook, {"order": 2}))
     assert run["status"] == "COMPLETED"
-
-    async def delivered():
-        ours = [each for each in receiver.requests if each.path.endswith("/ours")]
-        return [each for each in ours if run["id"].encode() in each.body]
-
-    (delivery,) = await eventually(delivered)
+    (delivery,) = await eventually(lambda: sent_to("/events/ours", run["id"]))
     assert delivery.verified(story["endpoint_secret"])["data"]["status"] == "COMPLETED"
     await fire(server)
     assert "SCHEDULE" in [each["source"] for each in await runs_of(owner, story["routine"])]

@@ -17,6 +17,7 @@ from tests.support.servers import SECRET_KEY, Process
 UNTIMED = {
     "antiphon serve": "It does not end. The peers' `startup` workload times its start.",
     "antiphon worker": "It does not end, and starts as `serve` does.",
+    "antiphon move-database": "It needs a second Postgres. `make bench-backups` times it.",
 }
 
 
@@ -95,6 +96,18 @@ async def _another_server(bench):
     return arguments
 
 
+async def _samples(bench):
+    (folder,) = await _a_folder(bench)
+    await _run(bench, "demo", folder, environment=_EMBEDDED)
+    return folder.with_name("backup.zip"), "--data-dir", folder
+
+
+async def _a_backup(bench):
+    arguments = await _samples(bench)
+    await _run(bench, "backup", *arguments, environment=_EMBEDDED)
+    return arguments[0], *await _a_data_dir(bench)
+
+
 _EMBEDDED = {"ANTIPHON_SECRET_KEY": SECRET_KEY}
 _apart = partial(_command, environment=_EMBEDDED)
 CASES = [
@@ -114,6 +127,9 @@ CASES = [
     _command("workspaces delete", "Deleted", _a_workspace),
     _apart("migrate", "the newest", _a_data_dir, "a new embedded database"),
     _apart("demo", "now holds", _a_folder),
+    # `make bench-backups` times these two on a large workspace.
+    _apart("backup", "backup.zip", _samples, "of the samples"),
+    _apart("restore", "6,000 runs", _a_backup, "of the samples"),
     # On the server's database, putting the rows back would take away the key that it now uses.
     _apart("keys rotate-data-key", "Encrypted", _another_server, "beside a new server"),
 ]
