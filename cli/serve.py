@@ -18,6 +18,7 @@ import uvloop
 
 from app import App, open_app, open_worker
 from cli.options import DEFAULT_DATA_DIR, DEFAULT_URL, program
+from cli.output import drop_output_without_room
 from cli.signals import STOP_SIGNALS, on_stop
 from cli.stores import database_url
 from cli.supervising import Announce, supervise
@@ -38,6 +39,7 @@ _FIRST_REQUEST = 'mutation { sendMessageAndWait(input: {text: "Hi"}) { turn { te
 
 
 def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int = 1) -> None:
+    drop_output_without_room()
     settings, model_settings = load(Settings), load(ModelSettings)
     if not turns:
         settings.max_turns = 0
@@ -72,6 +74,7 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int =
 
 
 def work(data_dir: Path) -> None:
+    drop_output_without_room()
     settings, model_settings = load(Settings), load(ModelSettings)
     if not settings.redis_url:
         raise StartupError("A worker runs beside a server, so set ANTIPHON_REDIS_URL on both.")

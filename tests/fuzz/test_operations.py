@@ -107,7 +107,7 @@ def lateness(field):
     return next(n for n, names in enumerate(STAGES) if re.match(names, field[1]))
 
 
-@pytest.mark.timeout(500)
+@pytest.mark.timeout(3600 if IS_LONG else 500)
 @pytest.mark.filterwarnings("ignore:Sending a large body")
 async def test_generated_operations_meet_no_fault(fuzzed, faults, rng, seed):
     server, world, generator = fuzzed
