@@ -35,6 +35,8 @@ _KEEPALIVES = (
 )
 FROZEN_SECONDS = 4  # after which a process that froze inside a transaction loses its locks
 _BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s'"
+# For a transaction that waits for a thread, which at the limits of its input can take longer.
+PATIENTLY = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 # Our statements follow indexes to a few rows. Planning each anew costs more than running it, and
 # until a young table has statistics, the planner would rather sort it all than walk an index.
 _PLANNER = "SET plan_cache_mode = force_generic_plan; SET enable_bitmapscan = off; SET jit = off"

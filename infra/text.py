@@ -1,8 +1,10 @@
 """Making text from outside fit for Postgres, UTF-8 and prompts."""
 
+import codecs
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -29,10 +31,18 @@ def storable_json(value: Any) -> Any:
     return value
 
 
+def codec_for(charset: str | None) -> str:
+    """UTF-8 for an unknown one, and for those of host names, which take quadratic time."""
+    with suppress(LookupError, ValueError):
+        if (name := codecs.lookup(charset or "utf-8").name) not in ("punycode", "idna"):
+            return name
+    return "utf-8"
+
+
 def decoded(data: bytes, charset: str | None) -> str:
     """A body from outside as text. A charset that Python does not know reads as UTF-8."""
     try:
-        text = data.decode(charset or "utf-8", errors="replace")
+        text = data.decode(codec_for(charset), errors="replace")
     except (LookupError, ValueError):
         text = data.decode(errors="replace")
     return storable(text.removeprefix("\ufeff"))

@@ -1,5 +1,6 @@
 """The endpoint that other systems call to start a run."""
 
+import asyncio
 import json
 import math
 import zlib
@@ -15,7 +16,7 @@ from urllib.parse import parse_qsl
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from infra.text import decoded, parse_storable_json, storable_json
+from infra.text import codec_for, decoded, parse_storable_json, storable_json
 from models.base import now
 from server.errors import format_error
 from services.context import Context
@@ -25,6 +26,7 @@ from services.webhooks import Delivery, Intake, version_of_token
 
 MAX_KEY_CHARACTERS = 256
 MAX_FORM_FIELDS = 1000
+MAX_PART_HEADER_CHARACTERS = 2000
 _FORM = "application/x-www-form-urlencoded"
 _GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
 _REFUSALS = {
@@ -49,7 +51,7 @@ class WebhookEndpoint:
         try:
             body = await _read(request)
             content_type = request.headers.get("content-type", "")
-            payload = None if body is None else _payload(content_type, body)
+            payload = None if body is None else await _parsed(content_type, body)
             delivery = Delivery(payload, key or None, body is None, secret_version=version)
             await self._intake.receive(trigger_id, delivery)
         except ClientDisconnect:
@@ -88,6 +90,12 @@ async def _read(request: Request) -> bytes | None:
     return None if len(body) > MAX_INPUT_BYTES else body
 
 
+async def _parsed(content_type: str, body: bytes) -> Any:
+    if "multipart/" in content_type.lower():  # its parser is slow
+        return await asyncio.to_thread(_payload, content_type, body)
+    return _payload(content_type, body)
+
+
 def _payload(content_type: str, body: bytes) -> Any:
     header = Message()
     header["content-type"] = content_type
@@ -109,14 +117,14 @@ def _url_encoded(text: str, charset: str | None) -> list[tuple[str, str]]:
     """A form that is sent from a file ends in a line break, which belongs to no value."""
     read = partial(parse_qsl, text.strip(), keep_blank_values=True, max_num_fields=MAX_FORM_FIELDS)
     try:
-        return read(encoding=charset or "utf-8")
+        return read(encoding=codec_for(charset))
     except LookupError:
         return read()
 
 
 def _multipart(content_type: str, body: bytes) -> list[tuple[str, str]]:
     head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
-    form = message_from_bytes(head + body, policy=policy.HTTP)
+    form = message_from_bytes(head + body, policy=policy.HTTP.clone(header_factory=_header))
     fields = []
     for part in form.iter_parts():
         name = part.get_param("name", header="content-disposition")
@@ -124,6 +132,13 @@ def _multipart(content_type: str, body: bytes) -> list[tuple[str, str]]:
         if isinstance(name, str) and isinstance(content, bytes):
             fields.append((name, decoded(content, part.get_content_charset())))
     return fields
+
+
+def _header(name: str, value: str) -> Any:
+    """Parsing one takes time and memory that grow with the square of its length."""
+    if len(value) > MAX_PART_HEADER_CHARACTERS:
+        raise ValueError("The header is too long.")
+    return policy.HTTP.header_factory(name, value)
 
 
 def _form(fields: list[tuple[str, str]]) -> Any:

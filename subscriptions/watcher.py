@@ -29,7 +29,8 @@ class Watcher:
         behind = self._bytes > MAX_WAITING_BYTES
         self._waiting += events
         self._bytes += size
-        if len(self._waiting) > 2 * MAX_WAITING_EVENTS:
+        # One who is waiting for events is not behind, however many come before they can wake.
+        if len(self._waiting) > 2 * MAX_WAITING_EVENTS and self._waiter is None:
             self._waiting = merge_deltas(self._waiting)
             behind |= len(self._waiting) > MAX_WAITING_EVENTS
         if behind:
@@ -48,7 +49,10 @@ class Watcher:
             if self.ending:
                 raise self.ending
             self._waiter = self._loop.create_future()
-            await self._waiter
+            try:
+                await self._waiter
+            finally:
+                self._waiter = None
         batch, self._waiting, self._bytes = self._waiting, [], 0
         return batch if len(batch) == 1 else merge_deltas(batch)
 

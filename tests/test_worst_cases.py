@@ -12,9 +12,13 @@ from yarl import URL
 from benchmarks.limits import files, replies, requests, shapes
 from benchmarks.limits.cases import ACCEPTED, OVER, Rig, outcome_of
 from infra.json_values import ValueCount
+from infra.text import decoded
+from services.records import writing
+from services.search import indexing
 from services.tools import validating
-from tests.support.client import refused
-from tests.support.model_server import Raw, Think
+from tests.support.client import eventually, refused
+from tests.support.model_server import Gate, Raw, Think
+from tests.support.records import change, create_type
 from tests.test_limits import JSON_VALUES, aliased, code_of, count_values
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sending a large body")  # aiohttp, as a client
@@ -120,11 +124,48 @@ async def test_a_replys_parts_and_hidden_data_are_bounded(owner, model, monkeypa
         assert (error and error["code"]) == code
 
 
+async def test_a_burst_of_events_does_not_make_a_waiting_reader_too_slow(owner, model, monkeypatch):
+    monkeypatch.setattr("subscriptions.watcher.MAX_WAITING_EVENTS", 20)
+    session_id, gate = await owner.create_session(), Gate()
+    model.script([gate, Raw((replies.event(reasoning="a") + replies.event(content="b")) * 50)])
+    async with owner.follow(session_id) as stream:
+        await stream.until("UpToDate")
+        await owner.send("Hi", sessionId=session_id)
+        await gate.reached()
+        await stream.until("TurnStarted")
+        gate.open()
+        assert (await stream.until("MessageStored"))["message"]["text"] == "b" * 50
+
+
+async def test_indexing_and_a_batch_of_records_may_outlast_a_frozen_process(owner, monkeypatch):
+    allowed = {}
+
+    def noting(module, name):
+        async def work(tx, *arguments, real=getattr(module, name)):  # noqa: B008
+            allowed[name] = await tx.runner.fetchval("SHOW idle_in_transaction_session_timeout")
+            return await real(tx, *arguments)
+
+        monkeypatch.setattr(module, name, work)
+
+    noting(indexing, "_index_some")
+    noting(writing, "write_records")
+    await create_type(owner)
+    rows = [{"type": "deal", "externalId": name, "values": {"name": name}} for name in "ab"]
+    await change(owner, "upsertRecords", "__typename", records=rows)
+    await owner.import_session("Hi")
+    await eventually(lambda: asyncio.sleep(0, len(allowed) == 2))
+    assert set(allowed.values()) == {"1min"}
+
+
 async def test_json_from_outside_is_counted_before_it_is_parsed(tried, monkeypatch):
     monkeypatch.setattr("services.transcripts.importing.MAX_JSON_VALUES", 100)
     monkeypatch.setattr("integrations.common.intake.MAX_EVENT_VALUES", 100)
     for trial in (files.import_values, requests.github_values):
         assert [await tried(trial, count) for count in (100, 101)] == [ACCEPTED, OVER]
+
+
+def test_the_codecs_of_host_names_are_no_charsets():
+    assert [decoded(b"xn--9ca", name) for name in ("Punycode", "idna")] == ["xn--9ca"] * 2
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=50)

@@ -66,11 +66,11 @@ class Rig:
         self.begin()
         try:
             yield
-        except (ApiError, SocketClosed):
+        except (ApiError, SocketClosed) as error:
             changed = {
                 row[0] for row in set(await self.sql(self.counting, self.workspace_id)) - before
             }
-            assert changed <= set(but), f"It was refused, and changed {changed}."
+            assert changed <= set(but), f"It changed {changed}, yet it was refused: {error}"
             raise
 
     async def post(self, address, body, **headers):

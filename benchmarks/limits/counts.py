@@ -60,6 +60,14 @@ async def one_by_one(rig, there, add_one, listing):
     return add_one, count
 
 
+async def _multiply(rig, table, row_id, count):
+    """Copies a row until there are so many."""
+    fresh = "jsonb_build_object('id', left(id, 4) || left(md5(random()::text), 26))"
+    copies = f"SELECT copy.* FROM {table}, generate_series(2, $2) n"
+    copy = f"jsonb_populate_record({table}, {fresh} || jsonb_build_object('n', n)) copy"
+    await rig.sql(f"INSERT INTO {table} {copies}, {copy} WHERE {table}.id = $1", row_id, count)
+
+
 def _rows(rig, table, test="true"):
     async def count():
         query = f"SELECT count(*) FROM {table} WHERE workspace_id = $1 AND {test}"
@@ -174,13 +182,7 @@ async def _runs(rig, there):
     await rig.owner.run_routine(routine_id)
     await gate.reached()
     queued = await rig.owner.run_routine(routine_id)
-    await rig.sql(
-        """INSERT INTO runs SELECT (jsonb_populate_record(
-            runs, jsonb_build_object('id', 'run_' || left(md5(random()::text), 26))
-        )).* FROM runs, generate_series(2, $2) WHERE id = $1""",
-        queued,
-        there,
-    )
+    await _multiply(rig, "runs", queued, there)
     rig.stack.callback(gate.open)
     delete = partial(rig.owner.mutate, "deleteRoutine", "RoutineIdInput", "deletedId")
     rig.stack.push_async_callback(delete, routineId=routine_id)
@@ -231,8 +233,8 @@ async def _queue_characters(rig, size):
 
 @counted("A person", uploading.MAX_UNSENT_FILES, "unsent files")
 async def _unsent(rig, there):
-    add, _ = await one_by_one(rig, there, lambda name: upload(rig.owner, f"{name}.txt", "a"), "")
-    return add, _rows(rig, "files")
+    await _multiply(rig, "files", (await upload(rig.owner, "a.txt", "a"))["id"], there)
+    return lambda name: upload(rig.owner, f"{name}.txt", "a"), _rows(rig, "files")
 
 
 @limit(LIMITS, "A person's unsent files", uploading.MAX_UNSENT_BYTES, "bytes")

@@ -154,7 +154,7 @@ async def _import_value(rig, size):
     assert read["parts"][0]["result"] == json_of(size)
 
 
-@on_file("An imported call's arguments, or its result", importing.MAX_JSON_VALUES, "JSON values")
+@on_file("An imported session's calls and metadata", importing.MAX_JSON_VALUES, "JSON values")
 async def import_values(rig, count):
     (read,) = await round_trip(rig, session_file(tool_call([0] * (count - 1))))
     assert read["parts"][0]["result"] == [0] * (count - 1)

@@ -15,11 +15,12 @@ from infra.text import MAX_JSON_DEPTH
 from integrations.common.base import Integration
 from integrations.common.intake import MAX_EVENT_VALUES
 from integrations.github.integration import GitHub
-from server import documents, heads, limits, listening, requests, webhooks, websocket
+from server import documents, heads, limits, listening, operations, requests, webhooks, websocket
 from server.agui import request as agui_request
 from services import paging
 from services.activity import buckets
 from services.runs.queueing import MAX_INPUT_BYTES
+from services.transcripts.document import FORMAT
 from services.usage import reports
 from tests.support import agui, github, slack
 from tests.support.client import FOLLOW, ApiError, SocketClosed, receive, refused
@@ -134,6 +135,18 @@ def _ones(count):
         for bit in range(1, count.bit_length())
     ]
     return f"{' '.join(spreads)} }} fragment F0 on Query {PING} {' '.join(doubles)}"
+
+
+@on_request("An answer or an event", operations.MAX_ANSWER_VALUES, "values", margin=1000)
+async def _answer_values(rig, count):
+    """A list of zeros, under 100 aliases."""
+    part = {"type": "toolCall", "name": "a", "state": "SUCCEEDED", "result": [0] * (count // 100)}
+    file = {"format": FORMAT, "version": 1, "messages": [{"role": "ASSISTANT", "parts": [part]}]}
+    session_id = json.loads(await rig.post("/imports/sessions", compact(file)))["id"]
+    calls = f"parts {{ ... on ToolCall {{ {aliased(100, 'result')} }} }}"
+    async with rig.trying():
+        page = await rig.owner.session(session_id, f"messages {{ nodes {{ {calls} }} }}")
+    assert [*page["messages"]["nodes"][0]["parts"][0].values()] == [part["result"]] * 100
 
 
 @on_request("A page", paging.MAX_PAGE_SIZE, "items")
@@ -324,7 +337,25 @@ async def _form(rig, count):
     return "kept as text" if "raw" in given else None
 
 
-@on_route("Its `Idempotency-Key`", webhooks.MAX_KEY_CHARACTERS, "characters", "BAD_REQUEST")
+@on_route(
+    "A header of a form's part",
+    webhooks.MAX_PART_HEADER_CHARACTERS,
+    "characters",
+    "kept as text",
+    quick=True,
+)
+async def _part_header(rig, size):
+    name = word(size - len('form-data; name=""'))
+    body = f'--b\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n1\r\n--b--'
+    kind = {"content-type": "multipart/form-data; boundary=b"}
+    given = await call_hook(rig, body.encode(), **kind)
+    assert given in ({"raw": body}, {name: "1"})
+    return "kept as text" if "raw" in given else None
+
+
+@on_route(
+    "A webhook call's `Idempotency-Key`", webhooks.MAX_KEY_CHARACTERS, "characters", "BAD_REQUEST"
+)
 async def _hook_key(rig, size):
     await call_hook(rig, b"{}", **{"idempotency-key": word(size)})
 

@@ -159,6 +159,10 @@ _CALLS = {"role": "ASSISTANT", "parts": tool_call(1)["parts"] * 2000}
 imported("a million messages", INVALID, lambda: session_file(*[_EMPTY] * 1_200_000))
 imported("a million parts", INVALID, lambda: session_file(_EMPTY | {"parts": [_TINY] * 1_200_000}))
 imported("a result of tiny lists", OVER, lambda: session_file(tool_call([[]] * 2_600_000)))
+imported(
+    "many results of tiny lists", OVER, lambda: session_file(*[tool_call([[]] * 300_000)] * 35)
+)
+imported("as many tiny lists as fit", ACCEPTED, lambda: session_file(tool_call([[]] * 999_000)))
 imported("metadata of tiny lists", OVER, lambda: session_file(metadata=[[]] * 2_600_000))
 imported("a context of many keys", INVALID, lambda: session_file(context=_many_keys()))
 imported("many calls", ACCEPTED, lambda: session_file(*[_CALLS] * 50), seconds=60)
@@ -200,6 +204,7 @@ hook(
     [_rule("CONTAINS", "1" * 32_000)],
 )
 hook("a list against 50 rules", lambda: compact({"a": [0] * 130_000}), [_rule("CONTAINS", 1)] * 50)
+hook("parts with long headers", lambda: _PART % (b";a=b" * 480) * 128 + b"--b--", **_MULTIPART)
 hook("many parts", lambda: _PART % b"" * 999 + b"--b--", **_MULTIPART)
 hook("a part with many parameters", lambda: _PART % (b";a=b" * 60_000) + b"--b--", **_MULTIPART)
 hook("a part with many headers", lambda: _PART % (b"\r\na:b" * 50_000) + b"--b--", **_MULTIPART)

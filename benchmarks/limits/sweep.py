@@ -64,7 +64,7 @@ def _swellings(kind, path):
     elif kind.name in ("String", "ID", "JSON", "DateTime", "Date"):
         yield path, lambda _: "a " * (CHARACTERS // 2)
         if kind.name == "JSON":
-            yield f"{path} (keys)", lambda _: dict.fromkeys(names(ITEMS), "a")
+            yield f"{path} (keys)", lambda _: dict.fromkeys(names(ITEMS), "a" * 90)
 
 
 def inputs():

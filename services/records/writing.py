@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from infra.database import INDEX_SCANS, Queries, Statement, as_record, as_row
+from infra.database import INDEX_SCANS, PATIENTLY, Queries, Statement, as_record, as_row
 from models.agents import Visibility
 from models.base import ID, new_id, rows_from_json
 from models.people import MemberStatus, members
@@ -118,7 +118,7 @@ _MOVE_HISTORY = Statement(
 
 
 async def commit_writes(ctx: Context, actor: Actor, writes: Sequence[Write]) -> list[Change]:
-    async with ctx.db.transaction() as tx:
+    async with ctx.db.transaction(PATIENTLY if len(writes) > 1 else "") as tx:
         return await write_records(tx, actor, writes)
 
 

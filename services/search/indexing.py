@@ -17,7 +17,7 @@ from sqlalchemy import (
     select,
 )
 
-from infra.database import INDEX_SCANS, Database, Queries, Statement, as_record
+from infra.database import INDEX_SCANS, PATIENTLY, Database, Queries, Statement, as_record
 from infra.words import words_of
 from models.messages import messages, start_of_text
 from models.search import message_words, unindexed
@@ -29,8 +29,6 @@ INDEX_SECONDS = 1
 MESSAGES_AT_ONCE = 500
 BYTES_AT_ONCE = 500_000
 MAX_INDEXED_CHARACTERS = 2_000_000
-# The longest message takes seconds to read. Under the usual time-out it would be tried for ever.
-_PATIENTLY = f"{INDEX_SCANS}; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 _LOCK = 0x616E7469_00000021
 
 _ANY = Statement(select(unindexed).order_by(unindexed.c.number.desc()).limit(1), as_record)
@@ -83,7 +81,7 @@ async def catch_up(db: Database) -> None:
     """Processes take turns, so that older words never overwrite newer ones."""
     more = await db.first(_ANY) is not None
     while more:
-        async with db.transaction(_PATIENTLY) as tx:
+        async with db.transaction(f"{INDEX_SCANS}; {PATIENTLY}") as tx:
             await tx.all(_TAKE_TURNS)
             more = await _index_some(tx)
 

@@ -1,7 +1,9 @@
 """Stores a transcript from outside as a new session. It is history, and can set nothing going."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -19,13 +21,21 @@ from models.sessions import Session
 from models.tools import ToolCall, ToolCallState, tool_calls
 from services.access import Caller
 from services.context import Context
-from services.errors import invalid, too_large
+from services.errors import Code, Refusal, invalid, too_large
 from services.participants import Invitation
-from services.sessions import Details, check_text, checked_context, create_session, give_title
+from services.sessions import (
+    MAX_CONTEXT_PAIRS,
+    Details,
+    check_text,
+    checked_context,
+    create_session,
+    give_title,
+)
 from services.transcripts.document import (
     WITHHELD,
     Attachment,
     Call,
+    Document,
     Entry,
     Reasoning,
     Text,
@@ -35,7 +45,7 @@ from services.turns.edit import PREVIEW_CHARACTERS, Edit, first_words
 
 MAX_TEXT_MESSAGES = 10_000
 MAX_VALUE_BYTES = 8_000_000
-MAX_JSON_VALUES = 1_000_000  # in one of those; no result that the server keeps has more
+MAX_JSON_VALUES = 2_000_000  # in all of those: one for every 16 bytes of the largest file
 PARTS_AT_ONCE = 500
 UNFINISHED = "This call had not ended when the session was exported, and was not run here."
 
@@ -74,6 +84,7 @@ async def import_document(
     ctx: Context, caller: Caller, data: bytes, agent_id: str | None
 ) -> Session:
     importer, document = caller.chatting(), read_document(data)
+    await asyncio.to_thread(_check_values, document)
     details = {
         "agent_id": agent_id,
         "title": storable_json(document.title),
@@ -83,6 +94,15 @@ async def import_document(
     }
     transcript = _Transcript(document.messages, importer.name, document.has_others_words)
     return await create_session(ctx, caller, details, (), transcript)
+
+
+def _check_values(document: Document) -> None:
+    """Before any is parsed, since a message's are all in memory whenever it is read."""
+    calls = [part for entry in document.messages for part in entry.parts if isinstance(part, Call)]
+    values = [document.metadata, *(raw for call in calls for raw in (call.arguments, call.result))]
+    if has_more_values(b"".join(values), MAX_JSON_VALUES):
+        message = f"A file's calls and metadata can hold {MAX_JSON_VALUES:,} JSON values in all."
+        raise Refusal(Code.LIMIT_EXCEEDED, message)
 
 
 class _Transcript:
@@ -104,15 +124,17 @@ class _Transcript:
                 give_title(edit, gist)
 
     async def store(self, tx: Queries, session: Session) -> None:
-        rows: list[Message] = []
-        parts = 0
-        for position, entry in enumerate(self._entries):
-            rows.append(self._message(session, position, entry))
+        start = parts = 0
+        for end, entry in enumerate(self._entries, 1):
             parts += len(entry.parts) or 1
-            if parts >= PARTS_AT_ONCE or position == len(self._entries) - 1:
+            if parts >= PARTS_AT_ONCE or end == len(self._entries):
+                rows = await asyncio.to_thread(self._messages, session, range(start, end))
                 await _insert(tx, messages, rows)
                 await _insert(tx, tool_calls, [call for row in rows for call in row.calls])
-                rows, parts = [], 0
+                start, parts = end, 0
+
+    def _messages(self, session: Session, positions: range) -> list[Message]:
+        return [self._message(session, each, self._entries[each]) for each in positions]
 
     def _is_others(self, entry: Entry) -> bool:
         """A name is only ever a label: it makes no member the author."""
@@ -186,8 +208,6 @@ def _call(place: str, session: Session, message: Message, position: int, piece: 
 def _value(field: str, written: msgspec.Raw) -> Any:
     if len(written) > MAX_VALUE_BYTES:
         raise too_large(field, "8 MB of JSON")
-    if has_more_values(bytes(written), MAX_JSON_VALUES):
-        raise too_large(field, f"{MAX_JSON_VALUES:,} JSON values")
     try:
         return parse_storable_json(bytes(written).decode())
     except ValueError:
@@ -195,7 +215,8 @@ def _value(field: str, written: msgspec.Raw) -> Any:
 
 
 def _pairs(context: dict[str, str]) -> list[tuple[str, str]]:
-    return [(key, storable(value)) for key, value in context.items()]
+    """One too many is enough for it to be refused."""
+    return [(key, storable(value)) for key, value in islice(context.items(), MAX_CONTEXT_PAIRS + 1)]
 
 
 def _gist(entry: Entry) -> str:
