@@ -4,6 +4,7 @@ import asyncio
 import errno
 import ipaddress
 import resource
+import select
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from server.requests import MAX_BODY_BYTES
 SOCKET_COPIES = 32
 BACKLOG = 4096
 SHUTDOWN_SECONDS = 5
+ARRIVAL_SECONDS = 0.5  # at a stop, for the requests of those who have just connected
 MAX_FRAGMENTS = 32_768  # of a socket's message: enough for the largest, in pieces of 1 KB
 
 
@@ -111,8 +113,26 @@ class WebServer(uvicorn.Server):
         self._before_closing()
         # uvicorn's own deadline would cancel the requests, and log a traceback for each.
         deadline = asyncio.get_running_loop().call_later(SHUTDOWN_SECONDS, self._drop_clients)
+        await self._close_port(sockets or [])
         await super().shutdown(sockets)
         deadline.cancel()
+
+    async def _close_port(self, sockets: list[socket.socket]) -> None:
+        """A proxy tries another server if it is refused, but cannot repeat a POST that is dropped.
+
+        The kernel would drop what is in the backlog, and uvicorn what it has yet to read.
+        """
+        backlog, connections = select.poll(), self.server_state.connections
+        backlog.register(sockets[0], select.POLLIN)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ARRIVAL_SECONDS):
+                while backlog.poll(0):  # noqa: ASYNC110
+                    await asyncio.sleep(0)
+                for server in self.servers:
+                    server.close()
+                await asyncio.sleep(0)  # in which the last that were accepted join `connections`
+                while any(getattr(each, "cycle", each) is None for each in connections):  # noqa: ASYNC110
+                    await asyncio.sleep(0.01)
 
     def _drop_clients(self) -> None:
         for connection in list(self.server_state.connections):

@@ -5,9 +5,11 @@ import signal
 from contextlib import asynccontextmanager
 
 import asyncpg
+from yarl import URL
 
 from tests.support.client import PATIENCE_SECONDS, eventually, refused
 from tests.support.crowd import Crowd
+from tests.support.files import fetch
 from tests.support.host import held_at
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate
 from tests.support.stores import sql
@@ -121,3 +123,19 @@ async def test_a_job_that_the_stop_cuts_short_stays_in_the_queue(spawn, database
         await assert_ends_quietly(server)
     jobs = await sql(database_url, "SELECT entrypoint, status::text FROM pgqueuer")
     assert jobs == [("ExpireWaits", "queued")]
+
+
+async def test_a_client_that_connected_just_before_the_stop_is_answered(server, monkeypatch):
+    monkeypatch.setattr("server.listening.ARRIVAL_SECONDS", PATIENCE_SECONDS)
+    port = URL(server.owner.url).port
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    assert (await fetch(server.owner.http, f"{server.owner.url}/health"))[0] == 200  # it is serving
+    server.app.web.stop()
+
+    async def port_is_closed():
+        return not any(each.is_serving() for each in server.app.web.servers)
+
+    await eventually(port_is_closed)
+    writer.write(b"GET /health HTTP/1.1\r\nHost: test\r\n\r\n")
+    assert (await reader.read()).startswith(b"HTTP/1.1 200")
+    writer.close()
