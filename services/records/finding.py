@@ -4,6 +4,7 @@ Both indexes are cut into blocks of consecutive records. A page looks into one b
 until it is full, so a common value costs one block's rows, and a rare one a probe of each block.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -129,6 +130,7 @@ _reached = union_all(
 )
 _some = _of_each_block(_reached.offset(_ZERO), bindparam("most", type_=Integer)).subquery()
 _REACH = Statement(select(func.count().label("n")).select_from(_some), lambda row: int(row["n"]))
+_COULD_BE_AN_ID = re.compile(r"\w{1,64}")  # any other text might not fit in a tsquery
 _PAGE = Statement(_page(), as_row(Record))
 
 
@@ -159,7 +161,7 @@ async def list_records(
             raise invalid("type", "must be given with a filter")
         test, leads = read_filter(kind, wanted.filter, typist or Typist(caller.member_id))
     has_no_words = (wanted.search or "").strip() and not (search.wanted or search.unwanted)
-    if has_no_words or not (wanted.owner_id or "mem").replace("_", "").isalnum():
+    if has_no_words or not _COULD_BE_AN_ID.fullmatch(wanted.owner_id or "mem"):
         return forward_page([], first, after, _place)
     shared = _shared_terms(caller, kind.id if kind else None, wanted.owner_id, search)
     given = caller.scope | {

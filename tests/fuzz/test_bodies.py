@@ -39,8 +39,10 @@ def send(http, faults, owner):
     async def send(kind, path, body, headers, method="POST", whole=True):
         faults.next((kind, path, headers, body))
         url = URL(path if "://" in path else owner.url + path, encoded=True)
+        options = {"allow_redirects": False, "max_field_size": 2**16, "max_line_size": 2**16}
         async with asyncio.timeout(PATIENCE_SECONDS):
-            async with http.request(method, url, data=io.BytesIO(body), headers=headers) as answer:
+            sent = http.request(method, url, data=io.BytesIO(body), headers=headers, **options)
+            async with sent as answer:
                 text = await (answer.read() if whole else answer.content.readany())
         faults.check_answer(answer.status, text.decode(errors="replace"))
         refused = answer.status >= 300 or b'{"errors"' in text

@@ -7,6 +7,7 @@ from tests.providers.calls import chunk, raw
 from tests.support import slack as sl
 from tests.support.client import refused
 from tests.support.model_server import Tokens
+from tests.support.records import create_record, create_type, titles
 
 BY_TIME = {
     "ses": "sessions(orderBy: LAST_ACTIVITY, after: $after)",
@@ -22,6 +23,12 @@ async def test_a_cursor_whose_time_is_off_the_calendar_is_refused(owner):
             document = f"query($after: String) {{ {call} {{ nodes {{ __typename }} }} }}"
             error = await refused(owner.query(document, after=cursor.decode()))
             assert (error.code, error.field) == ("VALIDATION_FAILED", "after")
+
+
+async def test_an_owner_too_long_for_the_index_has_no_records(owner):
+    await create_type(owner)
+    await create_record(owner, {"name": "Acme"})
+    assert await titles(owner, ownerId="a" * 3000) == []
 
 
 async def test_token_counts_that_cannot_be_true_are_replaced_by_estimates(owner, model):
