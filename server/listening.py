@@ -70,6 +70,16 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         self.scope["headers"] = []
         super().start_keepalive()
 
+    def keepalive_timeout(self) -> None:
+        """Closing waits until all is sent, which is for ever if the client has stopped reading."""
+        super().keepalive_timeout()
+        self.disconnected = True  # or a send in the meantime is taken for a fault of ours
+        self.transport.abort()
+
+    def handle_parser_exception(self) -> None:
+        super().handle_parser_exception()
+        self.disconnected = True
+
     def handle_cont(self, event: Frame) -> None:
         """Each fragment is kept until the last, and empty ones count nothing towards the size."""
         if len(self.frames) < MAX_FRAGMENTS:

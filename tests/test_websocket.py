@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from server import websocket
-from tests.support.client import FOLLOW, receive, refused
+from tests.support.client import FOLLOW, eventually, receive, refused
 from tests.support.model_server import Gate
 
 PROTOCOL = "graphql-transport-ws"
@@ -177,6 +177,36 @@ async def test_leaving_ends_what_a_client_was_running(subscriber, model):
         await stream.until_draft("One ")
     await model.wait_for_aborts(1)
     assert model.aborted == 1
+
+
+def socket_in(server):
+    connections = server.app.web.server_state.connections
+    (socket,) = [each for each in connections if hasattr(each, "keepalive_timeout")]
+    return socket
+
+
+@pytest.mark.parametrize(
+    "end",
+    [lambda ours: ours.keepalive_timeout(), lambda ours: ours.data_received(b"\xff\xff" * 8)],
+    ids=["no pong", "a broken frame"],
+)
+async def test_an_event_for_a_socket_that_uvicorn_has_just_closed_finds_it_gone(server, owner, end):
+    async with owner.socket():
+        end(ours := socket_in(server))
+        with pytest.raises(OSError):  # which ASGI prescribes, and Starlette takes for a disconnect
+            await ours.send({"type": "websocket.send", "text": "{}"})
+
+
+async def test_a_socket_that_neither_reads_nor_answers_a_ping_is_let_go(server, owner):
+    async with owner.socket():
+        ours = socket_in(server)
+        ours.transport.write(b"\x81\x7e\xff\xff".ljust(4 + 0xFFFF) * 500)  # more than is read
+        ours.keepalive_timeout()
+
+        async def is_gone():
+            return ours not in server.app.web.server_state.connections
+
+        await eventually(is_gone)
 
 
 async def test_a_token_that_expires_closes_busy_and_idle_sockets_with_4403(owner):
