@@ -10,6 +10,8 @@ from typing import Any
 import msgspec
 
 MAX_JSON_DEPTH = 64
+# Those of host names take quadratic time, and the others rewrite backslashes.
+_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -32,9 +34,9 @@ def storable_json(value: Any) -> Any:
 
 
 def codec_for(charset: str | None) -> str:
-    """UTF-8 for an unknown one, and for those of host names, which take quadratic time."""
+    """UTF-8 for an unknown one, and for a codec that is no character set."""
     with suppress(LookupError, ValueError):
-        if (name := codecs.lookup(charset or "utf-8").name) not in ("punycode", "idna"):
+        if (name := codecs.lookup(charset or "utf-8").name) not in _NO_CHARSETS:
             return name
     return "utf-8"
 

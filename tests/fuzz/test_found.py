@@ -3,6 +3,7 @@
 import base64
 import json
 
+from infra.text import decoded
 from tests.providers.calls import chunk, raw
 from tests.support import slack as sl
 from tests.support.client import refused
@@ -29,6 +30,11 @@ async def test_an_owner_too_long_for_the_index_has_no_records(owner):
     await create_type(owner)
     await create_record(owner, {"name": "Acme"})
     assert await titles(owner, ownerId="a" * 3000) == []
+
+
+def test_a_codec_of_pythons_own_does_not_rewrite_a_body():
+    for charset in ("unicode_escape", "raw_unicode_escape"):
+        assert decoded(rb"C:\new\u0041\=", charset) == r"C:\new\u0041\="
 
 
 async def test_token_counts_that_cannot_be_true_are_replaced_by_estimates(owner, model):
