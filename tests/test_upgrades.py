@@ -4,6 +4,7 @@ import base64
 import json
 import lzma
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import asyncpg
@@ -139,12 +140,38 @@ async def receiver():
         yield listening
 
 
+@pytest.fixture
+def spare_database_url(databases, revision):
+    """One release arrives by way of a backup, which the restore migrates."""
+    with databases.copy_of("template0") if revision == "0007" else nullcontext() as url:
+        yield url
+
+
+async def back_up_and_restore(revision, old, new, folder):
+    path, given = folder / "old.zip", {"secret_key": SECRET_KEY, "data_dir": folder}
+    assert (await antiphon("backup", path, database_url=old, **given)).status == 0
+    assert await sql(old, "SELECT * FROM alembic_version") == [(revision,)]
+    assert (await antiphon("restore", path, "--resume", database_url=new, **given)).status == 0
+    assert await sql(new, "SELECT * FROM alembic_version") == [(revisions()[-1],)]
+
+
 @pytest.mark.parametrize("revision", RELEASES)
 async def test_what_a_release_wrote_reads_the_same_and_goes_on_working(
-    revision, empty_database_url, database_url, http, model, receiver, tmp_path, monkeypatch
+    revision,
+    empty_database_url,
+    spare_database_url,
+    database_url,
+    http,
+    model,
+    receiver,
+    tmp_path,
+    monkeypatch,
 ):
     url, store = empty_database_url, tmp_path / "files"
     release = await install(revision, url, store, receiver.origin)
+    if spare_database_url:
+        await back_up_and_restore(revision, url, spare_database_url, tmp_path)
+        url = spare_database_url
     story, settings = release["story"], {"file_store": str(store), "rate_limit": 0}
     model._thoughts.update(story["thoughts"])
     with monkeypatch.context() as patch:
@@ -160,24 +187,3 @@ async def test_what_a_release_wrote_reads_the_same_and_goes_on_working(
         await conversations_go_on(server, model, story)
         if "approval" in story:
             await tools_and_routines_go_on(server, receiver, story)
-
-
-@pytest.fixture
-def second_database_url(databases):
-    with databases.copy_of("template0") as url:
-        yield url
-
-
-async def test_a_backup_of_an_earlier_release_is_migrated_as_it_is_restored(
-    empty_database_url, second_database_url, http, model, receiver, tmp_path, monkeypatch
-):
-    old, new, path = empty_database_url, second_database_url, tmp_path / "old.zip"
-    release = await install("0007", old, tmp_path / "files", receiver.origin)
-    given = {"secret_key": SECRET_KEY, "data_dir": tmp_path}
-    assert (await antiphon("backup", path, database_url=old, **given)).status == 0
-    assert await sql(old, "SELECT * FROM alembic_version") == [("0007",)]
-    assert (await antiphon("restore", path, "--resume", database_url=new, **given)).status == 0
-    assert await sql(new, "SELECT * FROM alembic_version") == [(revisions()[-1],)]
-    monkeypatch.setattr(Tasks, "every", lambda *_: None)
-    async with serving(http, new, model.settings()) as server:
-        await reads_as_it_did(server.owner, release)
