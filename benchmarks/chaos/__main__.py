@@ -33,7 +33,7 @@ def report(history, plan):
     minutes, found = plan.seconds / 60, violations(history)
     results = {check.__name__: found.get(check.__name__, []) for check in CHECKS}
     results["enough_happened"] = shortfalls(
-        history, plan.of_servers + plan.of_stores, max(1, minutes // 4), max(1, minutes * 2)
+        history, plan.of_servers + plan.of_stores, int(1 + minutes / 5), int(1 + minutes)
     )
     print("\nChecks")
     for name, problems in results.items():

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 
-# What a client may meet while something is down. 1011 ends a socket that answers no ping.
+# What a client may meet while something is down. 1011 ends a socket that answers no ping, and
+# 4408 one whose opening took ten seconds, as at a frozen server.
 EXPECTED_ERRORS = {
     *("UNAVAILABLE", "SHUTTING_DOWN", "no answer", "connection lost", "start refused"),
-    *(f"close {code}" for code in (1006, 1011, 1012, 1013)),
+    *(f"close {code}" for code in (1006, 1011, 1012, 1013, 4408)),
 }
 EXPECTED_FAILURES = {"ATTEMPTS_EXHAUSTED"}
 WRITES = ("save", "erase")
@@ -120,6 +121,8 @@ def subscribers_see_the_stored_text(history):
         for event in each.events:
             if event["__typename"] == "MessageStored":
                 texts[event["message"]["id"]] = event["message"]["text"]
+            elif event["__typename"] == "Notice":  # the model is being asked again
+                drafts.clear()
             elif event["__typename"] == "TextDelta":
                 id = event["messageId"]
                 drafts[id] = ("" if event["reset"] else drafts.get(id, "")) + event["text"]

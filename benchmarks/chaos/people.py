@@ -1,6 +1,7 @@
 """People who talk to an agent, and the subscribers who follow their sessions."""
 
 import asyncio
+import itertools
 import random
 from contextlib import asynccontextmanager, contextmanager
 
@@ -11,7 +12,8 @@ from tests.support.client import NOT_STORED, ApiError, SocketClosed
 
 EXCHANGES = ("plain", "wait", "queue", "stop", "interrupt", "write", "erase", "delegate", "relay")
 FIRST_PATIENCE_SECONDS = 2  # well within a freeze, so a frozen server wakes to stale requests
-RETRY_SECONDS = 0.4
+MOST_PATIENCE_SECONDS = 30
+RETRY_SECONDS = 0.7
 POLL_SECONDS = 0.7
 DROP_CHANCE, STALL_CHANCE = 0.05, 0.03  # at each event
 
@@ -33,14 +35,15 @@ class Network:
         return client.using(url=self._chance.choice(self._urls))
 
     async def persist(self, client, request):
+        """Each try goes to the next server, and a time-out makes it more patient."""
         patience = FIRST_PATIENCE_SECONDS
-        while True:
+        for url in itertools.cycle(self._chance.sample(self._urls, len(self._urls))):
             with self.noting_errors():
                 try:
                     async with asyncio.timeout(patience):
-                        return await request(self.anywhere(client))
+                        return await request(client.using(url=url))
                 except TimeoutError:
-                    patience *= 2
+                    patience = min(2 * patience, MOST_PATIENCE_SECONDS)
                     raise
             await asyncio.sleep(RETRY_SECONDS)
 
