@@ -21,11 +21,21 @@ _BACKLOG = {
     "messages to index": "unindexed_messages",
 }
 _COUNTS = "SELECT " + ", ".join(f"(SELECT count(*) FROM {rows})" for rows in _BACKLOG.values())
-_LAPSE_CLAIMS = "UPDATE deliveries SET next_attempt_at = now() WHERE next_attempt_at > now()"
+_LAPSE_CLAIMS = """UPDATE deliveries SET next_attempt_at = now()
+  WHERE next_attempt_at > now() AND last_attempt_at < now() - interval '5 s'"""
+_RUNS = "SELECT count(*) FROM runs"
 
 
-async def backlog_after(cluster, seconds, *, hurry):
+async def settle(workload, seconds, *, hurry):
     """With `hurry`, a delivery that a dead server had claimed does not wait its half minute."""
+    cluster, runs = workload.cluster, None
+    # A server that has been frozen may yet store a webhook call whose sender gave up on it.
+    while runs != (runs := await cluster.sql(_RUNS)):
+        workload.history.backlog = await _backlog_after(cluster, seconds, hurry)
+        await _read_final_state(workload)
+
+
+async def _backlog_after(cluster, seconds, hurry):
     counts = ()
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
@@ -36,8 +46,9 @@ async def backlog_after(cluster, seconds, *, hurry):
     return dict(zip(_BACKLOG, counts, strict=True))
 
 
-async def read_final_state(workload):
+async def _read_final_state(workload):
     history, owner = workload.history, workload.cluster.owner
+    history.sessions, history.undelivered = [], []
     for client in (owner, *workload.people):
         for kind in ("CHAT", "RUN", "CHILD"):
             history.sessions += await every(client, "sessions", f"filter: {{kind: {kind}}}", _SESSION)

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from benchmarks.chaos.cluster import open_cluster
-from benchmarks.chaos.ending import backlog_after, read_final_state
+from benchmarks.chaos.ending import settle
 from benchmarks.chaos.faults import OF_SERVERS, OF_STORES, Faults
 from benchmarks.chaos.workload import Workload
 from tests.support.servers import Process
@@ -39,8 +39,7 @@ async def run(plan, folder, kind=Process):
         )
         await workload.prepare(plan.people, plan.routines)
         await _work_through_faults(plan, workload)
-        workload.history.backlog = await backlog_after(cluster, CALM_SECONDS, hurry=plan.hurry)
-        await read_final_state(workload)
+        await settle(workload, CALM_SECONDS, hurry=plan.hurry)
     return workload.history
 
 
