@@ -30,6 +30,7 @@ GROWTH_MB = 400
 STALL_SECONDS = 1
 PATIENCE_SECONDS = 300  # by the clock, with the set-up
 KEPT_MB = 50  # a server that has kept more is replaced, or it would hide the next case's growth
+_URL = "ANTIPHON_DATABASE_URL"
 _UNINDEXED = "SELECT EXISTS (SELECT FROM unindexed_messages)"
 
 
@@ -133,9 +134,6 @@ async def try_inputs(http, folder, report):
             await report.run(f"Huge {name}", trial(bench, meter.begin), meter)
             await undo()
         meter.close()
-
-
-_URL = "ANTIPHON_DATABASE_URL"
 
 
 async def run(report):

@@ -1,6 +1,5 @@
 """What a limit is, and how one side of it is tried."""
 
-import asyncio
 import io
 import random
 from collections.abc import Awaitable, Callable
@@ -28,6 +27,9 @@ SELECT string_agg(format(
 ), ' UNION ALL ') FROM information_schema.columns
 WHERE column_name = 'workspace_id' AND table_schema = current_schema() AND table_name !~ $1"""
 _NO_JOBS = "SELECT WHERE NOT EXISTS (SELECT FROM pgqueuer WHERE execute_after <= now())"
+_AT_REST = """SELECT WHERE NOT EXISTS (
+    SELECT FROM turns WHERE workspace_id = $1 AND outcome IS NULL
+    UNION ALL SELECT FROM runs WHERE workspace_id = $1 AND ended_at IS NULL)"""
 _MEMBERS = """
 INSERT INTO members (id, workspace_id, name, role, status, rights_version, created_at)
 SELECT 'mem_' || left(md5(random()::text), 26), $1, 'M' || n, 'MEMBER', 'ACTIVE', 0, now()
@@ -131,7 +133,7 @@ def limit(table, what, most, unit, past=OVER, **options):
 
 
 async def outcome_of(rig, trial, *arguments):
-    """In a new workspace, which is left with no turn running."""
+    """In a new workspace, which is left with nothing running that could take a scripted answer."""
     owner, key = await create_workspace(rig.db, "Limits", "Owner")
     rig.owner, rig.workspace_id = rig.owner.using(key=key), owner.workspace_id
     try:
@@ -142,9 +144,7 @@ async def outcome_of(rig, trial, *arguments):
     except SocketClosed as closed:
         return f"close {closed.code}"
     finally:
-        running = "SELECT FROM turns WHERE workspace_id = $1 AND outcome IS NULL"
-        while await rig.sql(running, rig.workspace_id):  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
+        await eventually(lambda: rig.sql(_AT_REST, rig.workspace_id), 100)
 
 
 def text(characters):

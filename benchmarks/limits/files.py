@@ -14,6 +14,7 @@ from benchmarks.limits.requests import compact
 from infra.extraction import formats, pictures, recognition, workbooks
 from server.requests import MAX_BODY_BYTES
 from services.files.uploading import MAX_NAME_CHARACTERS
+from services.sessions import MAX_CONTEXT_PAIRS
 from services.transcripts import document, importing
 from tests.support import sample_files
 from tests.support.files import download, upload
@@ -135,10 +136,17 @@ async def _import(rig, size):
     assert [one["parts"] for one in read] == [one["parts"] for one in said]
 
 
-@on_file("An imported session", document.MAX_MESSAGES, "messages", INVALID, seconds=120)
+@on_file("An imported session", document.MAX_MESSAGES, "messages", INVALID, seconds=40)
 async def _import_messages(rig, count):
     said = [{"role": "USER", "parts": []}] * count
     assert len(await round_trip(rig, session_file(*said))) == count
+
+
+@on_file("An imported message", MAX_CONTEXT_PAIRS, "context pairs", INVALID, quick=True)
+async def _import_context(rig, count):
+    said = {"role": "USER", "parts": [], "context": dict.fromkeys(names(count), '",{[')}
+    (read,) = await round_trip(rig, session_file(said))
+    assert read["context"] == said["context"]
 
 
 @on_file("An imported message", document.MAX_PARTS, "parts", INVALID, quick=True)

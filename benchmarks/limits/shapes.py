@@ -20,7 +20,7 @@ from benchmarks.limits.replies import (
     use,
 )
 from benchmarks.limits.requests import call_hook, compact, from_github
-from tests.support.client import ApiError, eventually
+from tests.support.client import eventually
 from tests.support.model_server import Call, Raw
 from tests.support.records import change, create_type
 from tests.support.secrets import set_variable
@@ -165,12 +165,11 @@ imported(
 imported("as many tiny lists as fit", ACCEPTED, lambda: session_file(tool_call([[]] * 999_000)))
 imported("metadata of tiny lists", OVER, lambda: session_file(metadata=[[]] * 2_600_000))
 imported("a context of many keys", INVALID, lambda: session_file(context=_many_keys()))
-imported("many calls", ACCEPTED, lambda: session_file(*[_CALLS] * 50), seconds=60)
+imported("many calls", ACCEPTED, lambda: session_file(*[_CALLS] * 50), seconds=15)
 imported(
     "one long text",
     ACCEPTED,
     lambda: session_file(_EMPTY | {"parts": [_TINY | {"text": "a " * 16_000_000}]}),
-    seconds=20,
 )
 
 
@@ -242,7 +241,7 @@ records("long numbers", {"type": "NUMBER"}, "0" * 9990 + ",5", count=30)
 records("one choice, repeated", _CHOICES, ["z"] * 240_000, width=2, count=1)
 records("choices in texts", _CHOICES, ",".join("z" * 5000), count=30)
 records("dates in words", {"type": "DATE"}, "Jan 31 2027")
-records("full of words", {"type": "TEXT"}, " ".join(names(90)), seconds=20)
+records("full of words", {"type": "TEXT"}, " ".join(names(90)))
 
 
 @shape("Skill: front matter of tiny lists")
@@ -342,10 +341,6 @@ async def _mcp_blocks(rig):
     return failure_of([await from_mcp(rig, result)])
 
 
-@shape("Web page: nested tags", seconds=30)
+@shape("Web page: nested tags")
 async def _nested_page(rig):
-    """It is read in a subprocess, which may give up."""
-    try:
-        await fetch(rig, b"<div>" * 2_000_000, "text/html")
-    except ApiError as error:
-        return error.code
+    return await fetch(rig, b"<div>" * 2_000_000, "text/html")

@@ -2,15 +2,19 @@
 
 import codecs
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from infra.json_values import has_more_values
 from models.messages import MessageRole
 from models.tools import ToolCallState
 from services.errors import Code, Refusal, invalid
+from services.sessions import MAX_CONTEXT_PAIRS
 
 T = TypeVar("T")
 
@@ -83,6 +87,13 @@ class Document(Heading, kw_only=True):
     messages: Annotated[list[Entry], Meta(max_length=MAX_MESSAGES)]
 
 
+class _Outline(_Object):
+    """A file, or one of its messages, with nothing read yet."""
+
+    context: Raw = NULL
+    messages: Sequence["_Outline"] = ()
+
+
 def raw(value: Any) -> Raw:
     return NULL if value is None else Raw(msgspec.json.encode(value))
 
@@ -100,7 +111,20 @@ def read_document(data: bytes) -> Document:
         raise invalid("format", f"must be {FORMAT}, as in a session that was exported as JSON")
     if label.version != VERSION:
         raise invalid("version", f"must be {VERSION}; a later one needs a newer Antiphon")
+    _check_contexts(data)
     return _decode(data, Document)
+
+
+def _check_contexts(data: bytes) -> None:
+    """Reading an object of millions of keys would hold every thread up for a second."""
+    with suppress(msgspec.MsgspecError, RecursionError):  # the next reading says what is wrong
+        file = msgspec.json.decode(data, type=_Outline)
+        for index, each in enumerate([file, *file.messages[:MAX_MESSAGES]], -1):
+            if each.context is not NULL and has_more_values(
+                bytes(each.context), MAX_CONTEXT_PAIRS + 1
+            ):
+                field = "context" if each is file else f"messages.{index}.context"
+                raise invalid(field, f"can hold at most {MAX_CONTEXT_PAIRS} pairs")
 
 
 def _decode(data: bytes, kind: type[T]) -> T:

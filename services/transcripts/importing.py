@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -24,7 +23,6 @@ from services.context import Context
 from services.errors import Code, Refusal, invalid, too_large
 from services.participants import Invitation
 from services.sessions import (
-    MAX_CONTEXT_PAIRS,
     Details,
     check_text,
     checked_context,
@@ -83,7 +81,7 @@ async def import_texts(
 async def import_document(
     ctx: Context, caller: Caller, data: bytes, agent_id: str | None
 ) -> Session:
-    importer, document = caller.chatting(), read_document(data)
+    importer, document = caller.chatting(), await asyncio.to_thread(read_document, data)
     await asyncio.to_thread(_check_values, document)
     details = {
         "agent_id": agent_id,
@@ -215,8 +213,7 @@ def _value(field: str, written: msgspec.Raw) -> Any:
 
 
 def _pairs(context: dict[str, str]) -> list[tuple[str, str]]:
-    """One too many is enough for it to be refused."""
-    return [(key, storable(value)) for key, value in islice(context.items(), MAX_CONTEXT_PAIRS + 1)]
+    return [(key, storable(value)) for key, value in context.items()]
 
 
 def _gist(entry: Entry) -> str:
