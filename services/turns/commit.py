@@ -176,8 +176,9 @@ class Commits:
 
     def __exit__(self, error: object, *_: object) -> None:
         self._ctx.slots.taken -= self._slots
+        written, self._written = self._written, []  # each refers to this, which would keep it
         if error is None:
-            for edit in self._written:
+            for edit in written:
                 self._publish(edit)
 
     def _publish(self, edit: Edit) -> None:
