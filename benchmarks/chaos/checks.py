@@ -206,7 +206,9 @@ def work_done(history):
         "webhooks delivered": len({webhook_id for webhook_id, _ in history.received}),
         "stored events over SSE": events["sse", True],
         "stored events over WebSocket": events["ws", True],
-        "deltas": sum(e["__typename"] == "TextDelta" for s in history.subscribers for e in s.events),
+        "deltas": sum(
+            e["__typename"] == "TextDelta" for s in history.subscribers for e in s.events
+        ),
     }
 
 

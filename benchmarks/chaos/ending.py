@@ -51,7 +51,9 @@ async def _read_final_state(workload):
     history.sessions, history.undelivered = [], []
     for client in (owner, *workload.people):
         for kind in ("CHAT", "RUN", "CHILD"):
-            history.sessions += await every(client, "sessions", f"filter: {{kind: {kind}}}", _SESSION)
+            history.sessions += await every(
+                client, "sessions", f"filter: {{kind: {kind}}}", _SESSION
+            )
     assert not any(each["messages"]["pageInfo"]["hasPreviousPage"] for each in history.sessions)
     history.runs = await every(owner, "runs", "filter: {definitionKind: ROUTINE}", _RUN)
     for status in ("PENDING", "FAILED"):

@@ -37,11 +37,12 @@ class Network:
     async def persist(self, client, request):
         """Each try goes to the next server, and a time-out makes it more patient."""
         patience = FIRST_PATIENCE_SECONDS
-        for url in itertools.cycle(self._chance.sample(self._urls, len(self._urls))):
+        urls = itertools.cycle(self._chance.sample(self._urls, len(self._urls)))
+        while True:
             with self.noting_errors():
                 try:
                     async with asyncio.timeout(patience):
-                        return await request(client.using(url=url))
+                        return await request(client.using(url=next(urls)))
                 except TimeoutError:
                     patience = min(2 * patience, MOST_PATIENCE_SECONDS)
                     raise

@@ -44,7 +44,9 @@ async def soak(folder, minutes):
         print(", ".join(f"{count:,} {what}" for what, count in totals.items()))
         errors = workload.history.errors.keys() - {"no answer"}  # its clients are impatient
         problems = [f"clients met {error}" for error in errors] + cluster.logged_errors()
-        problems += [f"too few {what}" for what, n in totals.items() if n < LEAST_A_MINUTE * minutes]
+        problems += [
+            f"too few {what}" for what, n in totals.items() if n < LEAST_A_MINUTE * minutes
+        ]
         return samples, problems
 
 

@@ -7,7 +7,18 @@ from graphql import get_named_type, is_abstract_type, is_leaf_type, is_required_
 
 DEPTH = 5
 # What they list comes from the code, or depends on the day on which they are asked.
-NOT_STORED = ["models", "templates", "toolCatalog", "triggerKinds", "acceptedFileTypes", "roles", "mcpCatalog", "activity", "dailyActivity", "allowances"]
+NOT_STORED = [
+    "models",
+    "templates",
+    "toolCatalog",
+    "triggerKinds",
+    "acceptedFileTypes",
+    "roles",
+    "mcpCatalog",
+    "activity",
+    "dailyActivity",
+    "allowances",
+]
 
 
 def _selection(schema, type_, depth=DEPTH):
