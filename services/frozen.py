@@ -16,13 +16,14 @@ log = structlog.get_logger()
 
 _backends = table(
     "pg_stat_activity",
-    *map(column, ("pid", "usename", "application_name")),
+    *map(column, ("pid", "datname", "usename", "application_name")),
     *map(column, ("wait_event_type", "xact_start", "state_change")),
 ).c
 _lapsed = select(workers.c.id).where(workers.c.expires_at < func.now())
 _frozen = select(_backends.pid).where(
     _lapsed.exists(),  # which spares Postgres the rest, nearly always
     _backends.application_name.in_(_lapsed),
+    _backends.datname == func.current_database(),  # a copy has its original's leases, lapsed
     _backends.usename == func.session_user(),  # we may not end any other's
     _backends.xact_start.is_not(None),
     _backends.wait_event_type == "Client",
