@@ -13,7 +13,7 @@ from models.sessions import sessions
 from services.access import ANY_ID, Caller, visible_sessions
 from services.context import Context
 from services.files.links import IS_PRODUCED
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.turns.edit import PREVIEW_CHARACTERS, first_words
 
 _FileCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^fil_\w+$")]
@@ -71,10 +71,7 @@ async def file_pages(
     """With `produced`, only those that tools made."""
     below = _AFTER_ALL if after is None else read_cursor("after", after, _FileCursor)
     given = {"below": below, "page_limit": rows_to_fetch("first", first), **caller.scope}
-    found: dict[str, list[File]] = {session_id: [] for session_id in session_ids}
     records = await ctx.db.all(_PRODUCED if produced else _FILES, ids=session_ids, **given)
-    for record in sorted(records, key=lambda record: record["id"], reverse=True):
-        found[record["of"]].append(_read_file(record))
-    return {
-        key: forward_page(rows, first, after, lambda row: row.id) for key, rows in found.items()
-    }
+    records.sort(key=lambda record: record["id"], reverse=True)
+    found = ((record["of"], _read_file(record)) for record in records)
+    return forward_pages(session_ids, found, first, after, lambda row: row.id)

@@ -1,7 +1,7 @@
 """Page sizes and cursors."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -50,6 +50,20 @@ def forward_page(
     rows: list[T], size: int, after: str | None, key: Callable[[T], object]
 ) -> Page[T]:
     return Page(rows[:size], after is not None, len(rows) > size, key)
+
+
+def forward_pages(
+    parent_ids: list[str],
+    rows: Iterable[tuple[str, T]],
+    size: int,
+    after: str | None,
+    key: Callable[[T], object],
+) -> dict[str, Page[T]]:
+    """A page for each parent, from rows that each come with their parent's id."""
+    found: dict[str, list[T]] = {parent_id: [] for parent_id in parent_ids}
+    for parent_id, row in rows:
+        found[parent_id].append(row)
+    return {parent_id: forward_page(its, size, after, key) for parent_id, its in found.items()}
 
 
 def read_cursor(field: str, cursor: str, kind: type[K]) -> K:

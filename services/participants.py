@@ -25,7 +25,7 @@ from models.signals import Changed, inbox_topic
 from services.access import ANY_ID, CALLER, ONE_ID, WORKSPACE, Caller, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.turns.commit import Commits, committing, whole
 from services.turns.edit import Edit, State
 from services.turns.notices import send_notice
@@ -102,13 +102,8 @@ async def participant_pages(
         page_limit=rows_to_fetch("first", first),
         **caller.scope,
     )
-    found: dict[str, list[Participant]] = {session_id: [] for session_id in ids}
-    for row in rows:
-        found[row.session_id].append(row)
-    return {
-        key: forward_page(each, first, after, lambda row: row.member_id)
-        for key, each in found.items()
-    }
+    found = ((row.session_id, row) for row in rows)
+    return forward_pages(ids, found, first, after, lambda row: row.member_id)
 
 
 async def some_names(ctx: Context, caller: Caller, ids: list[str]) -> dict[str, list[str]]:

@@ -26,7 +26,7 @@ from services.access import (
 )
 from services.context import Context
 from services.errors import Code, Refusal, invalid, too_large
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.tools.granting import check_may_be_opened
 from services.triggers import check_authors, end_continuations, take_over, triggers_in
 
@@ -77,13 +77,9 @@ async def share_pages(
     """Those who cannot edit a definition see only their own share."""
     past = "" if after is None else read_cursor("after", after, _Cursor)
     limit = rows_to_fetch("first", first)
-    found: dict[str, list[Share]] = {definition_id: [] for definition_id in ids}
-    for row in await ctx.db.all(_PAGES, ids=ids, after=past, page_limit=limit, **caller.scope):
-        found[row.definition_id].append(row)
-    return {
-        key: forward_page(rows, first, after, lambda row: row.member_id)
-        for key, rows in found.items()
-    }
+    rows = await ctx.db.all(_PAGES, ids=ids, after=past, page_limit=limit, **caller.scope)
+    found = ((row.definition_id, row) for row in rows)
+    return forward_pages(ids, found, first, after, lambda row: row.member_id)
 
 
 async def own_shares(ctx: Context, caller: Caller, definition_ids: list[str]) -> list[Share]:

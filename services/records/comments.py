@@ -11,7 +11,7 @@ from models.records import Record, RecordComment, record_comments, records
 from services.access import ANY_ID, ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal, check_length, not_found
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.records.access import visible_records
 from services.records.changes import Actor
@@ -61,11 +61,10 @@ async def comment_pages(
     """Of each record, newest first."""
     before = "cmt_~" if after is None else read_cursor("after", after, _Cursor)
     limit = rows_to_fetch("first", first)
-    found: dict[str, list[RecordComment]] = {record_id: [] for record_id in ids}
     async with ctx.db.transaction(INDEX_SCANS) as tx:
-        for row in await tx.all(_PAGES, ids=ids, before=before, page_limit=limit, **caller.scope):
-            found[row.record_id].append(row)
-    return {key: forward_page(rows, first, after, lambda r: r.id) for key, rows in found.items()}
+        rows = await tx.all(_PAGES, ids=ids, before=before, page_limit=limit, **caller.scope)
+    found = ((row.record_id, row) for row in rows)
+    return forward_pages(ids, found, first, after, lambda row: row.id)
 
 
 async def create_comment(ctx: Context, actor: Actor, record_id: str, text: str) -> RecordComment:

@@ -12,7 +12,7 @@ from models.records import RecordChange, record_changes
 from services.access import IDS, Caller, visible_members
 from services.context import Context
 from services.errors import invalid
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.records.access import visible_changes
 
@@ -52,11 +52,10 @@ async def history_pages(
     caller.require(Permission.RECORD_HISTORY)
     before = "rch_~" if after is None else read_cursor("after", after, _Cursor)
     given = {"ids": ids, "before": before, "page_limit": rows_to_fetch("first", first)}
-    found: dict[str, list[RecordChange]] = {each: [] for each in ids}
     async with ctx.db.transaction(INDEX_SCANS) as tx:
-        for row in await tx.all(_NEWEST[by], **given, **caller.scope):
-            found[getattr(row, by)].append(row)
-    return {key: forward_page(rows, first, after, lambda r: r.id) for key, rows in found.items()}
+        rows = await tx.all(_NEWEST[by], **given, **caller.scope)
+    found = ((getattr(row, by), row) for row in rows)
+    return forward_pages(ids, found, first, after, lambda row: row.id)
 
 
 async def history_of(

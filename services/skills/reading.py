@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import msgspec
-from sqlalchemy import Boolean, Integer, Select, bindparam, select, true
+from sqlalchemy import Boolean, Select, bindparam, select
 
 from infra.database import Statement, as_row
 from models.base import ID
@@ -12,9 +12,9 @@ from services.access import ANY_ID, WORKSPACE, Caller
 from services.context import Context
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
+from services.versions import Versions
 
 _NameCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9-]+$")]
-_NumberCursor: Any = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 
 
 def visible_skills() -> Select[Any]:
@@ -37,24 +37,7 @@ _LIST = Statement(
     .limit(LIMIT),
     as_row(Skill),
 )
-_newest = (
-    select(skill_versions)
-    .where(
-        skill_versions.c.skill_id == skills.c.id,
-        skill_versions.c.number < bindparam("below", type_=Integer),
-    )
-    .order_by(skill_versions.c.number.desc())
-    .limit(LIMIT)
-    .lateral()
-)
-_VERSIONS = Statement(
-    visible_skills()
-    .join(_newest, true())
-    .where(skills.c.id == ANY_ID)
-    .with_only_columns(_newest)
-    .order_by(_newest.c.number.desc()),
-    as_row(SkillVersion),
-)
+_VERSIONS = Versions(SkillVersion, skill_versions.c.skill_id, visible_skills())
 
 
 async def skills_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Skill]:
@@ -70,17 +53,10 @@ async def list_skills(ctx: Context, caller: Caller, first: int, after: str | Non
 
 
 async def latest_versions(ctx: Context, caller: Caller, ids: list[str]) -> list[SkillVersion]:
-    return await ctx.db.all(_VERSIONS, ids=ids, below=2**31 - 1, page_limit=1, **caller.scope)
+    return await _VERSIONS.latest(ctx, caller, ids)
 
 
 async def version_pages(
     ctx: Context, caller: Caller, ids: list[str], first: int, after: str | None
 ) -> dict[str, Page[SkillVersion]]:
-    below = 2**31 - 1 if after is None else read_cursor("after", after, _NumberCursor)
-    limit = rows_to_fetch("first", first)
-    found: dict[str, list[SkillVersion]] = {skill_id: [] for skill_id in ids}
-    for row in await ctx.db.all(_VERSIONS, ids=ids, below=below, page_limit=limit, **caller.scope):
-        found[row.skill_id].append(row)
-    return {
-        key: forward_page(rows, first, after, lambda row: row.number) for key, rows in found.items()
-    }
+    return await _VERSIONS.pages(ctx, caller, ids, first, after)

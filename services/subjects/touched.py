@@ -36,7 +36,7 @@ from services.access import ANY_ID, CALLER, Caller, editable_by_caller, visible_
 from services.context import Context
 from services.documents import tools as document_tools
 from services.documents.reading import visible_documents
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.records.access import visible_records
 from services.records.tools import TOOL_NAMES
 
@@ -100,13 +100,10 @@ class Touched(Generic[T]):
         cursor: Any = Annotated[str, msgspec.Meta(pattern=rf"^{self.prefix}_\w+$")]
         below = f"{self.prefix}_~" if after is None else read_cursor("after", after, cursor)
         given = {"below": below, "page_limit": rows_to_fetch("first", first), **caller.scope}
-        found: dict[str, list[T]] = {key: [] for key in ids}
         async with ctx.db.transaction(INDEX_SCANS) as tx:
-            for row in await tx.all(self.statement, ids=ids, **given):
-                found[row["of"]].append(self.read(row))
-        return {
-            key: forward_page(rows, first, after, lambda row: row.id) for key, rows in found.items()
-        }
+            rows = await tx.all(self.statement, ids=ids, **given)
+        found = ((row["of"], self.read(row)) for row in rows)
+        return forward_pages(ids, found, first, after, lambda row: row.id)
 
 
 _SESSIONS = (

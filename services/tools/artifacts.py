@@ -12,7 +12,7 @@ from models.sessions import sessions
 from models.tools import Artifact, artifacts
 from services.access import ANY_ID, Caller, visible_sessions, within_visible_sessions
 from services.context import Context
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
+from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 
 _Cursor: Any = Annotated[str, msgspec.Meta(pattern=r"^art_\w+$")]
 _AFTER_ALL = "art_~"
@@ -72,11 +72,6 @@ async def artifact_pages(
 ) -> dict[str, Page[Revision]]:
     below = _AFTER_ALL if after is None else read_cursor("after", after, _Cursor)
     limit = rows_to_fetch("first", first)
-    found: dict[str, list[Revision]] = {session_id: [] for session_id in session_ids}
-    for revision in await ctx.db.all(
-        _PAGES, ids=session_ids, below=below, page_limit=limit, **caller.scope
-    ):
-        found[revision.row.session_id].append(revision)
-    return {
-        key: forward_page(rows, first, after, lambda row: row.id) for key, rows in found.items()
-    }
+    rows = await ctx.db.all(_PAGES, ids=session_ids, below=below, page_limit=limit, **caller.scope)
+    found = ((revision.row.session_id, revision) for revision in rows)
+    return forward_pages(session_ids, found, first, after, lambda row: row.id)
