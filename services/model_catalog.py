@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from infra.errors import StartupError
+from infra.memo import remember
 from infra.model_settings import DEMO_MODEL, Endpoint, ModelSettings, UnusableModel
 from models.tokens import Usage
 
@@ -115,9 +116,7 @@ class ModelCatalog:
                     endpoint = self._settings.endpoint(name)
                     if _may_be_listed(endpoint):
                         listing = await asyncio.to_thread(_look_up, endpoint)
-                if len(self._listings) >= _MAX_REMEMBERED:
-                    self._listings.clear()
-                self._listings[name] = listing
+                remember(self._listings, name, listing, _MAX_REMEMBERED)
             return self._listings[name]
 
 

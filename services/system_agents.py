@@ -13,7 +13,7 @@ import structlog
 from pydantic.alias_generators import to_snake
 from sqlalchemy import ARRAY, any_, func, literal, select, update
 
-from infra.database import Queries
+from infra.database import PATIENTLY, Queries
 from infra.errors import StartupError
 from infra.toml_file import fault_in, read_toml
 from models.agents import AgentStatus, Definition, DefinitionKind
@@ -158,7 +158,7 @@ async def _sync(
     )
     columns = ("id", "workspace_id", "kind", "system_key", "system_digest", "deleted_at")
     query = select(*definition_rows.c[columns], armed.scalar_subquery().label("armed"))
-    async with ctx.db.transaction("SET LOCAL idle_in_transaction_session_timeout = '60s'") as tx:
+    async with ctx.db.transaction(PATIENTLY) as tx:
         await tx.run(select(func.pg_advisory_xact_lock(_LOCK)))
         stored: dict[str, dict[tuple[str, str], Stored]] = {each: {} for each in workspace_ids}
         for row in await tx.run(query.where(_IS_SYSTEM)):

@@ -24,6 +24,7 @@ from engine.providers.pace import Pace, leave_unread
 from engine.providers.profiles import corrected, is_blind, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
+from infra.memo import remember
 from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
 from infra.tasks import sized
 
@@ -183,11 +184,10 @@ class Providers:
         url = (base / wire.path).with_query(base.query)
         key = endpoint.key.get_secret_value() if endpoint.key else ""
         headers = _HEADERS | wire.headers(key, profile)
-        if len(self._routes) >= _MAX_ROUTES:
-            self._routes.clear()
         target = Target(model, endpoint.name, profile)
-        self._routes[model] = _Route(target, wire, url, proxy_for(url), key, headers)
-        return self._routes[model]
+        route = _Route(target, wire, url, proxy_for(url), key, headers)
+        remember(self._routes, model, route, _MAX_ROUTES)
+        return route
 
 
 def proxy_for(url: URL) -> URL | None:

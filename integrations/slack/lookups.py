@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from infra.memo import remember
 from integrations.common.events import MAX_HISTORY, Event, Place, Said, Sender
 from integrations.common.troubles import Broken, Outage
 from integrations.slack.client import SlackError, as_bot, paged
@@ -100,7 +101,6 @@ class Lookups:
             async with as_bot(self._ctx, installation) as slack:
                 method: Any = slack.users_info if kind == "user" else slack.conversations_info
                 found = (await method(**{kind: id}))[kind]
-            if len(self._known) >= MAX_REMEMBERED:
-                self._known.clear()
-            self._known[installation.id, id] = (time.monotonic() + REMEMBER_SECONDS, found)
+            until = time.monotonic() + REMEMBER_SECONDS
+            remember(self._known, (installation.id, id), (until, found), MAX_REMEMBERED)
         return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select, union
 
 from infra.database import Queries, Statement, as_row
+from infra.memo import remember
 from models.secrets import Login, Variable, logins, variables
 from services.access import ONE_ID, WORKSPACE
 from services.secrets.layers import Layer, OpenLogin
@@ -47,9 +48,7 @@ class Stock:
         known, holders = self._holders.get(workspace_id, (-1, frozenset[str]()))
         if known < version:
             holders = frozenset(await db.all(_HOLDERS, workspace=workspace_id))
-            if len(self._holders) >= MAX_WORKSPACES:
-                self._holders.clear()
-            self._holders[workspace_id] = (version, holders)
+            remember(self._holders, workspace_id, (version, holders), MAX_WORKSPACES)
         return holders
 
     async def layer(
@@ -67,9 +66,7 @@ class Stock:
                 },
                 [await _opened(vault, row) for row in await db.all(LOGINS_OF, **its)],
             )
-            if len(self._layers) >= MAX_LAYERS:
-                self._layers.clear()
-            self._layers[holder_id] = (version, layer)
+            remember(self._layers, holder_id, (version, layer), MAX_LAYERS)
         return layer
 
 

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from sqlalchemy import select, update
 
 from infra.database import Database, Queries, Statement
+from infra.memo import remember
 from models.people import workspaces
 from services.access import WORKSPACE, Caller
 from services.ports import ToolSource
@@ -48,9 +49,7 @@ class Shelves:
             ]
             if owner_id is None:
                 shelf += [NOTIFICATIONS, ORCHESTRATION]
-            if len(self._known) >= MAX_REMEMBERED:
-                self._known.clear()
-            self._known[key] = (version, shelf)
+            remember(self._known, key, (version, shelf), MAX_REMEMBERED)
         return shelf
 
     async def within_reach(

@@ -7,6 +7,7 @@ from functools import cache
 from sqlalchemy import bindparam, case, select
 
 from infra.database import Queries, Record, Statement, as_record
+from infra.memo import remember
 from infra.model_settings import DEMO_MODEL
 from infra.tasks import sized
 from models.agents import AgentStatus, Config, RunFor, definitions
@@ -242,9 +243,7 @@ class Setups:
     async def _version(self, agent_id: str, number: int | None) -> Config:
         if (config := self._versions.get((agent_id, number))) is None:
             config = await config_at(self._db, agent_id, number)
-            if len(self._versions) >= MAX_CACHED:
-                self._versions.clear()
-            self._versions[agent_id, number] = config
+            remember(self._versions, (agent_id, number), config, MAX_CACHED)
         return config
 
     async def _shelf(
