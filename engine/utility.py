@@ -14,7 +14,7 @@ from models.tokens import Usage
 from models.turns import usage
 from services.access import Caller
 from services.context import Context
-from services.definitions import config_at
+from services.definition_lists import config_at
 from services.errors import Code, Refusal
 from services.ports import SideAnswer, SideJob
 from services.turns.commit import commit, whole

@@ -16,7 +16,7 @@ from schema.agents import (
 from schema.common import Connection, DeletePayload
 from schema.context import Info, acting
 from schema.fields import DEFAULT_PAGE_SIZE, After, First, Id, Input, or_none, page_size
-from services import agents, definitions
+from services import agents, definition_lists, definitions
 
 
 @strawberry.type
@@ -30,7 +30,7 @@ class AgentQueries:
     async def agents(
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Agent]:
-        page = await definitions.list_definitions(
+        page = await definition_lists.list_definitions(
             *acting(info), agents.AGENT, page_size(first), or_none(after)
         )
         return Connection(page=page, present=Agent.of)

@@ -19,7 +19,7 @@ from schema.routines import (
     SetRoutineActiveInput,
     UpdateRoutineInput,
 )
-from services import cron, definitions, routines
+from services import cron, definition_lists, definitions, routines
 
 
 @strawberry.type
@@ -33,7 +33,7 @@ class RoutineQueries:
     async def routines(
         self, info: Info, first: First = DEFAULT_PAGE_SIZE, after: After = strawberry.UNSET
     ) -> Connection[Routine]:
-        page = await definitions.list_definitions(
+        page = await definition_lists.list_definitions(
             *acting(info), routines.ROUTINE, page_size(first), or_none(after)
         )
         return Connection(page=page, present=Routine.of)

@@ -22,7 +22,7 @@ from services.activity.buckets import Interval
 from services.activity.following import Change
 from services.activity.series import Scope
 from services.activity.summaries import Summary
-from services.definitions import definitions_by_id
+from services.definition_lists import definitions_by_id
 from services.errors import not_found
 from services.session_lists import sessions_by_id
 

@@ -14,7 +14,7 @@ from schema.fields import DEFAULT_PAGE_SIZE, After, First, described, or_none, p
 from schema.members import Member
 from schema.object_types import ObjectType
 from schema.routines import present_definition
-from services.definitions import definitions_by_id
+from services.definition_lists import definitions_by_id
 from services.paging import Page
 from services.records.access import records_by_id
 from services.records.comments import comment_pages

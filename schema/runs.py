@@ -15,7 +15,7 @@ from schema.members import Member
 from schema.messages import Failure
 from schema.routines import present_definition
 from schema.sessions import Session
-from services.definitions import definitions_by_id
+from services.definition_lists import definitions_by_id
 from services.errors import not_found
 from services.runs.reading import WithheldRun
 from services.session_lists import sessions_by_id

@@ -13,7 +13,7 @@ from schema.context import Info, acting
 from schema.fields import described, optional
 from schema.mcp import McpCatalogEntry, McpServer
 from schema.waiting import Awaited, awaited_fields
-from services.definitions import definitions_by_id
+from services.definition_lists import definitions_by_id
 from services.mcp.servers import catalog_for
 from services.setup_requests.answering import connectable_servers
 from services.setup_requests.items import Item, card_of

@@ -12,8 +12,8 @@ from schema.common import Node
 from schema.context import Info, acting
 from schema.fields import described, given, optional, or_none
 from schema.members import Member
-from services.definitions import definitions_by_id
-from services.triggers import withholds_payload
+from services.definition_lists import definitions_by_id
+from services.trigger_authors import withholds_payload
 from services.webhooks import webhook_url
 
 SETTINGS = "What it watches, whole and up to 32 KB, as `triggerKinds` describes for its type."

@@ -18,7 +18,7 @@ from services.authentication import unauthenticated
 from services.context import Context
 from services.errors import Code, Refusal
 from services.permissions import ROLES, Permission, permissions_of
-from services.triggers import recheck_author
+from services.trigger_authors import recheck_author
 
 MAX_TOKEN_SECONDS = 86_400
 MINTED = "token.minted"

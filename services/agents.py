@@ -21,6 +21,7 @@ from models.agents import (
 )
 from models.people import workspaces
 from models.sessions import sessions
+from services import definition_lists, definition_locks
 from services import definitions as shared
 from services.access import ANY_ID, Caller, known_to_caller, visible_sessions
 from services.context import Context
@@ -53,7 +54,8 @@ _OF_SESSIONS = Statement(
 
 
 async def agents_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Definition]:
-    return [row for row in await shared.definitions_by_id(ctx, caller, ids) if row.kind == AGENT]
+    found = await definition_lists.definitions_by_id(ctx, caller, ids)
+    return [row for row in found if row.kind == AGENT]
 
 
 async def agents_of_sessions(
@@ -93,7 +95,7 @@ async def create_agent(
     status: AgentStatus,
     visibility: Visibility | None = None,
 ) -> Definition:
-    async with shared.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         return await shared.create(ctx, tx, caller, AGENT, content, status, visibility)
 
 
@@ -105,8 +107,8 @@ async def update_agent(
     status: AgentStatus | None,
     expected_version: int | None,
 ) -> Definition:
-    async with shared.saving(ctx, caller) as tx:
-        agent = await shared.lock_editable(tx, caller, agent_id, AGENT)
+    async with definition_locks.saving(ctx, caller) as tx:
+        agent = await definition_locks.lock_editable(tx, caller, agent_id, AGENT)
         agent.status = status or agent.status
         await shared.revise(ctx, tx, caller, agent, content, expected_version)
     return agent
@@ -114,9 +116,9 @@ async def update_agent(
 
 async def set_default_agent(ctx: Context, caller: Caller, agent_id: str | None) -> None:
     caller.require(Permission.EDIT_ANY_DEFINITION)
-    async with shared.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         if agent_id is not None:
-            agent = await shared.lock_visible(tx, caller, agent_id, AGENT)
+            agent = await definition_locks.lock_visible(tx, caller, agent_id, AGENT)
             if agent.status != AgentStatus.ACTIVE:
                 raise agent_not_active()
             if agent.visibility == Visibility.PRIVATE:

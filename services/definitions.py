@@ -1,12 +1,8 @@
-"""What agents and routines share: content, versions, and who may edit them."""
+"""Making, revising and deleting agents and routines, which keep their content in versions."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from functools import cache
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Any
 
-import asyncpg
-import msgspec
 from sqlalchemy import Integer, Text, bindparam, case, func, insert, select, update
 
 from infra.database import Queries, Statement, as_row
@@ -22,19 +18,17 @@ from models.agents import (
     definitions,
     versions,
 )
-from models.base import ID, new_id, now
+from models.base import new_id, now
 from models.jobs import StartRuns
-from models.people import workspaces
 from models.runs import RunStatus, runs
-from models.signals import Changed, activity_topic
 from models.triggers import triggers
-from services import audiences, rights
-from services.access import ANY_ID, ONE_ID, WORKSPACE, Caller, visible_definitions
+from services import audiences
+from services.access import WORKSPACE, Caller
 from services.configs import checked_config
 from services.context import Context
-from services.errors import Code, Refusal, not_found
+from services.definition_locks import lock_editable, saving
+from services.errors import Code, Refusal
 from services.memory.access import forget
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.secrets.lifecycle import add_consent, end_others_consents
 from services.skills.using import check_skills
@@ -42,20 +36,7 @@ from services.tools import hiding
 from services.tools.descriptors import ROUTINE_GRANT
 from services.tools.granting import check_grants, check_unattended, default_grants
 
-_IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^(agt|rtn)_\w+$")]
 _PREFIXES = {DefinitionKind.AGENT: "agt", DefinitionKind.ROUTINE: "rtn"}
-
-_BY_IDS = Statement(visible_definitions().where(definitions.c.id == ANY_ID), as_row(Definition))
-_LOCK = Statement(
-    select(definitions).where(definitions.c.id == ONE_ID).with_for_update(key_share=True),
-    as_row(Definition),
-)
-_LOCK_VISIBLE = Statement(
-    visible_definitions(deleted=True)
-    .where(definitions.c.id == ONE_ID)
-    .with_for_update(key_share=True),
-    as_row(Definition),
-)
 _its_groups = definitions.c.config.op("->>", return_type=Text)("tool_groups")
 _LOCK_HOLDERS = Statement(
     select(definitions)
@@ -66,107 +47,6 @@ _LOCK_HOLDERS = Statement(
     .with_for_update(key_share=True),
     as_row(Definition),
 )
-_CONFIG = Statement(
-    select(versions.c.config).where(
-        versions.c.definition_id == ONE_ID, versions.c.number == bindparam("number", type_=Integer)
-    ),
-    lambda record: Config.model_validate(record["config"]),
-)
-
-
-async def definitions_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[Definition]:
-    return await ctx.db.all(_BY_IDS, ids=ids, **caller.scope)
-
-
-@cache
-def _listing(kind: DefinitionKind, paged: bool) -> Statement[Definition]:
-    query = visible_definitions().where(definitions.c.kind == kind)
-    if paged:
-        query = query.where(definitions.c.id < bindparam("after", type_=ID))
-    return Statement(query.order_by(definitions.c.id.desc()).limit(LIMIT), as_row(Definition))
-
-
-async def list_definitions(
-    ctx: Context, caller: Caller, kind: DefinitionKind, first: int, after: str | None
-) -> Page[Definition]:
-    rows = await ctx.db.all(
-        _listing(kind, after is not None),
-        page_limit=rows_to_fetch("first", first),
-        after=None if after is None else read_cursor("after", after, _IdCursor),
-        **caller.scope,
-    )
-    return forward_page(rows, first, after, lambda row: row.id)
-
-
-async def config_at(db: Queries, definition_id: str, number: int | None) -> Config:
-    """For the server itself: the version that a session or a run keeps."""
-    (config,) = await db.all(_CONFIG, wanted=definition_id, number=number)
-    return config
-
-
-@asynccontextmanager
-async def saving(ctx: Context, caller: Caller) -> AsyncIterator[Queries]:
-    try:
-        async with ctx.db.transaction() as tx:
-            # One at a time, or changing two routines that hold each other could deadlock.
-            ours = select(workspaces.c.id).where(workspaces.c.id == caller.workspace_id)
-            await tx.run(ours.with_for_update(key_share=True))
-            yield tx
-    except asyncpg.UniqueViolationError as error:
-        if getattr(error, "constraint_name", None) != "definitions_agent_name":
-            raise
-        message = "Another of the workspace's agents has this name. Choose a different one."
-        raise Refusal(Code.CONFLICT, message, field="name") from None
-    ctx.bus.publish(Changed(activity_topic(caller.workspace_id)))
-
-
-async def lock(tx: Queries, definition_id: str) -> Definition:
-    """For the server itself. This lock also covers the definition's triggers and queued runs."""
-    (definition,) = await tx.all(_LOCK, wanted=definition_id)
-    return definition
-
-
-async def lock_visible(
-    tx: Queries,
-    caller: Caller,
-    definition_id: str,
-    kind: DefinitionKind | None,
-    *,
-    deleted: bool = False,
-) -> Definition:
-    found = await tx.first(_LOCK_VISIBLE, wanted=definition_id, **caller.scope)
-    if found is None or kind not in (None, found.kind) or (found.deleted_at and not deleted):
-        raise not_found(kind.lower() if kind else "agent or routine")
-    return found
-
-
-async def lock_usable(
-    tx: Queries, caller: Caller, definition_id: str, kind: DefinitionKind
-) -> Definition:
-    found = await lock_visible(tx, caller, definition_id, kind)
-    await rights.require_use(tx, caller, found)
-    return found
-
-
-async def lock_editable(
-    tx: Queries,
-    caller: Caller,
-    definition_id: str,
-    kind: DefinitionKind | None,
-    *,
-    deleted: bool = False,
-) -> Definition:
-    found = await lock_visible(tx, caller, definition_id, kind, deleted=deleted)
-    rights.require_mutable(found)
-    await rights.require_edit(tx, caller, found)
-    return found
-
-
-async def lock_for_upkeep(tx: Queries, caller: Caller, definition_id: str) -> Definition:
-    """To change its memory or its variables, which a system one's editors may too."""
-    found = await lock_visible(tx, caller, definition_id, None)
-    await rights.require_edit(tx, caller, found)
-    return found
 
 
 async def create(

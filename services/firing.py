@@ -13,14 +13,8 @@ from models.triggers import Filter, Trigger, triggers
 from services import filters
 from services.access import ONE_ID
 from services.errors import Refusal
-from services.runs.queueing import (
-    earlier_runs,
-    new_run,
-    queue_is_full,
-    queue_runs,
-    too_deep,
-)
-from services.triggers import check_author
+from services.runs.queueing import earlier_runs, new_run, queue_is_full, queue_runs, too_deep
+from services.trigger_authors import check_author
 from services.usage.allowances import as_failure
 
 _its_definition = select(triggers.c.definition_id).where(triggers.c.id == ONE_ID).scalar_subquery()

@@ -17,7 +17,8 @@ from services.context import Context
 from services.definitions import strip_for_audience
 from services.permissions import Permission, permissions_of
 from services.runs.queueing import OPEN_RUNS, new_run, queue_is_full, queue_runs
-from services.triggers import check_author, store, triggers_in
+from services.trigger_authors import check_author
+from services.trigger_rows import store, triggers_in
 
 TICK_SECONDS = 1
 

@@ -7,21 +7,15 @@ from typing import Any
 from infra.database import Queries
 from models.agents import AgentStatus, Definition, DefinitionKind, Visibility
 from models.triggers import Schedule, TriggerType
-from services import definitions
+from services import definition_locks, definitions
 from services.access import Caller
 from services.context import Context
 from services.errors import invalid, not_found, too_large
 from services.routines import with_defaults
 from services.shares import change_visibility
 from services.templates import offered_templates
-from services.triggers import (
-    MAX_TRIGGERS,
-    add_trigger,
-    change_trigger,
-    put_schedule,
-    remove,
-    triggers_in,
-)
+from services.trigger_rows import remove, triggers_in
+from services.triggers import MAX_TRIGGERS, add_trigger, change_trigger, put_schedule
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +43,7 @@ async def apply_setup(
 ) -> tuple[Definition, list[str]]:
     """Also returns the grants that running for an audience has removed."""
     wanted = await over_template(ctx, caller, wanted)
-    async with definitions.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         return await write_setup(ctx, tx, caller, wanted)
 
 
@@ -88,7 +82,7 @@ async def _write_definition(
 ) -> Definition:
     kind, content = wanted.kind, wanted.content
     if wanted.definition_id is not None:
-        found = await definitions.lock_editable(tx, caller, wanted.definition_id, kind)
+        found = await definition_locks.lock_editable(tx, caller, wanted.definition_id, kind)
         if found.kind == DefinitionKind.ROUTINE:
             content = with_defaults(content)
         # It is private for as long as it holds a personal grant.

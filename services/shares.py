@@ -12,7 +12,7 @@ from models.agents import definitions as definition_rows
 from models.base import ID, now
 from models.people import MemberStatus, members, workspaces
 from models.runs import RunStatus, runs
-from services import definitions, rights
+from services import definition_locks, definitions, rights
 from services.access import (
     ANY_ID,
     CALLER,
@@ -28,7 +28,8 @@ from services.context import Context
 from services.errors import Code, Refusal, invalid, too_large
 from services.paging import LIMIT, Page, forward_pages, read_cursor, rows_to_fetch
 from services.tools.granting import check_may_be_opened
-from services.triggers import check_authors, end_continuations, take_over, triggers_in
+from services.trigger_authors import check_authors, take_over
+from services.trigger_rows import end_continuations, triggers_in
 
 MAX_SHARES = 2000  # of one definition, since an occurrence for all of them is one transaction
 MAX_AT_ONCE = 500
@@ -89,8 +90,8 @@ async def own_shares(ctx: Context, caller: Caller, definition_ids: list[str]) ->
 async def set_visibility(
     ctx: Context, caller: Caller, definition_id: str, visibility: Visibility
 ) -> Definition:
-    async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_visible(tx, caller, definition_id, None)
+    async with definition_locks.saving(ctx, caller) as tx:
+        locked = await definition_locks.lock_visible(tx, caller, definition_id, None)
         await change_visibility(ctx, tx, caller, locked, visibility)
     return locked
 
@@ -128,8 +129,8 @@ async def share(
         raise too_large("memberIds", f"{MAX_AT_ONCE} members")
     if not (wanted := set(member_ids)):
         raise invalid("memberIds", "must name at least one member")
-    async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_visible(tx, caller, definition_id, None)
+    async with definition_locks.saving(ctx, caller) as tx:
+        locked = await definition_locks.lock_visible(tx, caller, definition_id, None)
         await _as_owner(tx, caller, locked)
         if locked.visibility != Visibility.PRIVATE:
             message = "The whole workspace has it. Make it PRIVATE with `setVisibility` first."
@@ -157,8 +158,8 @@ async def share(
 
 
 async def unshare(ctx: Context, caller: Caller, definition_id: str, member_id: str) -> Definition:
-    async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_visible(tx, caller, definition_id, None)
+    async with definition_locks.saving(ctx, caller) as tx:
+        locked = await definition_locks.lock_visible(tx, caller, definition_id, None)
         await _as_owner(tx, caller, locked)
         await _withdraw(tx, caller, locked, member_id)
     return locked
@@ -167,12 +168,12 @@ async def unshare(ctx: Context, caller: Caller, definition_id: str, member_id: s
 async def leave(ctx: Context, caller: Caller, definition_id: str) -> None:
     """It asks only for a share, so a guest can leave a routine that they cannot see."""
     member = caller.person()
-    async with definitions.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         if not await tx.all(_OWN, ids=[definition_id], **caller.scope):
-            await definitions.lock_visible(tx, caller, definition_id, None)
+            await definition_locks.lock_visible(tx, caller, definition_id, None)
             message = "You have no share in it to give up: it is your own, or the workspace's."
             raise Refusal(Code.INVALID_STATE, message)
-        await _withdraw(tx, caller, await definitions.lock(tx, definition_id), member.id)
+        await _withdraw(tx, caller, await definition_locks.lock(tx, definition_id), member.id)
 
 
 async def _as_owner(tx: Queries, caller: Caller, locked: Definition) -> None:

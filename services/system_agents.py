@@ -21,14 +21,15 @@ from models.agents import definitions as definition_rows
 from models.base import ID, now
 from models.people import workspaces
 from models.triggers import Trigger, TriggerType, triggers
-from services import cron, definitions, keys
+from services import cron, definition_locks, definitions, keys
 from services.access import Caller
 from services.administering import lock_workspace
 from services.configs import checked_config
 from services.context import Context
 from services.errors import Code, Refusal
 from services.permissions import Permission
-from services.triggers import change_trigger, put_schedule, remove, triggers_in
+from services.trigger_rows import remove, triggers_in
+from services.triggers import change_trigger, put_schedule
 
 if TYPE_CHECKING:
     from services.system_file import Entry, TriggerEntry
@@ -211,7 +212,7 @@ async def _sync_workspace(
     if workspace is None or workspace.deleted_at:
         return
     for definition_id in gone:
-        await definitions.retire(tx, await definitions.lock(tx, definition_id))
+        await definitions.retire(tx, await definition_locks.lock(tx, definition_id))
     # Until each is stored again, this frees its name for the others.
     changed = [old.id for each, old in due if old and old.digest != each.digest]
     theirs = update(definition_rows).where(
@@ -233,7 +234,7 @@ async def _write(
     if old is None:
         definition = await definitions.create(ctx, tx, caller, each.kind, content)
     else:
-        definition = await definitions.lock(tx, old.id)
+        definition = await definition_locks.lock(tx, old.id)
         if old.digest == each.digest:
             return definition
         definition.status, definition.deleted_at = AgentStatus.ACTIVE, None

@@ -2,7 +2,7 @@
 
 from infra.database import Queries
 from models.agents import Definition, DefinitionKind
-from services import definitions
+from services import definition_locks, definitions
 from services.access import Caller
 from services.context import Context
 from services.permissions import Permission
@@ -11,7 +11,7 @@ from services.tools.descriptors import ROUTINE_GRANT
 
 
 async def take_over(tx: Queries, caller: Caller, locked: Definition) -> None:
-    """Within `definitions.saving`. From now on its runs use its skills as they are today."""
+    """Within `definition_locks.saving`. From now on its runs use its skills as they are today."""
     await definitions.take_over_triggers(tx, caller, locked)
     skills = await adopted(tx, caller, locked.config.skills)
     if skills != locked.config.skills:
@@ -25,8 +25,8 @@ async def take_over(tx: Queries, caller: Caller, locked: Definition) -> None:
 
 
 async def adopt_skills(ctx: Context, caller: Caller, definition_id: str) -> Definition:
-    async with definitions.saving(ctx, caller) as tx:
-        locked = await definitions.lock_editable(tx, caller, definition_id, None)
+    async with definition_locks.saving(ctx, caller) as tx:
+        locked = await definition_locks.lock_editable(tx, caller, definition_id, None)
         if await adopted(tx, caller, locked.config.skills) != locked.config.skills:
             await take_over(tx, caller, locked)
     return locked

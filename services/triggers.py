@@ -6,24 +6,21 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import msgspec
-from pydantic_core import to_jsonable_python
-from sqlalchemy import bindparam, delete, select
-from sqlalchemy.dialects.postgresql import insert
 
 from infra.database import Queries, Statement, as_row
-from models.agents import Definition, DefinitionKind, RunFor, Visibility
-from models.agents import definitions as definition_rows
-from models.base import ID, new_id, now
-from models.people import Member, MemberStatus, members
-from models.triggers import Schedule, Trigger, TriggerType, continuations, triggers
-from services import audiences, cron, definitions
-from services.access import ANY_ID, ONE_ID, Caller, editable_by_member, within_visible_definitions
+from models.agents import Definition, DefinitionKind, RunFor
+from models.base import new_id
+from models.triggers import Schedule, Trigger, TriggerType, triggers
+from services import audiences, cron, definition_locks, definitions
+from services.access import ANY_ID, Caller, within_visible_definitions
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found, too_large
 from services.filters import check_path
-from services.permissions import Permission, permissions_of
+from services.permissions import Permission
 from services.ports import TriggerKind
 from services.tools.schemas import argument_problem
+from services.trigger_authors import check_authors, switch
+from services.trigger_rows import remove, store, triggers_in
 
 MAX_TRIGGERS = 20  # on one definition
 MAX_SETTINGS_BYTES = 32_768
@@ -33,20 +30,6 @@ _BY_IDS = Statement(
     _VISIBLE.where(triggers.c.id == ANY_ID, triggers.c.type.is_not(None)), as_row(Trigger)
 )
 _OF_DEFINITIONS = Statement(_VISIBLE.where(triggers.c.definition_id == ANY_ID), as_row(Trigger))
-_IN_DEFINITION = Statement(
-    select(triggers).where(triggers.c.definition_id == ONE_ID).order_by(triggers.c.id),
-    as_row(Trigger),
-)
-_AUTHORED = Statement(
-    select(triggers.c.definition_id).where(triggers.c.author_id == ONE_ID).distinct(),
-    lambda record: str(record["definition_id"]),
-)
-_AUTHOR = Statement(
-    select(members, editable_by_member().label("edits"))
-    .join_from(members, definition_rows, definition_rows.c.id == bindparam("definition", type_=ID))
-    .where(members.c.id == ONE_ID),
-    lambda record: (Member(**record), bool(record["edits"])),
-)
 
 
 def trigger_kinds(ctx: Context, caller: Caller) -> Mapping[TriggerType, TriggerKind]:
@@ -63,15 +46,11 @@ async def triggers_of(ctx: Context, caller: Caller, definition_ids: list[str]) -
     return await ctx.db.all(_OF_DEFINITIONS, ids=definition_ids, **caller.scope)
 
 
-async def triggers_in(tx: Queries, locked: Definition) -> list[Trigger]:
-    return await tx.all(_IN_DEFINITION, wanted=locked.id)
-
-
 async def create_trigger(
     ctx: Context, caller: Caller, definition_id: str, kind: TriggerType, fields: Mapping[str, Any]
 ) -> Trigger:
-    async with definitions.saving(ctx, caller) as tx:
-        definition = await definitions.lock_editable(tx, caller, definition_id, None)
+    async with definition_locks.saving(ctx, caller) as tx:
+        definition = await definition_locks.lock_editable(tx, caller, definition_id, None)
         return await add_trigger(ctx, tx, caller, definition, kind, fields)
 
 
@@ -130,7 +109,7 @@ async def set_schedule(
     enabled: bool | None,
 ) -> tuple[Definition, list[str]]:
     async with ctx.db.transaction() as tx:
-        definition = await definitions.lock_editable(tx, caller, definition_id, None)
+        definition = await definition_locks.lock_editable(tx, caller, definition_id, None)
         return definition, await put_schedule(tx, caller, definition, schedule, enabled=enabled)
 
 
@@ -184,104 +163,6 @@ async def _set_run_for(
         return []
     await check_authors(tx, locked)  # its other editors are editors no more
     return await definitions.strip_for_audience(tx, locked)
-
-
-async def switch(tx: Queries, caller: Caller, trigger: Trigger, enabled: bool) -> None:
-    """Store a trigger as the caller's. Occurrences that were missed while it was off never fire."""
-    if enabled:
-        caller.require(Permission.MANAGE_AGENTS)
-    if trigger.author_id != caller.member_id:
-        await _hand_to(tx, trigger, caller.member_id)
-    trigger.enabled = enabled
-    if not enabled:
-        trigger.next_run_at = None
-    elif trigger.schedule and trigger.next_run_at is None:
-        trigger.next_run_at = cron.next_after(trigger.schedule, now())
-    await store(tx, trigger)
-
-
-async def check_author(
-    tx: Queries, locked: Definition, trigger: Trigger, *, firing: bool = True, by: str | None = None
-) -> None:
-    """An author who can no longer edit gives way to the owner. If neither can, it goes off.
-
-    So it does if the author has left, or is suspended when it fires: a suspension may be brief.
-    And if it was `by` their own act, or any editor could have their words run as the owner.
-    """
-    author, edits = await _standing(tx, locked, trigger.author_id)
-    status = author.status if author else MemberStatus.ACTIVE
-    if author and trigger.schedule and locked.run_for == RunFor.AUDIENCE:
-        stays = edits and Permission.ROUTINE_AUDIENCES in permissions_of(author)
-    else:
-        stays = edits
-    if stays or (status == MemberStatus.SUSPENDED and not firing):
-        return
-    gives_way = status == MemberStatus.ACTIVE and not edits
-    if gives_way and (await _standing(tx, locked, locked.owner_id))[1]:
-        if author and author.id == by:
-            trigger.enabled, trigger.next_run_at = False, None
-        await _hand_to(tx, trigger, locked.owner_id)
-    else:
-        trigger.enabled, trigger.next_run_at = False, None
-        trigger.secret_version += 1
-    await store(tx, trigger)
-
-
-async def check_authors(tx: Queries, locked: Definition, by: str | None = None) -> None:
-    """After a change, `by` a member, to who may edit it."""
-    for trigger in await triggers_in(tx, locked):
-        await check_author(tx, locked, trigger, firing=False, by=by)
-
-
-async def recheck_author(tx: Queries, member_id: str, by: str | None = None) -> None:
-    """After a change to a member's role or status, with the workspace's row locked."""
-    for definition_id in await tx.all(_AUTHORED, wanted=member_id):
-        await check_authors(tx, await definitions.lock(tx, definition_id), by)
-
-
-async def take_over(tx: Queries, caller: Caller, trigger: Trigger) -> None:
-    if trigger.author_id != caller.member_id:
-        await _hand_to(tx, trigger, caller.member_id)
-        await store(tx, trigger)
-
-
-def withholds_payload(caller: Caller, definition: Definition, trigger: Trigger) -> bool:
-    """That of its last call is a run's input, so it is as private as that."""
-    call, since = trigger.last_call, trigger.taken_over_at
-    own = trigger.author_id == caller.member_id and not (call and since and call.at < since)
-    return definition.visibility == Visibility.PRIVATE and not own
-
-
-async def store(tx: Queries, trigger: Trigger) -> None:
-    values = trigger.model_dump() | {"last_call": to_jsonable_python(trigger.last_call)}
-    await tx.run(
-        insert(triggers).values(values).on_conflict_do_update(index_elements=["id"], set_=values)
-    )
-
-
-async def remove(tx: Queries, trigger: Trigger) -> None:
-    await tx.run(delete(triggers).where(triggers.c.id == trigger.id))
-    await end_continuations(tx, trigger)
-
-
-async def _hand_to(tx: Queries, trigger: Trigger, author_id: str | None) -> None:
-    trigger.author_id, trigger.taken_over_at = author_id, now()
-    trigger.secret_version += 1
-    await end_continuations(tx, trigger)
-
-
-async def end_continuations(tx: Queries, trigger: Trigger) -> None:
-    await tx.run(delete(continuations).where(continuations.c.trigger_id == trigger.id))
-
-
-async def _standing(
-    tx: Queries, definition: Definition, member_id: str | None
-) -> tuple[Member | None, bool]:
-    """The member, and whether they can edit it. None is a workspace key."""
-    if member_id is None:
-        return None, definition.visibility == Visibility.WORKSPACE
-    (found,) = await tx.all(_AUTHOR, wanted=member_id, definition=definition.id)
-    return found
 
 
 def _new(caller: Caller, definition: Definition, kind: TriggerType | None) -> Trigger:
@@ -343,7 +224,7 @@ async def _editing(
     if not (seen := await triggers_by_id(ctx, caller, [trigger_id])):
         raise not_found("trigger")
     async with ctx.db.transaction() as tx:
-        definition = await definitions.lock_editable(tx, caller, seen[0].definition_id, None)
+        definition = await definition_locks.lock_editable(tx, caller, seen[0].definition_id, None)
         if not (found := [t for t in await triggers_in(tx, definition) if t.id == trigger_id]):
             raise not_found("trigger")
         yield tx, definition, found[0]

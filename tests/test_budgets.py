@@ -10,7 +10,7 @@ from models.base import now
 from models.people import Role
 from models.runs import RunSource
 from models.usage import BudgetPeriod
-from services import definitions, keys
+from services import definition_locks, keys
 from services.access import Caller
 from services.errors import Refusal
 from services.runs.queueing import new_run, queue_runs
@@ -262,7 +262,7 @@ async def test_one_persons_spent_budget_skips_only_their_run(server, owner):
     await set_budget(owner, 0, "MEMBER", memberId=people[0])
     routine_id = await owner.create_routine()
     async with server.db.transaction() as tx:
-        routine = await definitions.lock(tx, routine_id)
+        routine = await definition_locks.lock(tx, routine_id)
         wanted = [new_run(routine, RunSource.SCHEDULE, person) for person in (*people, None)]
         queued = await queue_runs(tx, routine, wanted)
     assert [run.status for run in queued] == ["SKIPPED", "QUEUED", "QUEUED"]

@@ -11,7 +11,7 @@ from models.agents import Visibility
 from models.records import Attribute, ObjectType, Record
 from models.triggers import Filter, FilterMatch, FilterOperator, Rule
 from services.access import Caller
-from services.definitions import definitions_by_id
+from services.definition_lists import definitions_by_id
 from services.errors import invalid, not_found
 from services.people import members_named
 from services.records import comments, history, tools

@@ -8,7 +8,7 @@ from engine.tools.base import Invocation, Outcome
 from models.agents import DefinitionKind
 from models.events import EventType
 from models.runs import Cause, RunSource, RunStatus
-from services import definitions
+from services import definition_locks
 from services.access import Caller
 from services.context import Context
 from services.errors import not_found, too_large
@@ -40,7 +40,9 @@ class RoutineTools:
         if len(msgspec.json.encode(brought)) > MAX_INPUT_BYTES:
             raise too_large("arguments", "256 KB of JSON")
         async with self._ctx.db.transaction() as tx:
-            routine = await definitions.lock_usable(tx, caller, routine_id, DefinitionKind.ROUTINE)
+            routine = await definition_locks.lock_usable(
+                tx, caller, routine_id, DefinitionKind.ROUTINE
+            )
             wanted = new_run(
                 routine,
                 RunSource.AGENT,

@@ -22,7 +22,7 @@ from integrations.common.troubles import Broken, refusing
 from models.base import new_id
 from models.integrations import Installation, InstallationStatus, installations
 from models.triggers import Trigger, TriggerType, triggers
-from services import definitions
+from services import definition_locks, definitions
 from services.access import Caller
 from services.audit.recording import record
 from services.connectors import notify_broken
@@ -31,7 +31,7 @@ from services.errors import Code, Refusal, invalid, not_found
 from services.outgoing import checked_url
 from services.permissions import Permission
 from services.tools.shelves import restocking
-from services.triggers import remove
+from services.trigger_rows import remove
 
 MAX_INSTALLATIONS = 10  # of one service, in a workspace
 MAX_PLACES = 1000
@@ -103,7 +103,7 @@ async def delete_installation(ctx: Context, caller: Caller, installation_id: str
             raise not_found("installation")
         watching = triggers_watching(found.workspace_id, found.id)
         for trigger in await tx.all(Statement(watching, as_row(Trigger))):
-            await definitions.lock(tx, trigger.definition_id)
+            await definition_locks.lock(tx, trigger.definition_id)
             await remove(tx, trigger)
         for grant in integration_of(ctx, found.service).grants_of(found.id):
             await definitions.revoke_grant(tx, found.workspace_id, grant)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from models.agents import Definition, DefinitionKind
-from services import definitions
+from services import definition_lists
 from services.access import Caller
 from services.architect.snapshots import Snapshot
 from services.context import Context
@@ -21,7 +21,7 @@ PAGE_SIZE = 100
 
 
 async def read_definition(ctx: Context, caller: Caller, definition_id: str) -> dict[str, Any]:
-    if not (found := await definitions.definitions_by_id(ctx, caller, [definition_id])):
+    if not (found := await definition_lists.definitions_by_id(ctx, caller, [definition_id])):
         raise not_found("agent or routine")
     its_triggers = await triggers_of(ctx, caller, [definition_id])
     snapshot = await Snapshot.of(ctx.db, caller, found[0], its_triggers)
@@ -37,7 +37,7 @@ async def read_definition(ctx: Context, caller: Caller, definition_id: str) -> d
 async def list_definitions(
     ctx: Context, caller: Caller, kind: DefinitionKind, after: str | None
 ) -> dict[str, Any]:
-    page = await definitions.list_definitions(ctx, caller, kind, PAGE_SIZE, after)
+    page = await definition_lists.list_definitions(ctx, caller, kind, PAGE_SIZE, after)
     found = await triggers_of(ctx, caller, [each.id for each in page.rows])
     editable = await _editable(ctx, caller, page.rows)
     listed = [

@@ -7,14 +7,14 @@ from typing import Any, cast
 
 from infra.bus import Bus
 from infra.database import Queries
-from services import definitions
+from services import definition_locks
 from services.access import Caller
 from services.architect.arguments import wanted_setup
 from services.architect.snapshots import Snapshot, differences
 from services.context import Context
 from services.errors import Code, Refusal, invalid
 from services.setups import WantedSetup, WantedTrigger, over_template, write_setup
-from services.triggers import triggers_in
+from services.trigger_rows import triggers_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ async def try_upsert(ctx: Context, caller: Caller, given: Mapping[str, Any]) -> 
     wanted = await over_template(ctx, caller, wanted_setup(given))
     quiet = replace(ctx, bus=cast(Bus, _Unheard()))
     with suppress(_Undo):
-        async with definitions.saving(quiet, caller) as tx:
+        async with definition_locks.saving(quiet, caller) as tx:
             tried = await _write(quiet, tx, caller, wanted, given.get("revision"))
             raise _Undo
     preview = tried.preview()
@@ -63,7 +63,7 @@ async def try_upsert(ctx: Context, caller: Caller, given: Mapping[str, Any]) -> 
 
 async def upsert(ctx: Context, caller: Caller, given: Mapping[str, Any]) -> dict[str, Any]:
     wanted = await over_template(ctx, caller, wanted_setup(given))
-    async with definitions.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         done = await _write(ctx, tx, caller, wanted, given.get("revision"))
     return done.after.heading() | {"created": done.before is None}
 
@@ -75,7 +75,7 @@ async def _write(
     if (wanted.definition_id is None) != (revision is None):
         raise invalid("revision", "and `definitionId` go together. `get_agents` gives both")
     if wanted.definition_id is not None:
-        locked = await definitions.lock_editable(tx, caller, wanted.definition_id, wanted.kind)
+        locked = await definition_locks.lock_editable(tx, caller, wanted.definition_id, wanted.kind)
         before = await Snapshot.of(tx, caller, locked, await triggers_in(tx, locked))
         if revision != before.revision:
             message = "It has changed since that revision. Read it again with `get_agents`."

@@ -14,7 +14,7 @@ from models.base import now
 from models.memory import MemoryKind, MemoryPage, memory_pages
 from models.people import MemberStatus, members
 from models.records import records
-from services import definitions
+from services import definition_locks
 from services.access import Caller
 from services.context import Context
 from services.errors import Code, Refusal, not_found, too_large
@@ -60,11 +60,13 @@ async def locking(ctx: Context, caller: Caller, subject_id: str) -> AsyncIterato
     """The subject is locked first, so that no page is made for one that is being deleted."""
     kind, definition = kind_of(subject_id), None
     of_definition = kind == MemoryKind.DEFINITION
-    async with definitions.saving(ctx, caller) if of_definition else ctx.db.transaction() as tx:
+    async with (
+        definition_locks.saving(ctx, caller) if of_definition else ctx.db.transaction() as tx
+    ):
         await editable_page(tx, caller, subject_id)
         blank = MemoryPage(subject_id=subject_id, workspace_id=caller.workspace_id)
         if of_definition:
-            definition = await definitions.lock_for_upkeep(tx, caller, subject_id)
+            definition = await definition_locks.lock_for_upkeep(tx, caller, subject_id)
         elif kind != MemoryKind.WORKSPACE:
             subject = select(members.c.id).where(
                 members.c.id == subject_id, members.c.status != MemberStatus.REMOVED

@@ -37,7 +37,7 @@ from services.records.watching import (
     watches,
 )
 from services.tools.descriptors import closed_schema, list_schema, text_schema
-from services.triggers import store
+from services.trigger_rows import store
 
 log = structlog.get_logger()
 

@@ -5,12 +5,12 @@ from sqlalchemy import select
 from infra.database import Queries, Statement, as_row
 from models.records import ChangeKind, ObjectType
 from models.triggers import Trigger, TriggerType, triggers
-from services import definitions
+from services import definition_locks
 from services.access import WORKSPACE
 from services.errors import Refusal
 from services.records.rules import read_filter
 from services.records.values import Typist, attribute_named
-from services.triggers import store, triggers_in
+from services.trigger_rows import store, triggers_in
 
 TYPE_FOR = {
     ChangeKind.CREATED: TriggerType.RECORD_CREATED,
@@ -64,7 +64,7 @@ async def switch_off_misfits(tx: Queries, kind: ObjectType, *, deleted: bool = F
     """After a change to a type. Dropping a rule instead could make one fire for everything."""
     enabled = await enabled_triggers(tx, kind.workspace_id)
     for definition_id in dict.fromkeys(t.definition_id for t in enabled if watches(t, kind.key)):
-        for trigger in await triggers_in(tx, await definitions.lock(tx, definition_id)):
+        for trigger in await triggers_in(tx, await definition_locks.lock(tx, definition_id)):
             if watches(trigger, kind.key) and (deleted or not fits(trigger, kind)):
                 trigger.enabled = False
                 await store(tx, trigger)

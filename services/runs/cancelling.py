@@ -8,7 +8,7 @@ from models.agents import Visibility
 from models.base import now
 from models.runs import Run, RunStatus, runs
 from models.signals import Changed, activity_topic
-from services import definitions
+from services import definition_lists, definition_locks
 from services.access import Caller
 from services.context import Context
 from services.errors import Refusal, not_found
@@ -26,12 +26,14 @@ async def cancel_run(ctx: Context, caller: Caller, run_id: str) -> Run:
     run = await _current(ctx, caller, run_id)
     if run.acts_for_id is None or run.acts_for_id != caller.member_id:
         caller.require(Permission.MANAGE_AGENTS)
-        for definition in await definitions.definitions_by_id(ctx, caller, [run.definition_id]):
+        for definition in await definition_lists.definitions_by_id(
+            ctx, caller, [run.definition_id]
+        ):
             if definition.visibility == Visibility.PRIVATE:
                 await require_edit(ctx.db, caller, definition)
     if run.status == RunStatus.QUEUED:
         async with ctx.db.transaction() as tx:
-            await definitions.lock(tx, run.definition_id)
+            await definition_locks.lock(tx, run.definition_id)
             queued = update(runs).where(runs.c.id == run_id, runs.c.status == RunStatus.QUEUED)
             await tx.run(queued.values(status=RunStatus.CANCELLED, ended_at=now()))
         ctx.bus.publish(Changed(activity_topic(run.workspace_id)))

@@ -15,7 +15,7 @@ from models.agents import Definition, DefinitionKind
 from models.base import new_id, now, rows_from_json
 from models.jobs import StartRuns
 from models.runs import Cause, Run, RunSource, RunStatus, runs
-from services import definitions
+from services import definition_locks
 from services.access import ONE_ID, Caller
 from services.context import Context
 from services.errors import Code, Refusal, check_length, too_large
@@ -147,7 +147,7 @@ async def run_routine(
     if len(msgspec.json.encode(input)) > MAX_INPUT_BYTES:
         raise too_large("input", "256 KB of JSON")
     async with ctx.db.transaction() as tx:
-        routine = await definitions.lock_usable(tx, caller, routine_id, DefinitionKind.ROUTINE)
+        routine = await definition_locks.lock_usable(tx, caller, routine_id, DefinitionKind.ROUTINE)
         caller.require(Permission.MANAGE_AGENTS)
         key = idempotency_key and f"manual:{caller.member_id}:{idempotency_key}"
         wanted = new_run(routine, RunSource.MANUAL, caller.member_id, input=input, dedupe_key=key)

@@ -20,7 +20,7 @@ from models.signals import Changed, activity_topic
 from models.tools import ApprovalMode
 from models.triggers import Continuation, TriggerType, continuations
 from models.turns import TurnOutcome
-from services import definitions, thread_links
+from services import definition_lists, definition_locks, thread_links
 from services.access import ONE_ID
 from services.context import Context
 from services.runs.queueing import OPEN_RUNS, start_later
@@ -83,7 +83,7 @@ async def _start_runs(ctx: Context, job: StartRuns) -> None:
     """A run that waits for a person holds no place, so it cannot block the others for a day."""
     async with committing(ctx) as commits:
         tx = commits.tx
-        definition = await definitions.lock(tx, job.definition_id)
+        definition = await definition_locks.lock(tx, job.definition_id)
         if definition.deleted_at:
             await _cancel_waiting(commits, job)
         room = definition.config.concurrency - (await tx.first(_RUNNING, wanted=definition.id) or 0)
@@ -188,7 +188,7 @@ def _is_quiet(session: Session) -> bool:
 async def _new_session(tx: Queries, definition: Definition, run: Run) -> State:
     config = definition.config
     if run.version != definition.version:
-        config = await definitions.config_at(tx, definition.id, run.version)
+        config = await definition_lists.config_at(tx, definition.id, run.version)
     session = Session(
         id=new_id("ses"),
         workspace_id=run.workspace_id,

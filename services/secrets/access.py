@@ -10,7 +10,7 @@ from models.agents import Definition, definitions
 from models.people import Member
 from models.secrets import SecretScope, logins, variables
 from services.access import CALLER, WORKSPACE, Caller, editable_by_caller, visible_definitions
-from services.definitions import lock_for_upkeep
+from services.definition_locks import lock_for_upkeep
 from services.errors import Code, Refusal, invalid
 from services.permissions import Permission
 

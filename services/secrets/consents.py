@@ -6,7 +6,8 @@ from infra.database import Queries, Statement
 from models.secrets import consents
 from services.access import CALLER, ONE_ID, Caller
 from services.context import Context
-from services.definitions import definitions_by_id, lock_visible
+from services.definition_lists import definitions_by_id
+from services.definition_locks import lock_visible
 from services.errors import Code, Refusal, not_found
 from services.secrets.access import in_person
 from services.secrets.lifecycle import add_consent

@@ -10,7 +10,7 @@ from models.agents import Definition
 from models.agents import definitions as definition_rows
 from models.base import new_id, now
 from models.skills import Skill, SkillVersion, skill_versions, skills
-from services import definitions
+from services import definition_locks, definitions
 from services.access import ONE_ID, WORKSPACE, Caller
 from services.audit.recording import record
 from services.context import Context
@@ -46,7 +46,7 @@ async def create_skill(ctx: Context, caller: Caller, text: str) -> Skill:
         description=file.front_matter["description"],
         version=1,
     )
-    async with definitions.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         ours = select(skills.c.id).where(skills.c.workspace_id == skill.workspace_id)
         if await tx.run(ours.where(skills.c.name == skill.name)):
             message = f"There is a skill `{skill.name}` already. Update it, or change the `name`."
@@ -62,7 +62,7 @@ async def update_skill(
     """Text that says the same as the newest version adds none."""
     await _editable(ctx.db, caller, skill_id)
     file = await asyncio.to_thread(_parse, text)
-    async with definitions.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         skill = await _editable(tx, caller, skill_id)
         if expected_version not in (None, skill.version):
             message = f"It is at version {skill.version} now. Read it again, then save."
@@ -86,7 +86,7 @@ async def update_skill(
 
 async def delete_skill(ctx: Context, caller: Caller, skill_id: str, *, force: bool) -> None:
     """Losing a skill changes how a definition behaves, which is not for the skill's owner to do."""
-    async with definitions.saving(ctx, caller) as tx:
+    async with definition_locks.saving(ctx, caller) as tx:
         skill = await _editable(tx, caller, skill_id)
         if force:
             caller.require(Permission.EDIT_ANY_DEFINITION)

@@ -6,7 +6,7 @@ from models.agents import Definition
 from models.tools import ApprovalMode
 from services.access import Caller
 from services.context import Context
-from services.definitions import definitions_by_id
+from services.definition_lists import definitions_by_id
 from services.errors import not_found
 from services.permissions import Permission
 from services.tools.descriptors import CORE_TOOLS, Grantable, Group, Tool

@@ -20,7 +20,7 @@ from models.summaries import StepInput, Summary
 from models.tools import ApprovalMode
 from models.turns import Failure, Turn
 from services.access import WORKSPACE, Caller, usable_by
-from services.definitions import config_at
+from services.definition_lists import config_at
 from services.memory.recalling import PAGES
 from services.model_catalog import ModelCatalog
 from services.permissions import Permission, permissions_of

@@ -2,7 +2,7 @@
 
 from models.people import Role
 from models.signals import AccessChanged
-from services.triggers import recheck_author
+from services.trigger_authors import recheck_author
 
 
 async def person(server, name, role=Role.MEMBER):
