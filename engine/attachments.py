@@ -25,7 +25,7 @@ from models.parts import FilePart, TextPart, files_of
 from services.access import ANY_ID
 from services.files.reading import report
 from services.model_catalog import ModelCatalog
-from services.tools.descriptors import READ_ATTACHMENT
+from services.tools.built_in import READ_ATTACHMENT
 from services.tools.grants import MAX_OFFERED
 
 ASSUMED_CONTEXT_TOKENS = 32_768

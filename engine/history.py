@@ -13,7 +13,8 @@ from models.messages import MessageRole, Situation
 from models.parts import Part, TextPart, files_of, text_of
 from models.subjects import Pick
 from models.tools import ToolCall, ToolCallState
-from services.tools.descriptors import MESSAGE_AGENT, SPAWN_AGENT, Tool
+from services.tools.built_in import MESSAGE_AGENT, SPAWN_AGENT
+from services.tools.descriptors import Tool
 from services.turns.children import child_id_of
 from services.turns.setup import Setup
 from services.turns.transcript import Said

@@ -14,7 +14,7 @@ from schema.fields import NotPlain, described, given, mostly_plain, optional
 from services.context import Context
 from services.tools import catalog
 from services.tools.artifacts import Revision
-from services.tools.descriptors import SPAWN_AGENT
+from services.tools.built_in import SPAWN_AGENT
 from services.tools.hiding import hiding_from
 from services.tools.host import signing_secret
 from services.turns.children import child_id_of

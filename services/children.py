@@ -19,7 +19,7 @@ from services.access import ANY_ID, ONE_ID
 from services.context import Context
 from services.events import TOOL_CALLS
 from services.sessions import TITLE_CHARACTERS
-from services.tools.descriptors import SPAWN_AGENT
+from services.tools.built_in import SPAWN_AGENT
 from services.turns.advance import accept, stop, withdraw
 from services.turns.calls import settle
 from services.turns.commit import TURN, Commits, committing, whole

@@ -28,7 +28,7 @@ from models.tools import ToolCallState, artifacts, tool_calls
 from models.turns import TurnOutcome, turns
 from services.access import ONE_ID
 from services.cuts import KEPT, KEPT_CALLS, UNTIL, has_kept_message
-from services.tools.descriptors import PUBLISH_ARTIFACT, SPAWN_AGENT
+from services.tools.built_in import PUBLISH_ARTIFACT, SPAWN_AGENT
 
 UNFINISHED = (
     "The conversation was forked before this call ended. It does not run here, "

@@ -7,7 +7,7 @@ from models.messages import Message, messages, start_of_text
 from models.parts import gist_of
 from models.tools import PlanItem, PlanStatus, ToolCallState, tool_calls
 from services.access import ONE_ID
-from services.tools.descriptors import UPDATE_PLAN
+from services.tools.built_in import UPDATE_PLAN
 from services.turns.edit import PREVIEW_CHARACTERS, first_words
 
 UNTIL = bindparam("until", type_=Integer)

@@ -17,7 +17,8 @@ from services.messages import messages_by_id, turns_by_id
 from services.permissions import Permission
 from services.rights import rights_by_id
 from services.session_lists import find_session
-from services.tools.descriptors import LOAD_TOOLS, ROUTINE_TOOL_PREFIX, Group
+from services.tools.built_in import LOAD_TOOLS
+from services.tools.descriptors import ROUTINE_TOOL_PREFIX, Group
 from services.tools.hiding import hiding_from
 from services.turns.commit import commit
 from services.turns.compaction import ask_for_compaction

@@ -14,7 +14,7 @@ from engine.tools.mcp import dialling, links, results, transport
 from infra.extraction.formats import MAX_FILE_BYTES
 from services import issuer_keys, issuers
 from services.mcp import offering
-from services.tools import descriptors
+from services.tools import built_in
 from services.turns.children import MAX_SPAWNS_A_TURN
 from services.waits import MAX_RESULT_BYTES
 from tests.support.children import idle
@@ -129,18 +129,18 @@ def _questions(count, options=0):
     return {"questions": [{"id": name, "text": "?", "options": choices} for name in names(count)]}
 
 
-_arguments("`ask_questions`", "questions", descriptors.ASK_QUESTIONS, ["questions"], _questions)
+_arguments("`ask_questions`", "questions", built_in.ASK_QUESTIONS, ["questions"], _questions)
 _arguments(
     "A question",
     "options",
-    descriptors.ASK_QUESTIONS,
+    built_in.ASK_QUESTIONS,
     ["questions", "options"],
     partial(_questions, 1),
 )
 _arguments(
     "`update_plan`",
     "items",
-    descriptors.UPDATE_PLAN,
+    built_in.UPDATE_PLAN,
     ["items"],
     lambda count: {"items": [{"text": name, "status": "PENDING"} for name in names(count)]},
 )
@@ -148,7 +148,7 @@ _arguments(
 
 @on_reply(
     "An artifact",
-    descriptors.PUBLISH_ARTIFACT.input_schema["properties"]["content"]["maxLength"],
+    built_in.PUBLISH_ARTIFACT.input_schema["properties"]["content"]["maxLength"],
     "characters",
     FAILS,
 )

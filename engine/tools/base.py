@@ -12,7 +12,8 @@ from models.sessions import Session
 from models.tools import ToolCall, ToolCallState
 from services.context import Context
 from services.paging import Page
-from services.tools.descriptors import READ_ATTACHMENT, Grantable, Tool
+from services.tools.built_in import READ_ATTACHMENT
+from services.tools.descriptors import Grantable, Tool
 from services.tools.grants import Scene
 from services.turns.commit import Decision
 from services.turns.setup import Setup

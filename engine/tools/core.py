@@ -7,7 +7,7 @@ from models.base import new_id
 from models.events import EventType
 from models.tools import Artifact, PlanItem, PlanStatus
 from services.messages import latest_context
-from services.tools import descriptors
+from services.tools import built_in, descriptors
 from services.turns.edit import Edit
 
 
@@ -17,18 +17,18 @@ class CoreTools:
 
     async def __call__(self, invocation: Invocation) -> Outcome:
         match invocation.tool:
-            case descriptors.UPDATE_PLAN:
+            case built_in.UPDATE_PLAN:
                 return _update_plan(invocation)
-            case descriptors.PUBLISH_ARTIFACT:
+            case built_in.PUBLISH_ARTIFACT:
                 return _publish_artifact(invocation)
-            case descriptors.Tool(name=descriptors.LOAD_TOOLS):
+            case descriptors.Tool(name=built_in.LOAD_TOOLS):
                 return _load_tools(invocation)
-            case descriptors.READ_CONTEXT:
+            case built_in.READ_CONTEXT:
                 member_id = invocation.member.id if invocation.member else None
                 return Outcome(await latest_context(self._db, invocation.session, member_id))
-            case descriptors.READ_ATTACHMENT:
+            case built_in.READ_ATTACHMENT:
                 return await read_attachment(invocation)
-            case descriptors.DEMO_DELETE_NOTE:
+            case built_in.DEMO_DELETE_NOTE:
                 return Outcome({"pretendedToDelete": invocation.call.arguments["title"]})
         raise LookupError(invocation.tool.name)
 

@@ -15,7 +15,8 @@ from models.parts import Part, ToolCallPart
 from models.tools import ToolCall, ToolCallState
 from models.waits import WaitKind
 from services.errors import Refusal
-from services.tools.descriptors import ASK_QUESTIONS, Group, Tool
+from services.tools.built_in import ASK_QUESTIONS
+from services.tools.descriptors import Group, Tool
 from services.tools.grants import may_use
 from services.tools.questions import repeated_id
 from services.tools.schemas import argument_problem

@@ -9,7 +9,8 @@ from services.context import Context
 from services.definition_lists import definitions_by_id
 from services.errors import not_found
 from services.permissions import Permission
-from services.tools.descriptors import CORE_TOOLS, Grantable, Group, Tool
+from services.tools.built_in import CORE_TOOLS
+from services.tools.descriptors import Grantable, Group, Tool
 from services.tools.granting import why_not
 from services.tools.grants import Grants, general_chat, may_grant
 from services.tools.routines import all_routine_tools

@@ -12,16 +12,14 @@ from models.tools import ApprovalMode, ToolRisk
 from models.waits import WaitKind
 from services.access import Caller
 from services.permissions import Permission
-from services.tools.descriptors import (
+from services.tools.built_in import (
     CORE_TOOLS,
     DEMO_DELETE_NOTE,
     READ_ATTACHMENT,
     READ_RUN,
-    Grantable,
-    Group,
-    Tool,
     loader_of,
 )
+from services.tools.descriptors import Grantable, Group, Tool
 
 MAX_OFFERED = 128  # what providers take
 

@@ -7,7 +7,8 @@ from sqlalchemy import Text, select
 from infra.database import Queries, Record, Statement
 from models.agents import DefinitionKind, definitions
 from services.access import ANY_ID, Caller, known_to_caller, usable_by, visible_definitions
-from services.tools.descriptors import ROUTINE_GRANT, Tool, routine_descriptor
+from services.tools.built_in import routine_descriptor
+from services.tools.descriptors import ROUTINE_GRANT, Tool
 
 MAX_ROUTINE_GRANTS = 20  # with every host tool, within the 128 tools that providers take
 

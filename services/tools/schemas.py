@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from services.errors import check_length, invalid, too_large
-from services.tools.descriptors import RESERVED_NAMES, ROUTINE_TOOL_PREFIX
+from services.tools.built_in import RESERVED_NAMES
+from services.tools.descriptors import ROUTINE_TOOL_PREFIX
 
 MAX_SCHEMA_BYTES = 32_768
 _QUICK_CPU_SECONDS = 0.005  # on the event loop, before the check starts again in a thread

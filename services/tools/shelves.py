@@ -10,7 +10,8 @@ from infra.memo import remember
 from models.people import workspaces
 from services.access import WORKSPACE, Caller
 from services.ports import ToolSource
-from services.tools.descriptors import NOTIFICATIONS, ORCHESTRATION, Grantable
+from services.tools.built_in import NOTIFICATIONS, ORCHESTRATION
+from services.tools.descriptors import Grantable
 
 MAX_REMEMBERED = 2000
 

@@ -5,7 +5,8 @@ from models.events import EventType
 from models.jobs import DeleteChildren, SyncChild
 from models.tools import ToolCall, ToolCallState
 from models.waits import Wait, WaitKind, WaitState
-from services.tools.descriptors import MESSAGE_AGENT, SPAWN_AGENT, Tool
+from services.tools.built_in import MESSAGE_AGENT, SPAWN_AGENT
+from services.tools.descriptors import Tool
 from services.turns.calls import finish_call, new_wait, open_waits
 from services.turns.edit import Edit
 
