@@ -3,13 +3,14 @@
 import asyncio
 import hmac
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 from sqlalchemy import JSON, bindparam, update
 
 from infra.database import Queries, Statement, as_record
+from infra.shared_commits import SharedCommits
 from models.agents import Definition
 from models.base import now
 from models.triggers import Trigger, TriggerType, WebhookCall, triggers
@@ -21,8 +22,6 @@ from services.firing import Firing, fire, lock_trigger
 from services.keyring import Keyring
 
 MAX_KEPT_BYTES = 16_384
-CALLS_AT_ONCE = 100
-COMMITS_AT_ONCE = 4  # so that a burst on many triggers leaves connections for chats
 
 _KEEP_CALL = Statement(
     update(triggers).where(triggers.c.id == ONE_ID).values(last_call=bindparam("call", type_=JSON)),
@@ -41,7 +40,6 @@ class Delivery:
     run_id: str | None = None
     spent: Refusal | None = None  # a budget's
     secret_version: int = 0
-    stored: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
 
 class Webhooks:
@@ -91,36 +89,10 @@ class Intake:
     """Calls to one trigger queue for one lock, so those that gather meanwhile share a commit."""
 
     def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
-        self._waiting: dict[str, list[Delivery]] = {}
-        self._committing = asyncio.Semaphore(COMMITS_AT_ONCE)
+        self._commits = SharedCommits(ctx.db, ctx.tasks, _store)
 
     async def receive(self, trigger_id: str, delivery: Delivery) -> None:
-        if trigger_id not in self._waiting:
-            self._waiting[trigger_id] = []
-            self._ctx.tasks.spawn(self._drain(trigger_id))
-        self._waiting[trigger_id].append(delivery)
-        await asyncio.shield(delivery.stored)
-
-    async def _drain(self, trigger_id: str) -> None:
-        waiting = self._waiting[trigger_id]
-        while waiting:
-            async with self._committing:
-                batch = waiting[:CALLS_AT_ONCE]
-                del waiting[:CALLS_AT_ONCE]
-                await self._commit(trigger_id, batch)
-        del self._waiting[trigger_id]
-
-    async def _commit(self, trigger_id: str, batch: list[Delivery]) -> None:
-        try:
-            async with self._ctx.db.transaction() as tx:
-                await _store(tx, trigger_id, batch)
-        except Exception as error:
-            for delivery in batch:
-                delivery.stored.set_exception(error)
-        else:
-            for delivery in batch:
-                delivery.stored.set_result(None)
+        await asyncio.shield(self._commits.add(trigger_id, delivery))
 
 
 async def _store(tx: Queries, trigger_id: str, batch: list[Delivery]) -> None:

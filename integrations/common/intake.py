@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
@@ -21,6 +21,7 @@ from sqlalchemy.dialects.postgresql import insert
 from infra.database import Queries, Statement, as_record, as_row
 from infra.jobs import Job, enqueue
 from infra.json_values import has_more_values
+from infra.shared_commits import SharedCommits
 from infra.text import storable
 from integrations.common.access import opened
 from integrations.common.base import Arrival, Headers, Integration
@@ -29,7 +30,6 @@ from integrations.common.processing import LOCK_QUEUE, TakeEvents
 from models.integrations import Installation, InstallationStatus, installations, stored_events
 from services.access import ONE_ID, WORKSPACE
 from services.errors import Code, Refusal
-from services.webhooks import CALLS_AT_ONCE, COMMITS_AT_ONCE
 
 MAX_KEY_CHARACTERS = 256
 MAX_EVENT_VALUES = 1_000_000
@@ -74,7 +74,6 @@ _STORE = Statement(
 class _Waiting:
     arrival: Arrival
     body: bytes
-    stored: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
 
 class Intake:
@@ -83,8 +82,7 @@ class Intake:
     def __init__(self, integration: Integration) -> None:
         self._integration = integration
         self._ctx = integration.ctx
-        self._waiting: dict[str, list[_Waiting]] = {}
-        self._committing = asyncio.Semaphore(COMMITS_AT_ONCE)
+        self._commits = SharedCommits(self._ctx.db, self._ctx.tasks, _write)
 
     async def receive(self, headers: Headers, body: bytes) -> dict[str, Any]:
         """The answer's body. Every installation whose secret signed it gets it, and no other."""
@@ -97,7 +95,7 @@ class Intake:
         if (answer := integration.handshake(payload)) is not None:
             return answer
         stores = [
-            self._store(each.id, _Waiting(arrival, body))
+            self._commits.add(each.id, _Waiting(arrival, body))
             for each in signers
             if each.status != InstallationStatus.DISCONNECTED
             if (arrival := integration.identify(each, headers, payload))
@@ -119,30 +117,6 @@ class Intake:
             if await off_the_loop(body, integration.verify, credentials, headers, body):
                 signers.append(each)
         return signers
-
-    def _store(self, installation_id: str, event: _Waiting) -> asyncio.Future[None]:
-        if installation_id not in self._waiting:
-            self._waiting[installation_id] = []
-            self._ctx.tasks.spawn(self._drain(installation_id))
-        self._waiting[installation_id].append(event)
-        return event.stored
-
-    async def _drain(self, installation_id: str) -> None:
-        waiting = self._waiting[installation_id]
-        while waiting:
-            async with self._committing:
-                batch = waiting[:CALLS_AT_ONCE]
-                del waiting[:CALLS_AT_ONCE]
-                try:
-                    async with self._ctx.db.transaction() as tx:
-                        await _write(tx, installation_id, batch)
-                except Exception as error:
-                    for event in batch:
-                        event.stored.set_exception(error)
-                else:
-                    for event in batch:
-                        event.stored.set_result(None)
-        del self._waiting[installation_id]
 
 
 def _parsed(body: bytes) -> dict[str, Any]:
