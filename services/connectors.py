@@ -1,5 +1,7 @@
 """What every kind of connector shares."""
 
+import hashlib
+
 from sqlalchemy import select
 
 from infra.database import Queries
@@ -8,9 +10,24 @@ from models.base import new_id
 from models.inbox import NotificationType
 from models.jobs import Notify
 from models.people import members
+from services.access import Caller
 from services.permissions import Permission, member_holds
 
 MAX_TOLD = 50
+_SEE = (Permission.READ_DEFINITIONS, Permission.ADD_CONNECTORS, Permission.MANAGE_CONNECTORS)
+
+
+def sees_connectors(caller: Caller) -> bool:
+    return any(map(caller.may, _SEE))
+
+
+def flow_starter(caller: Caller) -> str:
+    return caller.member_id or caller.credential_id
+
+
+def flow_digest(caller: Caller, state: str) -> str:
+    """Names an OAuth flow, so that only whoever began it can finish it."""
+    return hashlib.sha256(f"{flow_starter(caller)} {state}".encode()).hexdigest()
 
 
 async def notify_broken(

@@ -10,11 +10,10 @@ from infra.database import Queries, Statement, as_row
 from models.integrations import Installation, LinkedAccount, installations, linked_accounts
 from models.triggers import TriggerType
 from services.access import ANY_ID, CALLER, ONE_ID, WORKSPACE, Caller
+from services.connectors import sees_connectors
 from services.context import Context
 from services.errors import not_found
 from services.permissions import Permission
-
-_SEE = (Permission.READ_DEFINITIONS, Permission.ADD_CONNECTORS, Permission.MANAGE_CONNECTORS)
 
 _ours = select(installations).where(installations.c.workspace_id == WORKSPACE)
 _visible = _ours.where(bindparam("sees", type_=Boolean)).order_by(installations.c.id)
@@ -36,11 +35,11 @@ _ACCOUNTS_IN = Statement(
 
 
 def _scope(caller: Caller) -> dict[str, Any]:
-    return caller.scope | {"sees": any(map(caller.may, _SEE))}
+    return caller.scope | {"sees": sees_connectors(caller)}
 
 
 async def list_installations(ctx: Context, caller: Caller) -> list[Installation]:
-    if not any(map(caller.may, _SEE)):
+    if not sees_connectors(caller):
         caller.require(Permission.READ_DEFINITIONS)
     return await ctx.db.all(_ALL, **_scope(caller))
 

@@ -4,7 +4,6 @@ Only whoever began a flow can finish it, with their own credential. So a person 
 opening someone else's address links nothing, to themselves or to that someone.
 """
 
-import hashlib
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,6 +29,7 @@ from models.integrations import Flow, Installation, LinkedAccount, flows, linked
 from models.triggers import TriggerType
 from services.access import Caller
 from services.audit.recording import record
+from services.connectors import flow_digest, flow_starter
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid, not_found
 from services.permissions import Permission
@@ -49,9 +49,9 @@ async def begin_flow(
     """Returns its state. `details` are not sealed."""
     state = secrets.token_urlsafe(32)
     flow = Flow(
-        digest=_digest(caller, state),
+        digest=flow_digest(caller, state),
         workspace_id=caller.workspace_id,
-        began_by=_who(caller),
+        began_by=flow_starter(caller),
         service=service,
         installation_id=installation_id,
         details=dict(details or {}),
@@ -78,7 +78,7 @@ async def finish_flow(ctx: Context, caller: Caller, callback: str) -> Installati
     try:
         url = urlsplit(callback)
         answer = dict(parse_qsl(url.query))
-        digest = _digest(caller, answer["state"])
+        digest = flow_digest(caller, answer["state"])
     except (KeyError, ValueError):
         raise invalid("callback", "must be the address that the browser came back to") from None
     theirs = delete(flows).where(flows.c.digest == digest, flows.c.expires_at > now())
@@ -132,11 +132,3 @@ async def _link(ctx: Context, caller: Caller, installation: Installation, proof:
         upsert = insert(linked_accounts).values(values)
         await tx.run(upsert.on_conflict_do_update(index_elements=key, set_=values))
         await record(tx, caller, "account.linked", installation.id, name=proof.name)
-
-
-def _who(caller: Caller) -> str:
-    return caller.member_id or caller.credential_id
-
-
-def _digest(caller: Caller, state: str) -> str:
-    return hashlib.sha256(f"{_who(caller)} {state}".encode()).hexdigest()

@@ -7,11 +7,10 @@ from sqlalchemy import Boolean, Select, bindparam, select
 from infra.database import Queries, Statement, as_row
 from models.mcp import McpServer, mcp_servers
 from services.access import ANY_ID, CALLER, ONE_ID, WORKSPACE, Caller
+from services.connectors import sees_connectors
 from services.context import Context
 from services.errors import not_found
 from services.permissions import Permission
-
-_SEE = (Permission.READ_DEFINITIONS, Permission.ADD_CONNECTORS, Permission.MANAGE_CONNECTORS)
 
 
 def _visible() -> Select[Any]:
@@ -37,7 +36,7 @@ _ON_SHELF = Statement(
 
 
 def _scope(caller: Caller) -> dict[str, Any]:
-    return caller.scope | {"sees_connectors": any(map(caller.may, _SEE))}
+    return caller.scope | {"sees_connectors": sees_connectors(caller)}
 
 
 def needed_for(owner_id: str | None) -> Permission:
@@ -51,7 +50,7 @@ def manages(caller: Caller, server: McpServer) -> bool:
 
 async def list_servers(ctx: Context, caller: Caller) -> list[McpServer]:
     """The workspace's and their own."""
-    if not any(map(caller.may, _SEE)):
+    if not sees_connectors(caller):
         caller.require(Permission.READ_DEFINITIONS)
     return await ctx.db.all(_ALL, **_scope(caller))
 

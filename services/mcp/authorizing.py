@@ -11,6 +11,7 @@ from sqlalchemy import update
 
 from models.mcp import McpCredential, McpServer, mcp_servers
 from services.access import Caller
+from services.connectors import flow_digest, flow_starter
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid
 from services.mcp.access import managed_server
@@ -46,10 +47,10 @@ async def start_authorization(ctx: Context, caller: Caller, server_id: str) -> s
     if server.credential != McpCredential.OAUTH:
         raise Refusal(Code.INVALID_STATE, "This server does not use OAuth. Set its `oauth` first.")
     try:
-        url, state = await port(ctx).start_authorization(server, _who(caller))
+        url, state = await port(ctx).start_authorization(server, flow_starter(caller))
     except Trouble as trouble:
         raise Refusal(Code.INVALID_STATE, str(trouble)) from None
-    await change(ctx.db, server_id, {"flow": _flow(caller, state)})
+    await change(ctx.db, server_id, {"flow": flow_digest(caller, state)})
     return url
 
 
@@ -61,25 +62,17 @@ async def finish_authorization(ctx: Context, caller: Caller, callback: str) -> M
         raise invalid("callback", "must be the address that the browser came back to") from None
     theirs = update(mcp_servers).where(
         mcp_servers.c.workspace_id == caller.workspace_id,
-        mcp_servers.c.flow == _flow(caller, state),
+        mcp_servers.c.flow == flow_digest(caller, state),
     )
     if not (taken := await ctx.db.run(theirs.values(flow=None).returning(mcp_servers.c.id))):
         message = "You have no such authorization under way. Start it again."
         raise Refusal(Code.NOT_FOUND, message)
     server = await managed_server(ctx.db, caller, taken[0]["id"])
     try:
-        await port(ctx).finish_authorization(server, _who(caller), callback)
+        await port(ctx).finish_authorization(server, flow_starter(caller), callback)
     except Trouble as trouble:
         raise Refusal(Code.INVALID_STATE, str(trouble)) from None
     async with restocking(ctx.db, caller.workspace_id) as tx:  # it may be another account's now
         await change(tx, server.id, {"revision": mcp_servers.c.revision + 1})
         await audit(tx, caller, "authorized", server)
     return await checked(ctx, server.id)
-
-
-def _who(caller: Caller) -> str:
-    return caller.member_id or caller.credential_id
-
-
-def _flow(caller: Caller, state: str) -> str:
-    return hashlib.sha256(f"{_who(caller)} {state}".encode()).hexdigest()
