@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-MAX_CALL_TOKENS = 10**9
+MAX_CALL_TOKENS = 2**31
 
 
 @dataclass(frozen=True, slots=True)
