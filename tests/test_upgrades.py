@@ -98,7 +98,7 @@ async def conversations_go_on(server, model, story):
     assert len(await eventually(found)) == 1
     # Its signature is checked first, so either answer shows that the key is the same.
     viewer = await owner.using(key=story["token"]).raw("{ viewer { member { externalId } } }")
-    assert "visitor" in str(viewer) or "TOKEN_EXPIRED" in str(viewer)
+    assert "visitor" in str(viewer) or "token has expired" in str(viewer)
 
 
 async def tools_and_routines_go_on(server, receiver, story):
