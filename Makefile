@@ -10,7 +10,7 @@ DEV := .venv/.dev
 CLIENTS := $(if $(shell command -v npm),$(patsubst %/package.json,%/node_modules/.package-lock.json,$(wildcard tests/clients/package.json examples/clients/package.json)))
 WEB := $(if $(shell command -v npm),web/node_modules/.package-lock.json)
 
-.PHONY: help run install test pytest check generate check-python check-web web format schema migration constraints graphiql bench bench-backups chaos soak fuzz limits install-peers bench-peers
+.PHONY: help run install test pytest check generate check-python check-web web format schema reference migration constraints graphiql bench bench-backups chaos soak fuzz limits install-peers bench-peers
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-18s%s\n", $$1, $$2 }'
@@ -54,9 +54,13 @@ format: $(DEV) ## Format the code, and fix what lint can.
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-schema: $(RUNTIME) ## Export the API to schema.graphql.
+schema: $(RUNTIME) ## Export the API to schema.graphql, and write the reference.
 	$(BIN)/antiphon schema > .venv/schema.graphql
 	@mv .venv/schema.graphql schema.graphql
+	@$(MAKE) --no-print-directory reference
+
+reference: $(RUNTIME) ## Write docs/reference from schema.graphql and the settings.
+	$(BIN)/python scripts/write_reference.py
 
 migration: $(DEV) ## Write a migration from the changed models, as in NAME="add routines".
 	@test -n "$$NAME" || { echo 'Name the migration: make migration NAME="add routines"' >&2; exit 1; }
