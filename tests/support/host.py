@@ -37,9 +37,12 @@ class Host:
     async def __aexit__(self, *_):
         await self._runner.cleanup()
 
-    async def register(self, client, name, risk="READ", handler=None, **input):
+    def serve(self, name, handler=None):
         """`handler(call, request)` is async, and returns JSON or a response. The default echoes."""
         self._handlers[name] = handler
+
+    async def register(self, client, name, risk="READ", handler=None, **input):
+        self.serve(name, handler)
         fields = {"description": "A test's tool.", "inputSchema": ANY_ARGUMENTS, "url": self.url}
         made = await client.mutate(
             "createHostTool",
