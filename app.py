@@ -49,7 +49,9 @@ from infra.jobs import Handler, work
 from infra.model_settings import ModelSettings
 from infra.outbound import Outbound
 from infra.settings import Settings
+from infra.siblings import ALONE, Siblings
 from infra.tasks import Tasks
+from infra.traces import open_tracer
 from integrations.common import processing
 from integrations.common.base import Integration
 from integrations.github.integration import GitHub
@@ -73,6 +75,7 @@ from resolvers.roots import Mutation, Query
 from schema.events import EVENT_TYPES
 from schema.fields import Names
 from schema.scalars import SCALARS
+from server import monitoring
 from server.listening import WebServer, address_of, is_loopback
 from server.origins import Origins
 from server.routes import build_routes
@@ -86,6 +89,8 @@ from services.inbox import jobs as inbox_jobs
 from services.keyring import open_keyring
 from services.lease import Lease
 from services.model_catalog import ModelCatalog
+from services.monitoring.monitor import Monitor
+from services.monitoring.scraping import Scraper
 from services.records.triggering import fire_pending, record_trigger_kinds
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.search import indexing
@@ -95,6 +100,7 @@ from services.system_agents import load_system_agents
 from services.tools import hiding
 from services.tools.descriptors import Group
 from services.tools.shelves import Shelves
+from services.turns.edit import Edit
 from services.turns.setup import Setups
 from services.usage import budgets
 from services.usage import jobs as usage_jobs
@@ -114,6 +120,7 @@ class Worker:
     hub: Hub
     bells: Bells
     runner: TurnRunner
+    scraper: Scraper
 
 
 @dataclass(frozen=True)
@@ -210,11 +217,13 @@ async def open_worker(
     database_url: str,
     data_dir: Path,
     address: str = "",
+    siblings: Siblings = ALONE,
 ) -> AsyncIterator[Worker]:
     """All but the API. Leaving hands its turns over."""
     catalog, transcription = ModelCatalog(model_settings), Transcription(model_settings)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
+        monitor = Monitor(await enter(open_tracer()), verbose=settings.log_level == "debug")
         bus = Bus(new_id("wrk"))
         db = await enter(open_database(database_url, settings.database_pool_size, bus.process_id))
         await migrate(db, succeed=settings.redis_url is not None)
@@ -235,7 +244,7 @@ async def open_worker(
         bells = Bells(db, bus, tasks)
         slots, shelves = Slots(settings.max_turns), Shelves()
         setups, attachments = Setups(db, catalog, shelves), Attachments(db, files, catalog)
-        steps = Steps(providers, catalog, attachments, model_settings.model_retry_seconds)
+        steps = Steps(providers, catalog, attachments, model_settings.model_retry_seconds, monitor)
         ctx = Context(
             settings,
             db,
@@ -256,9 +265,14 @@ async def open_worker(
             extractor,
             slots,
             outbound,
+            monitor,
             settings.public_url or address,
         )
         bus.on(Changes, ctx.recent.hear)
+        bus.on(Edit, monitor.committed)
+        tasks.spawn(monitor.watch_loop())
+        scraper = Scraper(ctx, lease, siblings)
+        stack.enter_context(siblings.answering(tasks, scraper.own))
         ctx.trigger_kinds[TriggerType.WEBHOOK] = Webhooks()
         ctx.trigger_kinds.update(record_trigger_kinds())
         tools, jobs = await _open_tools(ctx, _toolkits(ctx, model_settings, data_dir), stack)
@@ -268,7 +282,20 @@ async def open_worker(
         runner.start()
         stack.push_async_callback(runner.drain)
         _start_background_work(ctx, setups, steps, jobs)
-        yield Worker(ctx, lease, hub, bells, runner)
+        yield Worker(ctx, lease, hub, bells, runner, scraper)
+
+
+@asynccontextmanager
+async def answering_probes(worker: Worker, listener: socket.socket) -> AsyncIterator[None]:
+    """A worker's health and metrics, until its turns have been handed over."""
+    web = WebServer(monitoring.for_worker(worker.ctx, worker.lease, worker.scraper), lambda: None)
+    listening = worker.ctx.tasks.start(web.listen(listener))
+    try:
+        yield
+    finally:
+        await worker.runner.drain()
+        web.stop()
+        await listening
 
 
 @asynccontextmanager
@@ -278,9 +305,12 @@ async def open_app(
     database_url: str,
     data_dir: Path,
     listener: socket.socket,
+    siblings: Siblings = ALONE,
 ) -> AsyncIterator[App]:
     address = address_of(listener)
-    async with open_worker(settings, model_settings, database_url, data_dir, address) as worker:
+    async with open_worker(
+        settings, model_settings, database_url, data_dir, address, siblings
+    ) as worker:
 
         def before_closing() -> None:
             worker.runner.leave()
@@ -288,7 +318,9 @@ async def open_app(
             worker.bells.close()
 
         origins = Origins(settings, on_loopback=is_loopback(listener))
-        routes = build_routes(worker.ctx, build_schema()._schema, worker.lease, origins)
+        routes = build_routes(
+            worker.ctx, build_schema()._schema, worker.lease, worker.scraper, origins
+        )
         configured = settings.bootstrap_key.get_secret_value() if settings.bootstrap_key else None
         await load_system_agents(worker.ctx)  # first, or a wrong file would lose the first key
         first_key = await keys.bootstrap(worker.ctx.db, configured)

@@ -85,12 +85,18 @@ def serve(
 
 
 @commands.command()
-def worker(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+def worker(
+    host: Host = DEFAULT_HOST,
+    port: Annotated[
+        int | None, typer.Option(help="Serve health and metrics on this port.", min=1, max=65535)
+    ] = None,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+) -> None:
     """Run turns for other servers, and serve no API."""
     _before_importing()
     from cli.serve import work
 
-    work(data_dir)
+    work(host, port, data_dir)
 
 
 @commands.command()

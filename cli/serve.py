@@ -9,23 +9,24 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 import structlog
 import uvloop
 
-from app import App, open_app, open_worker
+from app import App, answering_probes, open_app, open_worker
 from cli.options import DEFAULT_DATA_DIR, DEFAULT_URL, program
 from cli.output import drop_output_without_room
 from cli.signals import STOP_SIGNALS, on_stop
 from cli.stores import database_url
 from cli.supervising import Announce, supervise
 from infra.errors import StartupError, Superseded
-from infra.logs import configure_logs
+from infra.logs import configure_logs, take_over_other_output
 from infra.model_settings import ModelSettings
 from infra.settings import Settings, load
+from infra.siblings import ALONE, Siblings
 from infra.tasks import Tasks
 from server.listening import address_of, allow_many_connections, bind
 from services.lease import Lease
@@ -54,9 +55,9 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int =
         share = _USUAL_CONNECTIONS // processes - _CONNECTIONS_BESIDE_THE_POOL
         settings.database_pool_size = max(2, min(settings.database_pool_size, share))
 
-    def one_process(announce: Announce) -> None:
+    def one_process(announce: Announce, siblings: Siblings) -> None:
         async def run(url: str) -> None:
-            async with open_app(settings, model_settings, url, data_dir, listener) as app:
+            async with open_app(settings, model_settings, url, data_dir, listener, siblings) as app:
                 _ready(app.web.stop)
                 announce(_banner(app, address_of(listener), data_dir))
                 async with _making_way(app.lease):
@@ -64,16 +65,16 @@ def serve(host: str, port: int, data_dir: Path, *, turns: bool, processes: int =
 
         _until_stopped(settings, data_dir, run)
 
-    configure_logs()
+    _set_up_logs(settings)
     with bind(host, port) as listener:
         if processes == 1:
-            one_process(partial(print, flush=True))
+            one_process(partial(print, flush=True), ALONE)
         else:
             with database_url(settings, data_dir):  # an embedded one outlasts any of them
                 supervise(processes, one_process, listener)
 
 
-def work(data_dir: Path) -> None:
+def work(host: str, port: int | None, data_dir: Path) -> None:
     drop_output_without_room()
     settings, model_settings = load(Settings), load(ModelSettings)
     if not settings.redis_url:
@@ -82,16 +83,25 @@ def work(data_dir: Path) -> None:
         raise StartupError("A worker is there to run turns, so set ANTIPHON_MAX_TURNS above 0.")
 
     async def run(url: str) -> None:
-        async with open_worker(settings, model_settings, url, data_dir) as worker:
+        async with (
+            open_worker(settings, model_settings, url, data_dir) as worker,
+            answering_probes(worker, listener) if listener else nullcontext(),
+        ):
             stopped = asyncio.Event()
             _ready(stopped.set)
             print(f"The worker is ready, for {settings.max_turns} turns at once.", flush=True)
             async with _making_way(worker.lease):
                 await stopped.wait()
 
-    configure_logs()
+    _set_up_logs(settings)
     allow_many_connections()
-    _until_stopped(settings, data_dir, run)
+    with nullcontext() if port is None else bind(host, port) as listener:
+        _until_stopped(settings, data_dir, run)
+
+
+def _set_up_logs(settings: Settings) -> None:
+    configure_logs(settings)
+    take_over_other_output()
 
 
 def _until_stopped(

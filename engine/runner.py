@@ -100,9 +100,12 @@ class TurnRunner:
         self._running[session_id] = claim, self._tasks.spawn(self._run(claim))
 
     async def _run(self, claim: Claim) -> None:
+        monitor, turn = self._ctx.monitor, claim.turn
         try:
+            monitor.attempt_began(claim.state.session, turn)
             await self._loop.run(claim)
         finally:
+            monitor.attempt_ended(turn)
             self._forget(claim)
 
     def _drop(self, claim: Claim) -> None:

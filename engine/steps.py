@@ -16,6 +16,7 @@ from models.messages import FinishReason, Message
 from models.parts import Channel, Part
 from models.tokens import Usage
 from services.model_catalog import ModelCatalog
+from services.monitoring.monitor import Monitor
 from services.turns.edit import Edit
 from services.turns.steps import record_call, restart_step, store_step
 
@@ -78,11 +79,13 @@ class Steps:
         catalog: ModelCatalog,
         attachments: Attachments,
         first_retry_seconds: float,
+        monitor: Monitor,
     ) -> None:
         self._providers = providers
         self._catalog = catalog
         self.attachments = attachments
         self._first_retry_seconds = first_retry_seconds
+        self._monitor = monitor
 
     async def run(
         self, claim: Claim, models: list[str], prompt: Prompt, *, aside: bool = False
@@ -126,8 +129,18 @@ class Steps:
             attempt.error = error
         finally:
             if began is not None:
-                attempt.duration_ms = round((time.monotonic() - began) * 1000)
+                seconds = time.monotonic() - began
+                attempt.duration_ms = round(seconds * 1000)
                 await self._read(attempt, prompt, reply)
+                has_calls = any(part.type == "tool_call" for part in attempt.parts)
+                self._monitor.model_called(
+                    attempt.model,
+                    attempt.usage or Usage(),
+                    "tool_calls" if has_calls else attempt.finish,
+                    attempt.error.code if attempt.error else None,
+                    seconds,
+                    reply.first_output_at and reply.first_output_at - began,
+                )
 
     async def _read(self, attempt: Attempt, prompt: Prompt, reply: Reply) -> None:
         if reply.finish and not attempt.error:  # even if a stop came while usage was awaited

@@ -35,6 +35,7 @@ class Bus:
         self._handlers: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         self._outbox: dict[str, list[object]] | None = None  # None without Redis
         self._wake = asyncio.Event()
+        self.is_up: Callable[[], bool] = lambda: False  # whether Redis answers
         self._has_met_another = False
         self._is_alone = False  # then nothing is sent, but for a greeting now and then
 
@@ -76,7 +77,7 @@ class Bus:
         channels = [f"{namespace}:{name}" for name in (_EVERYONE, self.process_id)]
         backend = RedisBackend(url, channels, lambda: self.deliver(Reconnected()))
         async with Broadcast(backend=backend) as broadcast, Tasks() as tasks:
-            self._outbox = {}
+            self._outbox, self.is_up = {}, backend.is_up
             for channel in channels:
                 tasks.spawn(self._receive(broadcast, channel, codec))
             tasks.spawn(self._keep_sending(broadcast, namespace, codec))

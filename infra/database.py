@@ -141,8 +141,8 @@ class Database(Queries):
         checks: Checks,
     ) -> None:
         self.checks = checks
-        self._pool = Pool(pool)
-        super().__init__(self._pool)
+        self.pool = Pool(pool)
+        super().__init__(self.pool)
         self._url = url
         self._batches = batches
         self._batchable = 0  # statements under way
@@ -164,7 +164,7 @@ class Database(Queries):
     @asynccontextmanager
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
         try:
-            connection = await self._pool.acquire()
+            connection = await self.pool.acquire()
             try:
                 try:
                     await connection.execute(f"{_BEGIN}; {planner}" if planner else _BEGIN)
@@ -176,7 +176,7 @@ class Database(Queries):
                 if await connection.execute("COMMIT") != "COMMIT":
                     raise RuntimeError("Postgres rolled back, after an error that was swallowed.")
             finally:
-                await self._pool.release(connection)
+                await self.pool.release(connection)
         except Exception as error:
             _raise_if_unavailable(error)
             raise

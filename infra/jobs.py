@@ -87,7 +87,7 @@ async def work(
         except DatabaseUnavailable:
             pass
         except Exception as error:
-            log.warning("the job queue is restarting", reason=repr(error))
+            log.warning("the job queue is restarting", reason=error)
         await asyncio.sleep(RESTART_SECONDS)
 
 

@@ -1,5 +1,6 @@
 """asyncpg's pool, with one connection kept at hand."""
 
+from time import monotonic
 from typing import Any
 
 import asyncpg
@@ -14,17 +15,25 @@ class Pool:
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = pool
         self._at_hand: Any = None
-        self._waiting = 0
+        self.size = pool.get_max_size()
+        self.waiting = 0
+        self.waited_seconds = 0.0
+
+    @property
+    def in_use(self) -> int:
+        return self._pool.get_size() - self._pool.get_idle_size() - (self._at_hand is not None)
 
     async def acquire(self) -> Any:
         connection, self._at_hand = self._at_hand, None
         if connection is not None and await self._is_open(connection):
             return connection
-        self._waiting += 1
+        self.waiting += 1
+        began = monotonic()
         try:
             return await self._pool.acquire()
         finally:
-            self._waiting -= 1
+            self.waiting -= 1
+            self.waited_seconds += monotonic() - began
 
     async def release(self, connection: Any) -> None:
         await self._pool.release(connection)
@@ -36,7 +45,7 @@ class Pool:
         except BaseException:
             await self.release(connection)
             raise
-        if self._at_hand is None and not self._waiting:
+        if self._at_hand is None and not self.waiting:
             self._at_hand = connection
         else:
             await self.release(connection)

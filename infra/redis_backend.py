@@ -37,6 +37,9 @@ class RedisBackend(BroadcastBackend):
         self._failure: Exception | None = None
         self.receivers: dict[str, int] = {}  # of the last message on each of our channels
 
+    def is_up(self) -> bool:
+        return self._failure is None
+
     async def connect(self) -> None:
         self._listener = asyncio.create_task(self._keep_listening())
         await self._tried.wait()

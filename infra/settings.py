@@ -4,7 +4,7 @@ import os
 import re
 from email.utils import parseaddr
 from ipaddress import ip_network
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import SplitResult, parse_qs, parse_qsl, urlsplit
 
 from pydantic import (
@@ -136,6 +136,7 @@ def _folder_or_bucket(place: str) -> str:
 
 
 _Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
+_ANY_CASE = BeforeValidator(str.lower)
 
 
 class Settings(BaseSettings):
@@ -175,6 +176,9 @@ class Settings(BaseSettings):
     sandbox_idle_days: float = Field(7, gt=0)
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
     smtp_from: Annotated[str | None, AfterValidator(_sender)] = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    log_format: Annotated[Literal["json", "text"], _ANY_CASE] | None = None
+    metrics_key: Annotated[_Secret, AfterValidator(_fits_a_header)] | None = None
 
 
 S = TypeVar("S", bound=BaseSettings)

@@ -6,6 +6,7 @@ import msgspec
 class RunTurn(msgspec.Struct, frozen=True):
     session_id: str
     turn_id: str
+    origin: tuple[tuple[str, str], ...] = ()  # the ids of the request that it is due to
 
 
 class ExpireWaits(msgspec.Struct, frozen=True):

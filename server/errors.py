@@ -8,6 +8,7 @@ from graphql import FieldNode, GraphQLError
 
 from infra.database import DatabaseUnavailable
 from infra.disk import lacked_room
+from infra.tags import tags
 from models.base import new_id
 from services.errors import Code, Refusal, disk_full
 
@@ -38,24 +39,32 @@ def format_errors(error: Exception) -> list[Formatted]:
 
 
 def format_error(error: Exception) -> Formatted:
-    formatted: Formatted = {}
-    cause: BaseException = error
-    if isinstance(error, GraphQLError):
-        formatted, cause = dict(error.formatted), _root_cause(error)
-    if isinstance(cause, GraphQLError) and _blames_an_argument(cause):
-        cause = Refusal(Code.VALIDATION_FAILED, _without_values(cause.message))
-    elif lacked_room(cause):
-        cause = disk_full()
-    elif isinstance(cause, DatabaseUnavailable):
-        cause = Refusal(Code.UNAVAILABLE, "The database is not answering. Try again shortly.")
-    elif not isinstance(cause, Refusal):
-        request_id = new_id("req")
+    formatted: Formatted = dict(error.formatted) if isinstance(error, GraphQLError) else {}
+    cause = _root_cause(error)
+    if (told := _as_refusal(cause)) is None:
+        request_id = tags.get().get("request_id") or new_id("req")
         log.error("unexpected error", request_id=request_id, exc_info=cause)
-        cause = Refusal(Code.INTERNAL, "Something went wrong on the server.", requestId=request_id)
-    return formatted | {
-        "message": cause.message,
-        "extensions": {"code": cause.code, **cause.details},
-    }
+        told = Refusal(Code.INTERNAL, "Something went wrong on the server.", requestId=request_id)
+    return formatted | {"message": told.message, "extensions": {"code": told.code, **told.details}}
+
+
+def code_of(error: Exception) -> str:
+    """The first code that a client is told. Nothing is logged."""
+    if isinstance(error, RequestError):
+        return str(error.formatted[0]["extensions"]["code"])
+    told = _as_refusal(_root_cause(error))
+    return told.code if told else Code.INTERNAL
+
+
+def _as_refusal(cause: BaseException) -> Refusal | None:
+    """None for a fault of ours."""
+    if isinstance(cause, GraphQLError) and _blames_an_argument(cause):
+        return Refusal(Code.VALIDATION_FAILED, _without_values(cause.message))
+    if lacked_room(cause):
+        return disk_full()
+    if isinstance(cause, DatabaseUnavailable):
+        return Refusal(Code.UNAVAILABLE, "The database is not answering. Try again shortly.")
+    return cause if isinstance(cause, Refusal) else None
 
 
 def _without_values(message: str) -> str:
@@ -67,8 +76,7 @@ def _blames_an_argument(error: GraphQLError) -> bool:
     return any(not isinstance(node, FieldNode) for node in error.nodes or ())
 
 
-def _root_cause(error: GraphQLError) -> BaseException:
-    cause: BaseException = error
+def _root_cause(cause: BaseException) -> BaseException:
     while isinstance(cause, GraphQLError) and cause.original_error:
         cause = cause.original_error
     return cause

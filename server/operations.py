@@ -24,11 +24,13 @@ from schema.context import RequestContext
 from schema.events import SessionEvent, StoredEvent
 from schema.fields import NotPlain
 from server.documents import Document, Documents
-from server.errors import RequestError, format_error
+from server.errors import RequestError, code_of, format_error
 from server.limits import check_size, check_uses
 from server.requests import GraphQLRequest, nested_too_deeply
 from server.selections import Reader, SelectingExecutor, Selections, Table
+from server.watching import Watch
 from services.errors import Code
+from services.monitoring.monitor import Monitor
 from services.paging import MAX_ANSWER_CHARACTERS, MAX_PAGE_SIZE, answer_too_large
 
 LARGE_REQUEST_BYTES = 100_000
@@ -42,48 +44,63 @@ Frame = tuple[bytes, int | None]
 
 
 class Operation:
-    def __init__(self, executor: SelectingExecutor, has_aliases: bool) -> None:
+    def __init__(self, executor: SelectingExecutor, has_aliases: bool, monitor: Monitor) -> None:
+        self._watch = Watch(monitor, executor.operation)
         self._executor = executor
         self._has_aliases = has_aliases
         self.type = executor.operation.operation
 
     async def result(self) -> bytes:
-        return await _encoded(self._executor, self._executor.execute_operation())
+        with self._watch:
+            return await self._encoded(self._executor, self._executor.execute_operation())
 
     async def frames(self) -> AsyncGenerator[list[Frame], None]:
         """Raises what ends the stream, if it does not complete."""
         if self.type != OperationType.SUBSCRIPTION:
             yield [(await self.result(), None)]
             return
-        source: Any = create_source_event_stream(self._executor)
-        if isawaitable(source):
-            source = await source
-        if isinstance(source, ExecutionResult):
-            assert source.errors
-            raise source.errors[0]
-        selections, read = self._executor.selections, self._event_reader()
-        batch: list[SessionEvent]
-        async with aclosing(source):
-            async for batch in source:
-                frames, size = list[Frame](), 0
-                for event in batch:
-                    if (body := event.rendered.get(selections)) is None:
-                        try:
-                            body = event.rendered[selections] = encode(read(event))
-                        except Exception:
-                            body = await self._render_for_caller(event)
-                    frames.append((body, event.seq if isinstance(event, StoredEvent) else None))
-                    size += len(body)
-                    if size > WRITE_BYTES:
+        with self._watch:
+            source: Any = create_source_event_stream(self._executor)
+            if isawaitable(source):
+                source = await source
+            if isinstance(source, ExecutionResult):
+                assert source.errors
+                raise source.errors[0]
+            selections, read = self._executor.selections, self._event_reader()
+            batch: list[SessionEvent]
+            async with aclosing(source):
+                async for batch in source:
+                    frames, size = list[Frame](), 0
+                    for event in batch:
+                        if (body := event.rendered.get(selections)) is None:
+                            try:
+                                body = event.rendered[selections] = encode(read(event))
+                            except Exception:
+                                body = await self._render_for_caller(event)
+                        frames.append((body, event.seq if isinstance(event, StoredEvent) else None))
+                        size += len(body)
+                        if size > WRITE_BYTES:
+                            yield frames
+                            frames, size = [], 0
+                            await asyncio.sleep(0)
+                    if frames:
                         yield frames
-                        frames, size = [], 0
-                        await asyncio.sleep(0)
-                if frames:
-                    yield frames
 
     async def _render_for_caller(self, event: SessionEvent) -> bytes:
         executor = cast(SelectingExecutor, self._executor.build_per_event_executor(event))
-        return await _encoded(executor, execute_subscription_event(executor))
+        return await self._encoded(executor, execute_subscription_event(executor))
+
+    async def _encoded(self, executor: SelectingExecutor, outcome: Any) -> bytes:
+        result: ExecutionResult = await outcome if isawaitable(outcome) else outcome
+        too_large = _characters(result.data) > MAX_ANSWER_CHARACTERS
+        if refusal := answer_too_large() if too_large else executor.refusal():
+            data, errors = None, [format_error(refusal)]
+        elif result.errors:
+            data, errors = result.data, [format_error(e) for e in result.errors]
+        else:
+            return encode({"data": result.data})
+        self._watch.code = errors[0]["extensions"]["code"]
+        return encode({"data": data, "errors": errors})
 
     def _event_reader(self) -> Reader:
         executor, has_aliases = self._executor, self._has_aliases
@@ -106,16 +123,6 @@ class Operation:
 
         executor.selections.readers["event"] = read
         return read
-
-
-async def _encoded(executor: SelectingExecutor, outcome: Any) -> bytes:
-    result: ExecutionResult = await outcome if isawaitable(outcome) else outcome
-    too_large = _characters(result.data) > MAX_ANSWER_CHARACTERS
-    if refusal := answer_too_large() if too_large else executor.refusal():
-        return encode({"data": None, "errors": [format_error(refusal)]})
-    if result.errors:
-        return encode({"data": result.data, "errors": [format_error(e) for e in result.errors]})
-    return encode({"data": result.data})
 
 
 def _characters(data: Any) -> int:
@@ -146,12 +153,13 @@ def _enum_value(kind: GraphQLEnumType, name: Any, *options: Any) -> Any:
 
 
 class Operations:
-    def __init__(self, schema: GraphQLSchema) -> None:
+    def __init__(self, schema: GraphQLSchema, monitor: Monitor) -> None:
         assert_valid_schema(schema)
         for kind in schema.type_map.values():
             if isinstance(kind, GraphQLEnumType):
                 kind.coerce_input_value = partial(_enum_value, kind)  # type: ignore[method-assign]
         self._schema = schema
+        self._monitor = monitor
         self._documents = Documents(schema)
 
     async def prepare(self, request: GraphQLRequest, context: RequestContext) -> Operation:
@@ -161,8 +169,12 @@ class Operations:
             if request.size > LARGE_REQUEST_BYTES:
                 return await asyncio.to_thread(self._prepare, document, request, context)
             return self._prepare(document, request, context)
-        except RecursionError:
-            raise nested_too_deeply() from None
+        except Exception as error:
+            refusal = nested_too_deeply() if isinstance(error, RecursionError) else None
+            self._monitor.operation_ended("unknown", code_of(refusal or error))
+            if refusal:
+                raise refusal from None
+            raise
 
     def _prepare(
         self, document: Document, request: GraphQLRequest, context: RequestContext
@@ -196,4 +208,4 @@ class Operations:
             document.selections.clear()
         document.within_limits[sizes] = size
         executor.selections = document.selections.setdefault(switches, Selections())
-        return Operation(executor, size.aliases > 0)
+        return Operation(executor, size.aliases > 0, self._monitor)

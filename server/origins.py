@@ -26,7 +26,7 @@ class Origins:
             allow_origin_regex=self._pattern,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["retry-after", "content-disposition", "content-range"],
+            expose_headers=["retry-after", "content-disposition", "content-range", "x-request-id"],
             max_age=7200,
         )
 

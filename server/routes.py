@@ -7,29 +7,27 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from server import assets, exports, files, integrations, oauth, transcripts
+from server import assets, exports, files, integrations, monitoring, oauth, transcripts
 from server.agui.endpoint import AgUiEndpoint
 from server.gate import Gate
 from server.http import HttpEndpoint
 from server.operations import Operations
 from server.origins import Origins
+from server.tagging import tagged
 from server.webhooks import WebhookEndpoint
 from server.websocket import SocketEndpoint
 from services.authentication import Authenticator
 from services.context import Context
 from services.lease import Lease
+from services.monitoring.scraping import Scraper
 
 
-def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Origins) -> ASGIApp:
+def build_routes(
+    ctx: Context, schema: GraphQLSchema, lease: Lease, scraper: Scraper, origins: Origins
+) -> ASGIApp:
     gate = Gate(Authenticator(ctx), ctx.settings.rate_limit)
-    operations = Operations(schema)
+    operations = Operations(schema, ctx.monitor)
     http = HttpEndpoint(ctx, gate, operations)
-
-    async def health(_: Request) -> Response:
-        """A lease that is being renewed shows that Postgres answers."""
-        if lease.is_held():
-            return JSONResponse({"status": "ok"})
-        return JSONResponse({"status": "database unavailable"}, 503)
 
     async def public_keys(_: Request) -> Response:
         return JSONResponse(ctx.keyring.public_keys())
@@ -43,7 +41,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
         *transcripts.routes(ctx, gate),
         *oauth.routes(ctx),
         *integrations.routes(ctx),
-        Route("/health", health),
+        *monitoring.routes(ctx, gate, lease, scraper),
         Route("/.well-known/jwks.json", public_keys),
         *assets.routes(ctx.settings.web_dir),
     ]
@@ -52,6 +50,7 @@ def build_routes(ctx: Context, schema: GraphQLSchema, lease: Lease, origins: Ori
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         """Each of Starlette's layers would handle every event, and hold memory for every stream."""
+        send = tagged(ctx.monitor, scope, send)
         if scope["path"] != "/graphql":
             await routed(scope, receive, send)
         else:

@@ -18,6 +18,7 @@ from server.gate import Gate
 from server.operations import Operations, encode
 from server.origins import Origins
 from server.requests import decode, read_request
+from server.tagging import id_header, tag_operation
 from services.context import Context
 from services.errors import Code, Refusal
 
@@ -48,10 +49,10 @@ class SocketEndpoint:
         if not self._origins.allow_socket(Headers(scope=scope)):
             await socket.close()
         elif PROTOCOL not in scope["subprotocols"]:
-            await socket.accept()
+            await socket.accept(headers=id_header())
             await socket.close(4406, f"Use the {PROTOCOL} subprotocol")
         else:
-            await socket.accept(PROTOCOL)
+            await socket.accept(PROTOCOL, id_header())
             await _Connection(self, socket).serve()
 
 
@@ -61,6 +62,7 @@ class _Connection:
         self._socket = socket
         self._authorization: str | None = None  # set once acknowledged
         self._tasks = Tasks()
+        self._begun = 0  # operations
         self._operations: dict[str, asyncio.Task[object]] = {}
 
     async def serve(self) -> None:
@@ -141,6 +143,8 @@ class _Connection:
 
     async def _run(self, operation_id: str, payload: dict[str, Any], size: int) -> None:
         endpoint, opening = self._endpoint, _opening(operation_id)
+        self._begun += 1
+        tag_operation(self._begun)
         try:
             caller = await endpoint.gate.admit(self._authorization)
             context = RequestContext(endpoint.ctx, caller, on_socket=True)

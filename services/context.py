@@ -13,6 +13,7 @@ from infra.tasks import Tasks
 from models.triggers import TriggerType
 from services.keyring import Keyring
 from services.model_catalog import ModelCatalog
+from services.monitoring.monitor import Monitor
 from services.ports import (
     Asides,
     Follower,
@@ -51,6 +52,7 @@ class Context:
     extractor: Extractor
     slots: Slots
     outbound: Outbound
+    monitor: Monitor
     public_url: str  # the base of webhook addresses
     trigger_kinds: dict[TriggerType, TriggerKind] = field(default_factory=dict)
     secrets: Stock = field(default_factory=Stock)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from infra.jobs import NotNow
+from infra.tags import tags
 from models.jobs import RunTurn
 from services.context import Context
 from services.errors import Refusal
@@ -38,5 +39,6 @@ async def take_from_queue(ctx: Context, job: RunTurn) -> None:
                 raise NotNow
             claim(edit, worker_id)
 
+    tags.set(dict(job.origin))
     with suppress(Refusal):
         await commit(ctx, None, job.session_id, take)

@@ -26,7 +26,9 @@ def pytest_configure():
     """Settings are read from the environment, and a developer's own must not reach the tests."""
     providers = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "OPENROUTER_", "OLLAMA_")
     for name in list(os.environ):
-        if name.startswith(("ANTIPHON_", *providers)) and not name.startswith("ANTIPHON_TEST_"):
+        if name.startswith(("ANTIPHON_", "OTEL_", *providers)) and not name.startswith(
+            "ANTIPHON_TEST_"
+        ):
             del os.environ[name]
     share_between_servers()
 

@@ -6,7 +6,8 @@ from tests.support.servers import Process, process_environment
 
 ON_DEMAND = """
 PIL alembic cryptography.x509 genai_prices greenlet html_to_markdown httpx2 jsonschema jwt
-markdown_it mcp obstore pygments pypdfium2 python_calamine redis rich slack_sdk yaml
+markdown_it mcp obstore opentelemetry prometheus_client pygments pypdfium2
+python_calamine redis rich slack_sdk yaml
 """
 
 

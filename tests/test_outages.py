@@ -9,9 +9,11 @@ import pytest
 from tests.support.client import PATIENCE_SECONDS, eventually, refused
 from tests.support.host import held_at
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate
+from tests.support.monitoring import scrape, status_of
 from tests.support.stores import PostgresServer, sql
 
 STALL_SECONDS = 10
+METRICS_KEY = "the-scrapers-own-key"
 
 
 @pytest.fixture
@@ -37,8 +39,16 @@ async def until_health(server, status):
     await eventually(has_it)
 
 
+async def until_alive_but_unready(server):
+    await until_health(server, 503)
+    probe = server.owner.using(key=METRICS_KEY)
+    assert [await status_of(probe, f"/health/{each}") for each in ("live", "ready")] == [200, 503]
+    assert (await scrape(probe))("antiphon_postgres_up") == 0
+
+
 async def test_a_database_stall_restarts_no_turn(postgres, spawn, redis, model, host):
-    *pair, late = await asyncio.gather(*(spawn(ANTIPHON_REDIS_URL=redis.url) for _ in range(3)))
+    settings = {"ANTIPHON_REDIS_URL": redis.url, "ANTIPHON_METRICS_KEY": METRICS_KEY}
+    *pair, late = await asyncio.gather(*(spawn(**settings) for _ in range(3)))
     write, during, after, sessions = Gate(), Gate(), Gate(), []
     await host.register(pair[0].owner, "save", "WRITE", held_at(write))
     agent_id = await pair[0].owner.create_agent(automaticTools=["save"])
@@ -54,7 +64,7 @@ async def test_a_database_stall_restarts_no_turn(postgres, spawn, redis, model, 
     async with postgres.stalled():
         write.open()
         during.open()
-        await asyncio.gather(asyncio.sleep(STALL_SECONDS), *(until_health(s, 503) for s in pair))
+        await asyncio.gather(asyncio.sleep(STALL_SECONDS), *map(until_alive_but_unready, pair))
     await asyncio.sleep(0.3)  # for the sweeps that the stall held up
     late.send_signal(signal.SIGCONT)
     await asyncio.gather(*(until_health(server, 200) for server in pair))

@@ -8,6 +8,7 @@ from tests.support.client import eventually
 from tests.support.crowd import Crowd
 from tests.support.host import held_at
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate
+from tests.support.monitoring import scrape
 from tests.support.stores import sql
 
 
@@ -33,6 +34,7 @@ async def test_the_turns_of_a_killed_server_finish_on_another(spawn, redis, mode
         assert (UNKNOWN_OUTCOME in str(each.told)) == (each.phase == "writing")
         assert [t for t in await other.owner.transcript(each.session_id) if t][1:] == ["Done."]
     assert other.log.read_text() == ""
+    assert (await scrape(other.owner))("antiphon_recovered_turns_total") == 40
 
 
 async def test_a_step_or_a_result_resets_the_count_of_lost_attempts(

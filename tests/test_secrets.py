@@ -211,7 +211,7 @@ async def test_a_secret_that_a_tool_echoes_is_found_nowhere(start, host, model, 
         address = f"{owner.url}/exports/sessions/{session_id}.{form}"
         async with owner.http.get(address, headers=owner.headers, raise_for_status=True) as export:
             seen.append(await export.text())
-    assert f"ValueError: It said {mask}" in str(seen)
+    assert "\nValueError\n" in seen[2].out  # and none of its message
     assert "<secrets>" not in str(seen)  # there is no sandbox to use them in
     assert "tool_calls.result" in await columns_with(server, mask)
     for secret in (MARKER, TOTP_KEY):

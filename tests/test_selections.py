@@ -31,6 +31,7 @@ from server.requests import read_request
 from server.selections import LONG_LIST
 from services import events
 from services.authentication import Authenticator
+from services.monitoring.monitor import Monitor
 from tests.support.model_server import Call, Gate, Refuse, Think
 from tests.test_browser_tools import use_every_kind_of_tool
 
@@ -142,7 +143,7 @@ async def compare(server, owner, monkeypatch):
     monkeypatch.setattr("server.limits.MAX_ALIASES", 10_000)
     monkeypatch.setattr("server.limits.MAX_COST", 10**12)
     caller = await Authenticator(server.app.ctx).authenticate(owner.headers["authorization"])
-    return Comparison(Operations(SCHEMA), RequestContext(server.app.ctx, caller))
+    return Comparison(Operations(SCHEMA, Monitor()), RequestContext(server.app.ctx, caller))
 
 
 @pytest.fixture
@@ -334,7 +335,7 @@ class AwkwardQuery:
 async def test_a_field_that_fails_does_so_as_in_graphql_core(field, monkeypatch):
     monkeypatch.setattr("server.errors.new_id", str)
     schema, query = strawberry.Schema(AwkwardQuery)._schema, f"{{ items {{ {field} }} }}"
-    compare = Comparison(Operations(schema), None, schema)
+    compare = Comparison(Operations(schema, Monitor()), None, schema)
     with capture_logs():
         assert "errors" in await compare.stock(query, {})
         await compare.check_query(query, {})
@@ -345,7 +346,7 @@ async def test_a_long_list_is_rendered_as_in_graphql_core(field, monkeypatch):
     monkeypatch.setattr("server.errors.new_id", str)
     schema = strawberry.Schema(AwkwardQuery)._schema
     query = f"{{ cells {{ f1: text f0: number ... {{ texts flag }} class: share at {field} }} }}"
-    compare = Comparison(Operations(schema), None, schema)
+    compare = Comparison(Operations(schema, Monitor()), None, schema)
     with capture_logs():
         assert ("errors" in await compare.stock(query, {})) == (field != "__typename")
         await compare.check_query(query, {})
@@ -362,7 +363,7 @@ async def test_a_long_list_is_rendered_as_in_graphql_core(field, monkeypatch):
 async def test_a_long_list_counts_towards_the_size_of_an_answer(
     limit, selection, size, monkeypatch
 ):
-    compare = Comparison(Operations(strawberry.Schema(AwkwardQuery)._schema), None)
+    compare = Comparison(Operations(strawberry.Schema(AwkwardQuery)._schema, Monitor()), None)
     for allowed in (size, size - 1):
         monkeypatch.setattr(f"server.operations.{limit}", allowed)
         body = await (await compare.prepare(f"{{ cells {{ {selection} }} }}", {})).result()

@@ -41,7 +41,7 @@ def supervising_one_that_is_slow_to_stop(test):
     class Output:
         write, flush = test.send, lambda _: None
 
-    def run(announce):
+    def run(announce, _):
         on_stop(sys.exit)
         try:
             test.send(listener.getsockname())

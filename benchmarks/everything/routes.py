@@ -34,7 +34,7 @@ def uncovered():
     app._integrations(ctx)
     schema = graphql.build_schema("type Query { unused: Int }")
     with mock.patch.object(routes, "Starlette") as built:
-        routes.build_routes(ctx, schema, mock.Mock(), mock.Mock())
+        routes.build_routes(ctx, schema, mock.Mock(), mock.Mock(), mock.Mock())
     listed = built.call_args.kwargs["routes"]
     named = {case.name.split()[0] for case in CASES}
     # The console's many addresses are one page, from one function.
@@ -166,6 +166,9 @@ _WITH_A_FILE = partial(_upload, *UPLOADS["1 MB of text"])
 _SESSION = f"of {MESSAGES:,} messages"
 CASES = [
     _page("/health", '"ok"'),
+    _page("/health/live", '"ok"'),
+    _page("/health/ready", '"ok"'),
+    _page("/metrics", "antiphon_turns_total"),
     _page("/.well-known/jwks.json", '"kid"'),
     _page("/oauth/client.json", '"redirect_uris"'),
     _page("/oauth/{issuer_hash}/callback", "#mcp_callback=", "/oauth/cimd/callback?code=a", 303),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from time import monotonic
 from typing import Any, Literal
 
 from infra.text import check_json, storable, storable_json
@@ -123,6 +124,7 @@ class Reply:
         self.accepted = False  # the provider began to answer, so the call is billed
         self.reported: Usage | None = None
         self.size = 0
+        self.first_output_at: float | None = None
         self._on_text = on_text
         self._blocks: list[Block | CallBlock] = []
         self._open: Block | None = None
@@ -224,6 +226,8 @@ class Reply:
         self._open = None
 
     def _grow(self, characters: int) -> None:
+        if not self.size and characters:
+            self.first_output_at = monotonic()
         self.size += characters
         if self.size > MAX_REPLY_CHARACTERS:
             raise ProviderError(

@@ -10,6 +10,7 @@ from yarl import URL
 
 from engine.tools.base import Invocation, NoAnswer, Outcome, Toolkit
 from infra.database import Queries
+from infra.tags import trace_headers
 from infra.text import decoded, parse_storable_json
 from models.base import now
 from models.tools import HostTool, ToolCallState
@@ -43,6 +44,7 @@ class HostTools(Toolkit):
         )
         headers = signed_headers([signing_secret(self.ctx.keyring, tool)], call.id, instant, body)
         headers["Authorization"] = f"Bearer {self._token(invocation, tool, instant)}"
+        headers.update(trace_headers())
         try:
             async with self.ctx.outbound.post(URL(tool.url), body, headers) as response:
                 return await _outcome(response)

@@ -2,13 +2,11 @@
 
 import asyncio
 import time
-import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import msgspec
-import structlog
 
 from engine.claim import patiently
 from engine.tools.base import Handler, Invocation, NoAnswer, Outcome
@@ -18,8 +16,6 @@ from services.secrets.layers import Layer
 from services.secrets.masking import masked, spellings
 from services.secrets.reach import secrets_around
 from services.secrets.stock import NOTHING
-
-log = structlog.get_logger()
 
 UNEXPECTED = "The tool failed unexpectedly."
 
@@ -42,12 +38,6 @@ async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
         return Outcome(await cleaned(refusal.message), ToolCallState.FAILED)
     except NoAnswer as error:
         raise NoAnswer(await cleaned(str(error))) from None
-    except Exception as error:
-        trace = "".join(traceback.format_exception(error))
-        if isinstance(error, TimeoutError) or (clean := await cleaned(trace)) == trace:
-            raise
-        log.error("a tool failed unexpectedly", call_id=invocation.call.id, exception=clean)
-        raise NoAnswer(UNEXPECTED) from None
     return replace(outcome, result=shown, secrets=(), shorten=None)
 
 

@@ -11,6 +11,7 @@ from engine.claim import Claim, Interrupted
 from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, Prepared, Toolkit, tool_named
 from engine.tools.redaction import UNEXPECTED, redacted
 from infra.disk import lacked_room
+from infra.log_safety import traceback_of
 from models.tools import ToolCall, ToolCallState, ToolRisk
 from services.errors import disk_full
 from services.subjects.pinning import pin_if_touched
@@ -57,7 +58,7 @@ class ToolRunner:
                         setup.models[0],
                         setup.scene,
                     )
-                    running[asyncio.create_task(self._invoke(invocation))] = call
+                    running[asyncio.create_task(self._watched(invocation))] = call
                 while running:
                     async with claim.interruptible(finish_first=_has_writes([*running.values()])):
                         await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
@@ -68,6 +69,16 @@ class ToolRunner:
         finally:
             for task in running:
                 task.cancel()
+
+    async def _watched(self, invocation: Invocation) -> Outcome:
+        monitor, tool = invocation.ctx.monitor, invocation.tool
+        span, state = monitor.tool_began(invocation.call), ToolCallState.CANCELLED
+        try:
+            outcome = await self._invoke(invocation)
+            state = outcome.state
+            return outcome
+        finally:
+            monitor.tool_ended(tool.kit or tool.group, state, span)
 
     async def _invoke(self, invocation: Invocation) -> Outcome:
         """Whatever goes wrong becomes the call's result."""
@@ -82,10 +93,10 @@ class ToolRunner:
             reason = str(error)
         except Exception as error:
             if lacked_room(error):
-                log.warning("a tool found the disk full", call_id=invocation.call.id)
+                log.warning("a tool found the disk full")
                 reason = disk_full().message
             else:
-                log.exception("a tool failed unexpectedly", call_id=invocation.call.id)
+                log.error("a tool failed unexpectedly", exception=traceback_of(error))
                 reason = UNEXPECTED
         if tool.risk == ToolRisk.READ:
             return Outcome(reason, ToolCallState.FAILED)

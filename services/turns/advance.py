@@ -1,6 +1,7 @@
 """The rules by which turns start and end. Pure: they read and change only an `Edit`."""
 
 from infra.jobs import Job
+from infra.tags import origin
 from models.base import new_id
 from models.events import EventType
 from models.jobs import RunTurn, SyncLink
@@ -185,7 +186,7 @@ def _begin_attempt(edit: Edit, turn: Turn) -> None:
     """Here if this process has room. Otherwise wherever the queue takes it."""
     turn.worker_id = edit.find_worker()
     if turn.worker_id is None:
-        edit.jobs.append(Job(RunTurn(turn.session_id, turn.id)))
+        edit.jobs.append(Job(RunTurn(turn.session_id, turn.id, tuple(origin().items()))))
     edit.session.epoch += 1
     edit.emit(EventType.TURN_STARTED, turn.id)
     edit.drop_draft()
