@@ -36,6 +36,13 @@ def test_the_readme_lists_every_page():
     assert [page for page in pages if f"]({page})" not in readme] == []
 
 
+def test_the_tests_that_stand_beside_a_promise_exist():
+    named = re.findall(r"`([\w/]+\.py)::(\w+)`", (ROOT / "docs" / "reliability.md").read_text())
+    assert named
+    for file, name in named:
+        assert f"def {name}(" in (ROOT / "tests" / file).read_text()
+
+
 def test_every_error_code_and_permission_is_listed():
     for page, names in (("errors", Code), ("people", Permission)):
         text = (ROOT / "docs" / f"{page}.md").read_text()
