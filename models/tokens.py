@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-MAX_CALL_TOKENS = 2**31
+MAX_CALL_TOKENS = 2**31 - 1
 
 
 @dataclass(frozen=True, slots=True)
