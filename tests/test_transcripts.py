@@ -240,3 +240,9 @@ async def test_an_imported_speaker_is_named_to_clients_and_in_recaps(owner, mode
         "recap", "RecapInput", "recap { id }", sessionId=session_id, scope="EVERYTHING"
     )
     assert '"from":"Dee"' in model.requests[-1].messages[-1][1]
+
+
+async def test_a_last_message_may_have_any_offset_from_utc(owner):
+    session_id = await load(owner, document(said("Hi", createdAt="1970-01-02T23:59:00+23:59")))
+    session = await owner.session(session_id, "lastActivityAt")
+    assert session["lastActivityAt"].startswith("1970-01-02T00:00:00")

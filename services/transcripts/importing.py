@@ -114,7 +114,8 @@ class _Transcript:
         session.has_others_words = self._has_others_words or any(map(self._is_others, entries))
         if entries:
             session.next_position = len(entries)
-            session.last_activity_at = min(edit.now, entries[-1].created_at or edit.now)
+            last_at = _created_at(f"messages.{len(entries) - 1}", entries[-1], edit.now)
+            session.last_activity_at = min(edit.now, last_at)
             last = next(filter(None, map(_gist, reversed(entries))), "")
             session.preview = first_words(last, PREVIEW_CHARACTERS) or None
             opening = next((each for each in entries if each.role == MessageRole.USER), entries[0])
@@ -142,10 +143,6 @@ class _Transcript:
         place, is_user = f"messages.{position}", entry.role == MessageRole.USER
         if not is_user and (entry.speaker or entry.by_other or entry.is_post):
             raise invalid(f"{place}.role", "must be USER with `speaker`, `byOther` or `isPost`")
-        try:
-            created_at = (entry.created_at or session.created_at).astimezone(UTC)
-        except OverflowError:
-            raise invalid(f"{place}.createdAt", "must be in the years 1 to 9999") from None
         message = Message(
             id=new_id("msg"),
             workspace_id=session.workspace_id,
@@ -158,7 +155,7 @@ class _Transcript:
             from_aside=entry.from_aside,
             context=checked_context(_pairs(entry.context), f"{place}.context"),
             parts=[],
-            created_at=created_at,
+            created_at=_created_at(place, entry, session.created_at),
         )
         for index, piece in enumerate(entry.parts):
             if (role := _ONLY_IN.get(type(piece), entry.role)) != entry.role:
@@ -174,6 +171,14 @@ class _Transcript:
             else:
                 message.parts.append(_part(piece))
         return message
+
+
+def _created_at(place: str, entry: Entry, default: datetime) -> datetime:
+    """In UTC, since Postgres reads no offset of 16 hours or more."""
+    try:
+        return (entry.created_at or default).astimezone(UTC)
+    except OverflowError:
+        raise invalid(f"{place}.createdAt", "must be in the years 1 to 9999") from None
 
 
 def _part(piece: Text | Reasoning | Attachment) -> Part:
