@@ -4,6 +4,7 @@ import pytest
 from graphql import DocumentNode, KnownFragmentNamesRule, specified_rules, validate
 
 from services import housekeeping
+from services.files import jobs as file_jobs
 from services.mcp import health
 from services.usage import retention
 from tests.access.overhearing import overhear
@@ -28,6 +29,7 @@ async def trial(start, model, host, http, monkeypatch, tmp_path):
     monkeypatch.setattr(retention, "LOOK_SECONDS", 3600)
     monkeypatch.setattr(housekeeping, "PURGE_SECONDS", 3600)
     monkeypatch.setattr(health, "ROUND_SECONDS", 3600)
+    monkeypatch.setattr(file_jobs, "SWEEP_SECONDS", 3600)
     async with Receiver() as receiver, LocalIssuer() as issuer, Slack(http) as slack:
         catalog = tmp_path / "mcp.toml"
         catalog.write_text(f'[[http]]\nid = "wiki"\nname = "Wiki"\nurl = "{receiver.url}"')
