@@ -67,13 +67,13 @@ async def test_a_remembered_session_is_refused_like_any_other(server, owner, mod
     first, second = [await refused(ada.send("More", sessionId=session_id)) for _ in range(2)]
     assert len(taken["sessions"]) == 1
     assert (first.code, str(first)) == (second.code, str(second))
-    assert len(await ada.transcript(session_id)) == 2
+    assert len(await ada.transcript(session_id)) == 2 and len(model.requests) == 1
 
 
 async def test_a_session_that_changed_unheard_is_read_again(server, owner, model, taken):
     session_id = (await owner.ask("Hi"))["sessionId"]
     await server.sql("UPDATE sessions SET title = 'Renamed', revision = revision + 1")
     await owner.ask("More", sessionId=session_id)
-    assert len(taken["sessions"]) == 1
+    assert len(taken["sessions"]) == 1 and len(model.requests) == 2
     assert (await owner.session(session_id, "title"))["title"] == "Renamed"
     assert (await owner.transcript(session_id))[::2] == ["Hi", "More"]
