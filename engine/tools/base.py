@@ -18,6 +18,8 @@ from services.tools.grants import Scene
 from services.turns.commit import Decision
 from services.turns.setup import Setup
 
+UNEXPECTED = "The tool failed unexpectedly."
+
 
 @dataclass(frozen=True, slots=True)
 class Invocation:

@@ -6,8 +6,7 @@ from typing import Any
 import structlog
 
 from engine.claim import patiently
-from engine.tools.base import Prepared, tool_named
-from engine.tools.redaction import UNEXPECTED
+from engine.tools.base import UNEXPECTED, Prepared, tool_named
 from engine.tools.running import ToolRunner
 from infra.text import parse_storable_json
 from models.messages import FinishReason, Message

@@ -17,8 +17,6 @@ from services.secrets.masking import masked, spellings
 from services.secrets.reach import secrets_around
 from services.secrets.stock import NOTHING
 
-UNEXPECTED = "The tool failed unexpectedly."
-
 
 async def redacted(invocation: Invocation, handler: Handler) -> Outcome:
     """The secrets are read first, so one that is changed or deleted meanwhile is still known."""

@@ -8,8 +8,17 @@ from typing import Any
 import structlog
 
 from engine.claim import Claim, Interrupted
-from engine.tools.base import Handler, Invocation, NoAnswer, Outcome, Prepared, Toolkit, tool_named
-from engine.tools.redaction import UNEXPECTED, redacted
+from engine.tools.base import (
+    UNEXPECTED,
+    Handler,
+    Invocation,
+    NoAnswer,
+    Outcome,
+    Prepared,
+    Toolkit,
+    tool_named,
+)
+from engine.tools.redaction import redacted
 from infra.disk import lacked_room
 from infra.log_safety import traceback_of
 from models.tools import ToolCall, ToolCallState, ToolRisk
