@@ -163,7 +163,7 @@ class Database(Queries):
 
     @asynccontextmanager
     async def transaction(self, planner: str = "") -> AsyncIterator[Queries]:
-        try:
+        with reporting_outages():
             connection = await self.pool.acquire()
             try:
                 try:
@@ -177,28 +177,22 @@ class Database(Queries):
                     raise RuntimeError("Postgres rolled back, after an error that was swallowed.")
             finally:
                 await self.pool.release(connection)
-        except Exception as error:
-            _raise_if_unavailable(error)
-            raise
 
     async def connect(self) -> "asyncpg.Connection[asyncpg.Record]":
         """A connection outside the pool, for what must not wait behind requests."""
-        try:
+        with reporting_outages():
             connection = await asyncpg.connect(self._url, timeout=CONNECT_TIMEOUT_SECONDS)
             try:
                 await _admit(self.checks, connection)
             except BaseException:
                 connection.terminate()
                 raise
-        except Exception as error:
-            _raise_if_unavailable(error)
-            raise
         return connection
 
 
 @contextmanager
 def reporting_outages() -> Iterator[None]:
-    """Around the use of a bare connection."""
+    """Around the use of a bare connection. Single statements spell it out, which is quicker."""
     try:
         yield
     except Exception as error:
