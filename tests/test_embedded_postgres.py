@@ -62,8 +62,9 @@ def wait_until(condition):
 
 
 def has_ended(process):
+    """A process is a zombie once its first thread ends, but keeps its locks until its last."""
     try:
-        return process.status() == psutil.STATUS_ZOMBIE
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
     except psutil.NoSuchProcess:
         return True
 
