@@ -223,7 +223,8 @@ async def open_worker(
     catalog, transcription = ModelCatalog(model_settings), Transcription(model_settings)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        monitor = Monitor(await enter(open_tracer()), verbose=settings.log_level == "debug")
+        tracer = await enter(open_tracer())
+        monitor = Monitor(tracer, catalog.offered, verbose=settings.log_level == "debug")
         bus = Bus(new_id("wrk"))
         db = await enter(open_database(database_url, settings.database_pool_size, bus.process_id))
         await migrate(db, succeed=settings.redis_url is not None)

@@ -69,7 +69,9 @@ class RedisBackend(BroadcastBackend):
             try:
                 receivers = await self._redis.publish(channel, message)
             except (RedisError, OSError) as error:
-                log.warning("a signal to other servers was lost", reason=str(error))
+                # A Redis without the command goes on to quote its arguments.
+                reason = str(error).partition(", with args")[0]
+                log.warning("a signal to other servers was lost", reason=reason)
             else:
                 if channel in self._channels:
                     self.receivers[channel] = receivers

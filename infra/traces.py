@@ -15,33 +15,34 @@ log = structlog.get_logger()
 
 @asynccontextmanager
 async def open_tracer() -> AsyncIterator["Tracer | None"]:
-    if not _is_wanted():
-        yield None
-        return
-    from infra.otlp import Tracer
-
-    tracer = Tracer()
+    """A platform may set `OTEL_*` for all its programs, so none is a reason to refuse to start."""
+    try:
+        tracer = _wanted_tracer()
+    except ValueError as error:  # the SDK's own quote only numbers that it cannot use
+        log.warning("traces are off; check the OTEL_ variables", reason=str(error))
+        tracer = None
     try:
         yield tracer
     finally:
-        await tracer.close()
+        if tracer:
+            await tracer.close()
 
 
-def _is_wanted() -> bool:
+def _wanted_tracer() -> "Tracer | None":
     def otlp(name: str) -> str | None:
         return _variable(f"EXPORTER_OTLP_TRACES_{name}") or _variable(f"EXPORTER_OTLP_{name}")
 
-    exporter = _variable("TRACES_EXPORTER") or ("otlp" if otlp("ENDPOINT") else "none")
+    endpoint = otlp("ENDPOINT")
+    exporter = _variable("TRACES_EXPORTER") or ("otlp" if endpoint else "none")
     if exporter == "none" or _variable("SDK_DISABLED") == "true":
-        return False
+        return None
     if exporter != "otlp" or otlp("PROTOCOL") not in (None, "http/protobuf"):
-        # A platform may set these for all its programs, so it is no reason to refuse to start.
-        log.warning(
-            "traces are off: they need OTEL_TRACES_EXPORTER=otlp and "
-            "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
-        )
-        return False
-    return True
+        raise ValueError("the exporter must be otlp, and its protocol http/protobuf")
+    if endpoint and not endpoint.startswith(("http://", "https://")):
+        raise ValueError("the endpoint must begin with http:// or https://")
+    from infra.otlp import Tracer
+
+    return Tracer()
 
 
 def _variable(name: str) -> str | None:

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+from structlog.testing import capture_logs
 
+from infra.redis_backend import RedisBackend
 from tests.support import routines
 from tests.support.client import refused
 from tests.support.files import fetch, upload
@@ -18,7 +20,7 @@ from tests.support.model_server import API_KEY, Call, Cut, Raw, Refuse, StreamEr
 from tests.support.receiver import Receiver
 from tests.support.secrets import set_variable
 from tests.support.servers import OWNER_KEY, SECRET_KEY, bare_environment
-from tests.support.stores import free_port, sql
+from tests.support.stores import RedisServer, free_port, sql
 
 MARK = "zqmark"
 # Postgres then quotes the row in its message, as it does for some faults of ours.
@@ -165,6 +167,15 @@ async def test_a_worker_logs_a_queued_turn_under_its_request(start, spawn, redis
     turn = await owner.ask("Hi")
     line = json.loads(worker.log.read_text().splitlines()[0])
     assert (line["request_id"], line["turn_id"]) == ("mine", turn["id"])
+
+
+async def test_a_signal_that_redis_quotes_in_its_refusal_is_not_logged():
+    with RedisServer("--rename-command", "PUBLISH", "") as redis, capture_logs() as logs:
+        backend = RedisBackend(redis.url, ["channel"], lambda: None)
+        await backend.connect()
+        await backend.publish("channel", MARK)
+        await backend.disconnect()
+    assert "unknown command" in logs[0]["reason"] and MARK not in str(logs)
 
 
 STRAYS = """

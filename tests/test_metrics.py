@@ -17,7 +17,8 @@ from tests.support.monitoring import scrape, scrape_until, status_of
 from tests.support.receiver import Receiver
 
 KEY = "the-scrapers-own-key"
-PAGE = (Path(__file__).parent.parent / "docs/monitoring.md").read_text()
+ROOT = Path(__file__).parent.parent
+PAGE = (ROOT / "docs/monitoring.md").read_text()
 
 
 async def test_only_the_operator_reads_metrics(start):
@@ -95,6 +96,33 @@ async def test_what_happens_is_counted_under_the_documented_names(start, redis, 
     redis.stop()
     await scrape_until(owner, lambda metrics: metrics("antiphon_redis_up") == 0)
     assert await status_of(owner, "/health/ready") == 200
+
+
+async def test_every_failure_has_a_series_before_it_first_happens(owner):
+    """Prometheus sees no increase in one that first appears at 5."""
+    source = "".join(
+        p.read_text() for f in ("engine", "services") for p in ROOT.glob(f"{f}/**/*.py")
+    )
+    of_calls = set(re.findall(r'ProviderError\(\s*"([A-Z_]+)"', source))
+    of_turns = of_calls | set(re.findall(r'[Ff]ailure\(\s*"([A-Z_]+)"', source))
+    assert {"PROVIDER_TIMEOUT", "MAX_STEPS_REACHED", "NOT_AWAITED"} < of_turns
+    metrics = await scrape(owner)
+    for code in of_turns:
+        assert metrics("antiphon_turns_total", outcome="FAILED", code=code) == 0
+    for code in of_calls:
+        assert metrics("antiphon_model_calls_total", provider="openai", code=code) == 0
+    assert metrics.each("antiphon_tokens_total", provider="openai") == [0, 0]
+
+
+async def test_a_call_that_is_cut_short_is_not_counted_as_one_that_went_well(owner, model):
+    model.script(["So far", Gate(), "never said"])
+    session_id = (await owner.send("Hi"))["session"]["id"]
+    async with owner.follow(session_id) as stream:
+        await stream.until_draft("So far")
+        await owner.stop(session_id)
+        await stream.until("TurnEnded")
+    metrics = await scrape(owner)
+    assert [metrics("antiphon_model_calls_total", code=c) for c in ("INTERRUPTED", "OK")] == [1, 0]
 
 
 async def test_gauges_follow_subscriptions_turns_and_queues(start, model, monkeypatch):

@@ -110,6 +110,9 @@ async def test_a_stop_sends_what_is_left_and_a_refusing_collector_costs_only_a_l
         ("OTEL_TRACES_EXPORTER", "none", 0),
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "", 0),
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", 1),
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", "127.0.0.1:1", 1),
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "100", 1),  # less than a batch
+        ("OTEL_ATTRIBUTE_COUNT_LIMIT", "many", 1),
     ],
 )
 async def test_the_standard_variables_keep_traces_off(

@@ -1,17 +1,48 @@
 """All that a process counts. docs/monitoring.md lists the same."""
 
+from collections.abc import Collection
+from itertools import product
+
 from infra.metrics import Counter, Family, Histogram, gauge
 from models.runs import RunStatus
 from models.turns import TurnOutcome
 from services.errors import Code
 
 OK = "OK"
+INTERRUPTED = "INTERRUPTED"
+_CALL_FAILURES = (
+    "CONTEXT_TOO_LONG",
+    "MODEL_UNAVAILABLE",
+    "PROVIDER_AUTH_FAILED",
+    "PROVIDER_BAD_RESPONSE",
+    "PROVIDER_QUOTA_EXHAUSTED",
+    "PROVIDER_RATE_LIMITED",
+    "PROVIDER_REFUSED",
+    "PROVIDER_TIMEOUT",
+    "PROVIDER_UNAVAILABLE",
+    "REPLY_TOO_LARGE",
+)
+_TURN_FAILURES = (
+    *_CALL_FAILURES,
+    "AGENT_NOT_ACTIVE",
+    "ATTEMPTS_EXHAUSTED",
+    "BUDGET_EXHAUSTED",
+    "COMPACTION_FAILED",
+    "COST_BUDGET_REACHED",
+    "FORBIDDEN",
+    "INTERNAL",
+    "MAX_STEPS_REACHED",
+    "MODEL_PRICE_UNKNOWN",
+    "NOT_AWAITED",
+    "OUTPUT_INVALID",
+    "TOKEN_BUDGET_REACHED",
+)
 _QUICK = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
 _SLOW = (0.25, 0.5, 1, 2, 5, 10, 30, 60, 300)
 
 
 class Counts:
-    def __init__(self) -> None:
+    def __init__(self, providers: Collection[str]) -> None:
         self.subscriptions = 0
         self.responses = Counter(
             "antiphon_http_responses", "HTTP responses on every route.", "status"
@@ -33,7 +64,7 @@ class Counts:
             "antiphon_turns", "Turns that have ended.", "outcome", "code"
         ).expecting(
             *((outcome, OK) for outcome in TurnOutcome if outcome != TurnOutcome.FAILED),
-            (TurnOutcome.FAILED, Code.INTERNAL),
+            *((TurnOutcome.FAILED, code) for code in _TURN_FAILURES),
         )
         self.turn_seconds = Histogram(
             "antiphon_turn_seconds", "From a turn's start to its end, queueing included.", _SLOW
@@ -43,13 +74,13 @@ class Counts:
         ).expecting(())
         self.model_calls = Counter(
             "antiphon_model_calls", "Calls to chat models, each retry too.", "provider", "code"
-        )
+        ).expecting(*product(providers, (OK, INTERRUPTED, *_CALL_FAILURES)))
         self.first_token_seconds = Histogram(
             "antiphon_first_token_seconds", "From calling a model to its first output.", _SLOW
         )
         self.tokens = Counter(
             "antiphon_tokens", "Tokens of calls to chat models.", "provider", "kind"
-        )
+        ).expecting(*product(providers, ("input", "output")))
         self.tool_calls = Counter(
             "antiphon_tool_calls", "Tool calls that the server ran.", "toolkit", "state"
         )

@@ -1,18 +1,20 @@
 """Is told what happens, and makes counts, spans and log lines of it. It is told no content."""
 
 import asyncio
+from collections.abc import Iterable
 from time import monotonic
 from typing import TYPE_CHECKING
 
 import structlog
 
 from infra.tags import origin, tag, tags
+from models.messages import FinishReason
 from models.sessions import Session
 from models.tokens import Usage
 from models.tools import ToolCall, ToolCallState
 from models.turns import Turn
 from services.monitoring import spans
-from services.monitoring.counts import OK, Counts
+from services.monitoring.counts import INTERRUPTED, OK, Counts
 from services.turns.edit import Edit
 
 if TYPE_CHECKING:
@@ -24,8 +26,10 @@ LAG_SECONDS = 0.5
 
 
 class Monitor:
-    def __init__(self, tracer: "Tracer | None" = None, *, verbose: bool = False) -> None:
-        self.counts = Counts()
+    def __init__(
+        self, tracer: "Tracer | None" = None, models: Iterable[str] = (), *, verbose: bool = False
+    ) -> None:
+        self.counts = Counts({_provider_of(model) for model in models})
         self.tracer = tracer
         self.verbose = verbose  # even a line that is filtered out costs microseconds
         self._attempts: dict[tuple[str, int], Span] = {}
@@ -86,9 +90,9 @@ class Monitor:
         seconds: float,
         first_seconds: float | None,
     ) -> None:
-        """A model's name is the client's choice, so only its provider is a label."""
-        counts, provider = self.counts, model.partition(":")[0]
-        counts.model_calls.of[provider, error or OK] += 1
+        counts, provider = self.counts, _provider_of(model)
+        code = error or (INTERRUPTED if finish == FinishReason.INTERRUPTED else OK)
+        counts.model_calls.of[provider, code] += 1
         counts.tokens.of[provider, "input"] += usage.input_tokens
         counts.tokens.of[provider, "output"] += usage.output_tokens
         if first_seconds is not None:
@@ -111,6 +115,11 @@ class Monitor:
         if span:
             span.note({}, None if state == ToolCallState.SUCCEEDED else state)
             span.end()
+
+
+def _provider_of(model: str) -> str:
+    """A model's name is the client's choice, so only this is a label."""
+    return model.partition(":")[0]
 
 
 def _ids(session: Session, turn: Turn, run_id: str | None) -> dict[str, str]:

@@ -117,8 +117,8 @@ def _redis_program():
 class RedisServer:
     """A Redis that keeps nothing, and that can be stopped and started again on the same port."""
 
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, *options):
+        self.port, self._options = free_port(), options
         self.url = f"redis://127.0.0.1:{self.port}"
         self._process = None
 
@@ -131,8 +131,9 @@ class RedisServer:
 
     def start(self):
         assert self._process is None, "Redis is already running"
+        usual = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         self._process = subprocess.Popen(
-            [_redis_program(), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""],
+            [_redis_program(), *usual, *self._options],
             cwd="/",
             stdout=subprocess.PIPE,
             text=True,
