@@ -1,23 +1,20 @@
 """Runs SQLAlchemy statements on asyncpg's own pool, each compiled only once."""
 
-import asyncio
-import socket
-import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from enum import StrEnum
 from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
 
 import asyncpg
-import msgspec
 import structlog
 from pydantic import BaseModel
 from sqlalchemy import BindParameter, ClauseElement
 from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect_asyncpg
 
 from infra.batches import BATCH_SETTINGS, Batches
+from infra.connections import Checks, open_connection, open_pool
 from infra.disk import DiskFull, make_room, postgres_lacked_room
 from infra.errors import StartupError
 from infra.pool import Pool
@@ -26,20 +23,11 @@ from infra.poolers import require_own_backend
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 Record = Mapping[str, Any]
-Checks = list[Callable[[Any], Awaitable[None]]]  # which each new connection must pass
 
-CONNECT_TIMEOUT_SECONDS = 10
-VANISHED_SECONDS = 15  # without a packet from the other machine, whose kernel answers in a stall
-_KEEPALIVES = (
-    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5"
-)
 FROZEN_SECONDS = 4  # after which a process that froze inside a transaction loses its locks
 _BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s'"
 # For a transaction that waits for a thread, which at the limits of its input can take longer.
 PATIENTLY = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
-# Our statements follow indexes to a few rows. Planning each anew costs more than running it, and
-# until a young table has statistics, the planner would rather sort it all than walk an index.
-_PLANNER = "SET plan_cache_mode = force_generic_plan; SET enable_bitmapscan = off; SET jit = off"
 # For a transaction. A plan that was made while a table was small would go on reading all of it.
 INDEX_SCANS = "SET LOCAL enable_seqscan = off"
 # A GIN index needs a bitmap. One that outgrows `work_mem` has every row of its pages checked again.
@@ -181,13 +169,7 @@ class Database(Queries):
     async def connect(self) -> "asyncpg.Connection[asyncpg.Record]":
         """A connection outside the pool, for what must not wait behind requests."""
         with reporting_outages():
-            connection = await asyncpg.connect(self._url, timeout=CONNECT_TIMEOUT_SECONDS)
-            try:
-                await _admit(self.checks, connection)
-            except BaseException:
-                connection.terminate()
-                raise
-        return connection
+            return await open_connection(self._url, self.checks)
 
 
 @contextmanager
@@ -216,12 +198,10 @@ def _report_full_disk(_minute: float) -> None:
 
 @asynccontextmanager
 async def open_database(url: str, pool_size: int, process_id: str = "") -> AsyncIterator[Database]:
-    """Postgres knows the pool's connections by `process_id`, so that others can end them."""
-    settings = f"{_PLANNER}; SET application_name = '{process_id}'" if process_id else _PLANNER
     for_batches = pool_size // 10
     checks: Checks = [partial(require_own_backend, url)]
     try:
-        pool = await _open_pool(url, 1, pool_size - for_batches, settings, checks)
+        pool = await open_pool(url, 1, pool_size - for_batches, process_id, checks)
     except (OSError, asyncpg.PostgresError) as error:
         if postgres_lacked_room(error):
             raise StartupError(make_room("the database")) from None
@@ -240,66 +220,10 @@ async def open_database(url: str, pool_size: int, process_id: str = "") -> Async
     try:
         if for_batches:
             batches = Batches(
-                await _open_pool(url, 0, for_batches, f"{settings}; {BATCH_SETTINGS}", checks)
+                await open_pool(url, 0, for_batches, process_id, checks, BATCH_SETTINGS)
             )
         yield Database(url, pool, batches, checks)
     finally:
         pool.terminate()
         if batches:
             await batches.close()
-
-
-async def _open_pool(
-    url: str, least: int, most: int, settings: str, checks: Checks
-) -> "asyncpg.Pool[asyncpg.Record]":
-    return await asyncpg.create_pool(
-        url,
-        min_size=least,
-        max_size=most,
-        init=partial(_set_up, settings, checks),
-        reset=_keep_session_state,
-        timeout=CONNECT_TIMEOUT_SECONDS,
-        statement_cache_size=500,
-        max_cached_statement_lifetime=0,
-    )
-
-
-async def _admit(checks: Checks, connection: Any) -> None:
-    """A pooler that has no backend to spare accepts a connection, and then keeps it waiting."""
-    async with asyncio.timeout(CONNECT_TIMEOUT_SECONDS):
-        for check in checks:
-            await check(connection)
-        await _keep_alive(connection)
-
-
-async def _keep_alive(connection: Any) -> None:
-    """Queries have no time limit, so each end has to notice when the other's machine is gone."""
-    its = connection._transport.get_extra_info("socket")  # asyncpg has no setting for this
-    if sys.platform == "linux" and its and its.family != socket.AF_UNIX:
-        its.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        its.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 5)
-        its.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 2)
-        its.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(VANISHED_SECONDS * 1000))
-    await connection.execute(_KEEPALIVES)
-
-
-async def _set_up(
-    settings: str, checks: Checks, connection: "asyncpg.Connection[asyncpg.Record]"
-) -> None:
-    await _admit(checks, connection)
-    await connection.execute(settings)
-    encode, decode = msgspec.json.encode, msgspec.json.decode
-    await connection.set_type_codec(
-        "json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode
-    )
-    await connection.set_type_codec(  # binary jsonb starts with a version byte
-        "jsonb",
-        schema="pg_catalog",
-        format="binary",
-        encoder=lambda text: b"\x01" + text.encode(),  # as asyncpg takes it, and PGQueuer gives it
-        decoder=lambda data: decode(data[1:]),
-    )
-
-
-async def _keep_session_state(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    """asyncpg's own reset would undo `_set_up`, and cost a round trip."""

@@ -46,7 +46,7 @@ async def test_a_cancellation_outlasts_the_loss_of_its_connection(cluster):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's socket options")
 async def test_queries_fail_when_the_host_vanishes(cluster, monkeypatch):
-    monkeypatch.setattr("infra.database.VANISHED_SECONDS", 0.5)
+    monkeypatch.setattr("infra.connections.VANISHED_SECONDS", 0.5)
     path = f"{parse_qs(urlsplit(cluster).query)['host'][0]}/{SOCKET_NAME}"
     async with (
         Relay(lambda: asyncio.open_unix_connection(path)) as host,

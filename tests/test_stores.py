@@ -8,7 +8,6 @@ import asyncpg
 import pytest
 from redis.asyncio import Redis
 
-from infra import database
 from infra.database import DatabaseUnavailable, open_database
 from infra.embedded_postgres import embedded_postgres
 from infra.embedded_postgres.home import PORT, ROLE, Home
@@ -122,7 +121,7 @@ async def test_a_full_pooler_is_an_outage_and_no_hang(tmp_path, database_url, mo
         open_database(url, 2) as db,
     ):
         taken = [await db.connect() for _ in range(2)]
-        monkeypatch.setattr(database, "CONNECT_TIMEOUT_SECONDS", 0.1)
+        monkeypatch.setattr("infra.connections.CONNECT_TIMEOUT_SECONDS", 0.1)
         with pytest.raises(DatabaseUnavailable):
             await db.connect()
         await asyncio.gather(*(each.close() for each in taken))
