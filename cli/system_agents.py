@@ -11,7 +11,8 @@ def webhooks(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     from infra.encryption import key_wrapper
     from infra.settings import Settings, load
     from services.keyring import open_keyring
-    from services.system_agents import key_of, system_webhooks
+    from services.system_agents import system_webhooks
+    from services.system_storing import key_of
     from services.webhooks import address_of
 
     async def read(db: Database) -> list[tuple[str, ...]]:

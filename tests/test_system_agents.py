@@ -8,7 +8,8 @@ import pytest
 from infra.errors import StartupError
 from models.people import Role
 from services import system_agents, workspaces
-from services.system_agents import key_of, load_system_agents, system_webhooks
+from services.system_agents import load_system_agents, system_webhooks
+from services.system_storing import key_of
 from services.webhooks import address_of
 from tests.support.client import eventually, refused
 from tests.support.model_server import Call
