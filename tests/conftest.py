@@ -17,6 +17,7 @@ from tests.support.databases import databases_of
 from tests.support.forking import ForkedProcess
 from tests.support.host import Host
 from tests.support.model_server import ModelServer
+from tests.support.receiver import Receiver
 from tests.support.remembering import share_between_servers
 from tests.support.servers import process_environment, serving
 from tests.support.stores import RedisServer, postgres_server
@@ -98,6 +99,17 @@ async def model():
 async def host():
     async with Host() as application:
         yield application
+
+
+@pytest.fixture
+async def receiver():
+    async with Receiver() as listening:
+        yield listening
+
+
+@pytest.fixture
+def quick_deliveries(monkeypatch):
+    monkeypatch.setattr("services.deliveries.jobs.LOOK_SECONDS", 0.02)
 
 
 @pytest.fixture

@@ -1,211 +1,30 @@
-"""Outgoing webhooks. Every request goes to a receiver or a closed port of the test's own."""
+"""Sending outgoing webhooks. Each goes to a receiver or a closed port of the test's own."""
 
 import asyncio
-import json
-import re
 from datetime import datetime, timedelta
-from pathlib import Path
 
-import asyncpg
 import pytest
-from graphql import parse, validate
 from standardwebhooks.webhooks import WebhookVerificationError
 
-from app import build_schema
 from models.base import now
-from models.people import Role
-from services.deliveries import jobs, log, sending
+from services.deliveries import sending
 from tests.support.client import eventually, refused
 from tests.support.commands import closed_port
-from tests.support.identity import backend_of, outcome
-from tests.support.model_server import Call, Gate, Refuse, Tokens
+from tests.support.endpoints import (
+    create,
+    delete,
+    listed,
+    logged,
+    newest,
+    resend,
+    rotate,
+    update,
+)
 from tests.support.receiver import Receiver
-from tests.test_access import ids_of_viewer, outsider  # noqa: F401
 
-EVERYTHING = ["RUN_ENDED", "TURN_ENDED", "APPROVAL_REQUESTED"]
-ENDPOINT = "id url events enabled goneAt overlapEndsAt signingSecret createdAt"
-DELIVERY = """id endpointId event payload status attempts lastAttemptAt httpStatus error
-  nextAttemptAt createdAt"""
-LOG = f"""query($id: ID!, $status: WebhookDeliveryStatus, $first: Int, $after: String) {{
-  webhookDeliveries(endpointId: $id, status: $status, first: $first, after: $after) {{
-    nodes {{ {DELIVERY} }} pageInfo {{ hasNextPage endCursor }} }} }}"""
-NODE = "query($id: ID!) { node(id: $id) { __typename } }"
 MAKE_DUE = "UPDATE deliveries SET next_attempt_at = now() WHERE status = 'PENDING'"
-MANUAL = (Path(__file__).parents[1] / "docs" / "webhooks.md").read_text()
 
-
-@pytest.fixture(autouse=True)
-def _look_often(monkeypatch):
-    monkeypatch.setattr(jobs, "LOOK_SECONDS", 0.02)
-
-
-@pytest.fixture
-async def receiver():
-    async with Receiver() as made:
-        yield made
-
-
-async def change(client, field, **input):
-    input_type = f"{field[0].upper()}{field[1:]}Input"
-    return (await client.mutate(field, input_type, f"endpoint {{ {ENDPOINT} }}", **input))[
-        "endpoint"
-    ]
-
-
-def create(client, url, events=("TURN_ENDED",)):
-    return change(client, "createWebhookEndpoint", url=url, events=events)
-
-
-def update(client, endpoint, **input):
-    return change(client, "updateWebhookEndpoint", endpointId=endpoint["id"], **input)
-
-
-def rotate(client, endpoint, **input):
-    return change(client, "rotateWebhookEndpointSecret", endpointId=endpoint["id"], **input)
-
-
-def delete(client, endpoint):
-    return client.mutate(
-        "deleteWebhookEndpoint", "WebhookEndpointIdInput", "deletedId", endpointId=endpoint["id"]
-    )
-
-
-def resend(client, delivery_id):
-    return client.mutate(
-        "resendWebhookDelivery",
-        "WebhookDeliveryIdInput",
-        "delivery { status }",
-        deliveryId=delivery_id,
-    )
-
-
-def listed(client):
-    return client.query(f"{{ webhookEndpoints {{ {ENDPOINT} }} }}")
-
-
-async def logged(client, endpoint, **arguments):
-    return (await client.query(LOG, id=endpoint["id"], **arguments))["nodes"]
-
-
-async def newest(client, endpoint, **expected):
-    """The endpoint's newest delivery, once it has the expected fields."""
-
-    async def matching():
-        nodes = await logged(client, endpoint, first=1)
-        return nodes and nodes[0] | expected == nodes[0] and nodes[0]
-
-    return await eventually(matching)
-
-
-async def test_an_ended_turn_is_posted_signed_and_without_its_content(owner, receiver, model):
-    await owner.ask("Before there is an endpoint")
-    endpoint, guest = await create(owner, receiver.url), await owner.guest("user-7")
-    member_id, workspace_id = await ids_of_viewer(guest)
-    model.script(["A private answer", Tokens(100, 20, cached=30, reasoning=5)])
-    usage = "usage { inputTokens outputTokens cachedTokens reasoningTokens costUsd estimated }"
-    turn = await guest.ask("A private question", turn=f"{usage} endedAt")
-    (request,) = await receiver.received(1)
-    body = request.verified(endpoint["signingSecret"])
-    assert body == {
-        "type": "turn.ended",
-        "timestamp": body["timestamp"],
-        "workspaceId": workspace_id,
-        "data": {
-            "turnId": turn["id"],
-            "sessionId": turn["sessionId"],
-            "sessionKind": "CHAT",
-            "definitionId": None,
-            "outcome": "COMPLETED",
-            "errorCode": None,
-            "usage": turn["usage"],
-            "person": {"id": member_id, "externalId": "user-7"},
-        },
-    }
-    assert datetime.fromisoformat(body["timestamp"]) == datetime.fromisoformat(turn["endedAt"])
-    assert request.headers["content-type"] == "application/json"
-    expected = {"id": request.id, "payload": body, "event": "TURN_ENDED", "attempts": 1}
-    expected |= {"endpointId": endpoint["id"], "httpStatus": 204, "nextAttemptAt": None}
-    await newest(owner, endpoint, status="DELIVERED", error=None, **expected)
-
-    model.script([Refuse(400, "A private question is not allowed")])
-    failed = await guest.ask("A private question")
-    request = (await receiver.received(2))[1]
-    data = request.verified(endpoint["signingSecret"])["data"]
-    assert (data["outcome"], data["errorCode"]) == ("FAILED", failed["error"]["code"])
-    assert b"private" not in request.body
-    await owner.import_session("Old question", "Old answer")
-    assert len(await logged(owner, endpoint)) == 2
-
-
-async def test_each_way_for_a_run_to_end_is_one_event(server, owner, receiver, model):
-    endpoint = await create(owner, receiver.url, ["RUN_ENDED"])
-    routine_id = await owner.create_routine(concurrency=1)
-    model.script(["Private"], [Refuse(400)], [gate := Gate()])
-    ended = [await owner.run(await owner.run_routine(routine_id, input="Private")) for _ in "ab"]
-    running = await owner.run_routine(routine_id)
-    await gate.reached()
-    queued = await owner.run_routine(routine_id)
-    for run_id in (queued, queued, running):
-        await owner.mutate("cancelRun", "RunIdInput", "run { id }", runId=run_id)
-    ended += [await owner.run(run_id) for run_id in (queued, running)]
-    schedule = {"definitionId": routine_id, "schedule": {"cron": "0 0 1 1 *"}, "enabled": True}
-    await owner.mutate("setSchedule", "SetScheduleInput", "__typename", **schedule)
-    await server.sql("UPDATE triggers SET next_run_at = next_run_at - interval '3 years'")
-
-    requests = await receiver.received(6)
-    events = [request.verified(endpoint["signingSecret"]) for request in requests]
-    assert {event["type"] for event in events} == {"run.ended"}
-    by_run = {event["data"]["runId"]: event["data"] for event in events}
-    for run in ended:
-        data = by_run.pop(run["id"])
-        assert (data["status"], data["definitionId"]) == (run["status"], routine_id)
-        assert data["errorCode"] == (run["error"] and run["error"]["code"])
-        assert data["sessionId"] == (run["session"] and run["session"]["id"])
-    assert [run["status"] for run in ended] == ["COMPLETED", "FAILED", "CANCELLED", "CANCELLED"]
-    assert {(data["source"], data["status"], data["errorCode"]) for data in by_run.values()} == {
-        ("SCHEDULE", "SKIPPED", "OCCURRENCES_MISSED"),
-        ("SCHEDULE", "COMPLETED", None),
-    }
-    assert [request for request in requests if b"Private" in request.body] == []
-    await server.sql("UPDATE runs SET steps = steps + 1")
-    assert len(await logged(owner, endpoint)) == 6
-
-
-async def test_an_endpoint_gets_only_the_events_that_it_wants(owner, receiver, host, model):
-    approvals = await create(owner, receiver.url, ["APPROVAL_REQUESTED"])
-    everything = await create(owner, receiver.url, EVERYTHING)
-    await host.register(owner, "erase", "DESTRUCTIVE")
-    model.script([Call("erase", {"what": "private"})])
-    agent_id = await owner.create_agent()
-    turn = await owner.ask("Erase", agentId=agent_id)
-    session = await owner.session(turn["sessionId"], "openApprovals { id expiresAt }")
-    await owner.stop(turn["sessionId"])
-    ((approval,), (delivery,)) = session["openApprovals"], await logged(owner, approvals)
-    data = delivery["payload"]["data"]
-    assert delivery["payload"]["type"] == "approval.requested"
-    expiry = data.pop("expiresAt")
-    assert datetime.fromisoformat(expiry) == datetime.fromisoformat(approval["expiresAt"])
-    assert data == {
-        "approvalId": approval["id"],
-        "turnId": turn["id"],
-        "sessionId": turn["sessionId"],
-        "runId": None,
-        "definitionId": agent_id,
-        "person": {"id": (await ids_of_viewer(owner))[0], "externalId": None},
-    }
-    told = [node["payload"]["data"].get("outcome", "") for node in await logged(owner, everything)]
-    assert sorted(told) == ["", "CANCELLED", "PARKED"]
-
-
-async def test_a_change_that_is_rolled_back_leaves_no_event(server, owner, receiver):
-    await owner.ask("Hi")
-    endpoint = await create(owner, receiver.url)
-    with pytest.raises(asyncpg.DivisionByZeroError):
-        async with server.db.transaction() as tx:
-            await tx.runner.execute("UPDATE turns SET outcome = 'CANCELLED'")
-            assert await tx.runner.fetchval("SELECT count(*) FROM deliveries") == 1
-            await tx.runner.execute("SELECT 1 / 0")
-    assert await logged(owner, endpoint) == []
+pytestmark = pytest.mark.usefixtures("quick_deliveries")
 
 
 async def test_retries_keep_the_id_back_off_and_end_after_about_a_day(
@@ -371,97 +190,6 @@ async def test_a_private_address_is_refused_when_given_and_when_called(start, re
     assert receiver.requests == []
 
 
-async def test_endpoints_are_checked_changed_limited_and_deleted(server, owner, receiver):
-    endpoint = await create(owner, f" {receiver.url} ", ["TURN_ENDED", "RUN_ENDED", "TURN_ENDED"])
-    assert (endpoint["url"], endpoint["events"]) == (receiver.url, ["RUN_ENDED", "TURN_ENDED"])
-    with_password = receiver.url.replace("//", "//user:password@")
-    bad_urls = ("", "events", "http://", "http://[", receiver.url.replace("http", "ftp"))
-    for field, request in [
-        *(("url", create(owner, url)) for url in (*bad_urls, with_password)),
-        ("events", create(owner, receiver.url, [])),
-        ("events", update(owner, endpoint, events=[])),
-        ("overlapSeconds", rotate(owner, endpoint, overlapSeconds=-1)),
-        ("overlapSeconds", rotate(owner, endpoint, overlapSeconds=604_801)),
-        ("after", logged(owner, endpoint, after="nonsense")),
-        ("first", logged(owner, endpoint, first=0)),
-    ]:
-        error = await refused(request)
-        assert (error.code, error.field) == ("VALIDATION_FAILED", field)
-    assert await update(owner, endpoint, url=None, events=None, enabled=None) == endpoint
-    await owner.ask("Hi")
-    changes = {"events": ["RUN_ENDED"], "enabled": False}
-    assert await update(owner, endpoint, **changes) == endpoint | changes
-
-    more = [outcome(create(owner, receiver.url)) for _ in range(11)]
-    assert sorted(await asyncio.gather(*more)) == ["LIMIT_EXCEEDED"] * 2 + ["ok"] * 9
-    assert await delete(owner, endpoint) == {"deletedId": endpoint["id"]}
-    assert len({each["signingSecret"] for each in await listed(owner)}) == 9
-    assert await server.sql("SELECT FROM deliveries") == []
-    assert (await refused(delete(owner, endpoint))).code == "NOT_FOUND"
-
-
-async def test_only_the_workspaces_managers_see_or_change_anything(
-    server,
-    owner,
-    outsider,  # noqa: F811
-    receiver,
-):
-    backend = await backend_of(owner)
-    endpoint = await create(backend, receiver.url)
-    await outsider.ask("In another workspace")
-    await owner.ask("Hi")
-    (delivery,) = await logged(backend, endpoint)
-    members = [await server.member(role.value, role) for role in (Role.VIEWER, Role.MEMBER)]
-    for other in (outsider, await owner.guest(), *members):
-        for request in (
-            update(other, endpoint, enabled=False),
-            rotate(other, endpoint),
-            delete(other, endpoint),
-            logged(other, endpoint),
-            resend(other, delivery["id"]),
-        ):
-            assert await outcome(request) == "NOT_FOUND"
-        assert [await other.query(NODE, id=it["id"]) for it in (endpoint, delivery)] == [None] * 2
-        if other is not outsider:
-            for request in (listed(other), create(other, receiver.url)):
-                assert await outcome(request) == "FORBIDDEN"
-    assert (await listed(outsider), await listed(owner)) == ([], [endpoint])
-    kinds = [(await owner.query(NODE, id=it["id"]))["__typename"] for it in (endpoint, delivery)]
-    assert kinds == ["WebhookEndpoint", "WebhookDelivery"]
-
-
-async def test_the_log_is_paged_and_pruned(server, owner, receiver, monkeypatch):
-    endpoint = await create(owner, receiver.url)
-    receiver.answers += [500] * 9
-    turns = [(await owner.ask("Hi"))["id"]]
-    await newest(owner, endpoint, httpStatus=500)
-    await server.sql("UPDATE deliveries SET next_attempt_at = now() + interval '1 hour'")
-    receiver.answers.clear()
-    for _ in range(4):
-        turns.append((await owner.ask("Hi"))["id"])
-        await newest(owner, endpoint, status="DELIVERED")
-
-    async def paged(**arguments):
-        page, found = {"pageInfo": {"hasNextPage": True, "endCursor": None}}, []
-        while page["pageInfo"]["hasNextPage"]:
-            after = page["pageInfo"]["endCursor"]
-            page = await owner.query(LOG, id=endpoint["id"], first=2, after=after, **arguments)
-            found += [node["payload"]["data"]["turnId"] for node in page["nodes"]]
-        return found[::-1]
-
-    assert (await paged(), await paged(status="DELIVERED")) == (turns, turns[1:])
-    await server.sql(
-        "UPDATE deliveries SET created_at = now() - interval '8 days' "
-        "WHERE id < (SELECT max(id) FROM deliveries)"
-    )
-    monkeypatch.setattr(log, "PRUNED_AT_ONCE", 2)
-    await log.prune(server.db)
-    assert await paged() == [turns[0], turns[4]]
-    await update(owner, endpoint, enabled=False)
-    await log.prune(server.db)
-    assert await paged() == [turns[4]]
-
-
 async def test_a_killed_server_loses_no_event_and_two_others_send_each_once(
     spawn, start, redis, receiver
 ):
@@ -485,18 +213,3 @@ async def test_a_killed_server_loses_no_event_and_two_others_send_each_once(
     told = [request.verified(endpoint["signingSecret"])["data"]["turnId"] for request in since]
     assert sorted(told) == sorted(turn["id"] for turn in turns)
     assert {request.id for request in unanswered} < {request.id for request in since}
-
-
-async def test_the_manual_fits_the_schema_and_the_payload(owner, receiver):
-    schema = build_schema()._schema
-    operations = re.findall(r"```graphql\n(.*?)```", MANUAL, re.DOTALL)
-    assert [validate(schema, parse(text)) for text in operations] == [[]] * 4
-    made = await owner.query(operations[0], url=receiver.url)
-    await owner.run_routine(await owner.create_routine())
-    sent = (await receiver.received(1))[0].verified(made["endpoint"]["signingSecret"])
-    shown = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])
-
-    def shape(value):
-        return {key: shape(item) for key, item in value.items()} if isinstance(value, dict) else ...
-
-    assert shape(sent) == shape(shown)

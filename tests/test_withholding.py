@@ -7,11 +7,11 @@ import pytest
 from models.base import now
 from models.people import Role
 from tests.support.activity import run_maker, store_runs
+from tests.support.endpoints import create
 from tests.support.model_server import DEFAULT_ANSWER, Refuse
 from tests.support.receiver import Receiver
 from tests.support.routines import runs_of, started_by, update_routine, update_trigger
 from tests.support.sharing import definition, person, set_visibility, share, unshare
-from tests.test_deliveries import create
 from tests.test_exports import exported
 from tests.test_query_counts import counted  # noqa: F401
 
