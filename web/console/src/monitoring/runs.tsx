@@ -4,7 +4,7 @@ import { Badge, formatDuration, formatNumber, humanize, plural, type Tone } from
 import type { Counts } from "./days";
 import type { RunRowFragment } from "./runs.generated";
 
-export const STATUS_TONES: Record<RunRowFragment["status"], Tone> = {
+const STATUS_TONES: Record<RunRowFragment["status"], Tone> = {
   QUEUED: "neutral",
   RUNNING: "accent",
   WAITING: "warning",

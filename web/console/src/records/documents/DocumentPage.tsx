@@ -1,18 +1,16 @@
 // One document, to read or to edit.
 
-import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
 import { Prose } from "../../chat/conversation/Prose";
 import { useMutation, useQuery, useRefresh, useViewer } from "../../data";
-import { RowMenu, useAskFirst } from "../../settings/parts/actions";
+import { DeleteItem, RowMenu } from "../../settings/parts/actions";
 import {
   Card,
   Field,
   Input,
   JsonView,
   Loaded,
-  MenuItem,
   Page,
   RelativeTime,
   Segmented,
@@ -131,7 +129,6 @@ function Editor({ page, edits }: Props & { edits: Edits }) {
 
 function More({ page, onGone }: Props & { onGone: () => void }) {
   const [, navigate] = useLocation();
-  const askFirst = useAskFirst();
   const update = useMutation(DocumentUpdateDocument);
   const remove = useMutation(DocumentDeleteDocument, {
     onSuccess() {
@@ -139,11 +136,6 @@ function More({ page, onGone }: Props & { onGone: () => void }) {
       navigate(backOf(page).href, { replace: true });
     },
   });
-  const question = {
-    title: `Delete ${page.title}?`,
-    description: "It cannot be restored.",
-    action: "Delete",
-  };
   return (
     <RowMenu name={page.title}>
       {page.visibility && (
@@ -153,13 +145,11 @@ function More({ page, onGone }: Props & { onGone: () => void }) {
           onValue={(visibility) => update.mutate({ input: { documentId: page.id, visibility } })}
         />
       )}
-      <MenuItem
-        danger
-        icon={<Trash2 />}
-        onSelect={() => askFirst(question, () => remove.mutate({ id: page.id }))}
-      >
-        Delete
-      </MenuItem>
+      <DeleteItem
+        title={`Delete ${page.title}?`}
+        description="It cannot be restored."
+        onDelete={() => remove.mutate({ id: page.id })}
+      />
     </RowMenu>
   );
 }

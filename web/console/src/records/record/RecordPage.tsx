@@ -1,13 +1,13 @@
 // One record. Its unsaved changes last while the person moves between its tabs.
 
-import { MessageCirclePlus, Trash2 } from "lucide-react";
+import { MessageCirclePlus } from "lucide-react";
 import { useLocation } from "wouter";
 import { useMutation, useQuery, useViewer } from "../../data";
 import { MemoryEditor } from "../../memory/MemoryEditor";
-import { RowMenu, useAskFirst } from "../../settings/parts/actions";
+import { DeleteItem, RowMenu } from "../../settings/parts/actions";
 import { useChatPlace } from "../../shell/chatPlace";
 import { useOpenRecord } from "../../shell/pointing";
-import { Button, Loaded, MenuItem, NavTabs, Page } from "../../ui";
+import { Button, Loaded, NavTabs, Page } from "../../ui";
 import { DocumentList } from "../documents/DocumentList";
 import { Missing } from "../Missing";
 import { recordPath, recordTitle, typePath } from "../names";
@@ -82,7 +82,6 @@ function Found({ record, tab }: { record: OpenedRecordFragment; tab?: string }) 
 
 function More({ record, onGone }: { record: OpenedRecordFragment; onGone: () => void }) {
   const [, navigate] = useLocation();
-  const askFirst = useAskFirst();
   const update = useMutation(RecordUpdateDocument);
   const remove = useMutation(RecordDeleteDocument, {
     onSuccess() {
@@ -90,11 +89,6 @@ function More({ record, onGone }: { record: OpenedRecordFragment; onGone: () => 
       navigate(typePath(record.type.key), { replace: true });
     },
   });
-  const question = {
-    title: `Delete ${recordTitle(record)}?`,
-    description: "Its comments, documents and memory go with it, for good.",
-    action: "Delete",
-  };
   return (
     <RowMenu name={recordTitle(record)}>
       <VisibilityItem
@@ -102,13 +96,11 @@ function More({ record, onGone }: { record: OpenedRecordFragment; onGone: () => 
         value={record.visibility}
         onValue={(visibility) => update.mutate({ input: { recordId: record.id, visibility } })}
       />
-      <MenuItem
-        danger
-        icon={<Trash2 />}
-        onSelect={() => askFirst(question, () => remove.mutate({ id: record.id }))}
-      >
-        Delete
-      </MenuItem>
+      <DeleteItem
+        title={`Delete ${recordTitle(record)}?`}
+        description="Its comments, documents and memory go with it, for good."
+        onDelete={() => remove.mutate({ id: record.id })}
+      />
     </RowMenu>
   );
 }

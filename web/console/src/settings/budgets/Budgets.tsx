@@ -1,10 +1,9 @@
 // The workspace's spending limits.
 
-import { Pencil, Plus, Trash2, Wallet } from "lucide-react";
-import { useState } from "react";
+import { Plus, Wallet } from "lucide-react";
 import { useMutation, usePagedQuery } from "../../data";
-import { Empty, MenuItem, Page, PagedTable, RelativeTime, Text } from "../../ui";
-import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { Empty, Page, PagedTable, RelativeTime, Text } from "../../ui";
+import { DeleteItem, DialogButton, EditMenu } from "../parts/actions";
 import { Titled } from "../parts/values";
 import { BudgetDialog } from "./BudgetDialog";
 import {
@@ -68,26 +67,19 @@ export function Budgets() {
 }
 
 function BudgetMenu({ budget }: { budget: SettingsBudgetFragment }) {
-  const [editing, setEditing] = useState(false);
-  const askFirst = useAskFirst();
   const remove = useMutation(SettingsDeleteBudgetDocument, { success: "Budget deleted" });
   const name = `${holderOf(budget)}: ${limitOf(budget)}`;
-  const question = { title: "Delete this budget?", description: name, action: "Delete" };
   return (
-    <>
-      <RowMenu name={name}>
-        <MenuItem icon={<Pencil />} onSelect={() => setEditing(true)}>
-          Change limit
-        </MenuItem>
-        <MenuItem
-          danger
-          icon={<Trash2 />}
-          onSelect={() => askFirst(question, () => remove.mutate({ budgetId: budget.id }))}
-        >
-          Delete
-        </MenuItem>
-      </RowMenu>
-      {editing && <BudgetDialog budget={budget} onClose={() => setEditing(false)} />}
-    </>
+    <EditMenu
+      name={name}
+      label="Change limit"
+      dialog={(close) => <BudgetDialog budget={budget} onClose={close} />}
+    >
+      <DeleteItem
+        title="Delete this budget?"
+        description={name}
+        onDelete={() => remove.mutate({ budgetId: budget.id })}
+      />
+    </EditMenu>
   );
 }

@@ -1,7 +1,6 @@
 // One MCP server: how it stands, its tools, and what its managers can do with it.
 
-import { KeyRound, Pencil, RefreshCw, Trash2, Unplug } from "lucide-react";
-import { useState } from "react";
+import { KeyRound, RefreshCw, Unplug } from "lucide-react";
 import { useMutation } from "../../data";
 import {
   Badge,
@@ -18,7 +17,7 @@ import {
   Table,
 } from "../../ui";
 import { Disclosure } from "../../ui/Disclosure";
-import { RowMenu, useAskFirst } from "../parts/actions";
+import { DeleteItem, EditMenu } from "../parts/actions";
 import { LeftOut, RiskBadge } from "../parts/tools";
 import { Copyable, Titled } from "../parts/values";
 import styles from "./connectors.module.css";
@@ -109,18 +108,11 @@ function Remedy({ server: { id: serverId, status } }: { server: Server }) {
 
 function Controls({ server }: { server: Server }) {
   const { id: serverId, name, status, credential } = server;
-  const [editing, setEditing] = useState(false);
-  const askFirst = useAskFirst();
   const authorize = useAuthorize();
   const refresh = useMutation(SettingsRefreshMcpServerDocument);
   const disconnect = useMutation(SettingsDisconnectMcpServerDocument);
   const remove = useMutation(SettingsDeleteMcpServerDocument, { success: "Server deleted" });
   const connected = status === "READY" || status === "BROKEN";
-  const question = {
-    title: `Delete ${name}?`,
-    description: "Its credentials are deleted, and every agent and routine loses its tools.",
-    action: "Delete",
-  };
   return (
     <>
       {connected && (
@@ -132,10 +124,10 @@ function Controls({ server }: { server: Server }) {
           onClick={() => refresh.mutate({ serverId })}
         />
       )}
-      <RowMenu name={name}>
-        <MenuItem icon={<Pencil />} onSelect={() => setEditing(true)}>
-          Edit
-        </MenuItem>
+      <EditMenu
+        name={name}
+        dialog={(close) => <EditServerDialog server={server} onClose={close} />}
+      >
         {connected && credential === "OAUTH" && (
           <MenuItem icon={<KeyRound />} onSelect={() => authorize.mutate({ serverId })}>
             Authorize again
@@ -146,15 +138,12 @@ function Controls({ server }: { server: Server }) {
             Disconnect
           </MenuItem>
         )}
-        <MenuItem
-          danger
-          icon={<Trash2 />}
-          onSelect={() => askFirst(question, () => remove.mutate({ serverId }))}
-        >
-          Delete
-        </MenuItem>
-      </RowMenu>
-      {editing && <EditServerDialog server={server} onClose={() => setEditing(false)} />}
+        <DeleteItem
+          title={`Delete ${name}?`}
+          description="Its credentials are deleted, and every agent and routine loses its tools."
+          onDelete={() => remove.mutate({ serverId })}
+        />
+      </EditMenu>
     </>
   );
 }

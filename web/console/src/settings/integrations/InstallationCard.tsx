@@ -1,10 +1,9 @@
 // One installed app: how it stands, and what those who manage connectors can do with it.
 
-import { KeyRound, Trash2, Unplug } from "lucide-react";
-import { useState } from "react";
+import { KeyRound, Unplug } from "lucide-react";
 import { useMutation, useViewer } from "../../data";
 import { Badge, Button, Callout, Card, Facts, humanize, MenuItem, RelativeTime } from "../../ui";
-import { RowMenu, useAskFirst } from "../parts/actions";
+import { DeleteItem, EditMenu } from "../parts/actions";
 import { Copyable } from "../parts/values";
 import {
   DeleteInstallationDocument,
@@ -73,35 +72,25 @@ export function InstallationCard({ service, installation }: Props) {
 
 function Controls({ service, installation }: Props) {
   const { id: installationId, name, status } = installation;
-  const [renewing, setRenewing] = useState(false);
-  const askFirst = useAskFirst();
   const disconnect = useMutation(DisconnectInstallationDocument);
   const remove = useMutation(DeleteInstallationDocument, { success: "Installation deleted" });
-  const question = {
-    title: `Delete ${name}?`,
-    description: `Its triggers, grants and linked accounts are deleted too. The app stays in ${service.name} until you remove it there.`,
-    action: "Delete",
-  };
   return (
-    <>
-      <RowMenu name={name}>
-        <MenuItem icon={<KeyRound />} onSelect={() => setRenewing(true)}>
-          Replace the credentials
+    <EditMenu
+      name={name}
+      label="Replace the credentials"
+      icon={<KeyRound />}
+      dialog={(close) => <service.SetUp installation={installation} onClose={close} />}
+    >
+      {status !== "DISCONNECTED" && (
+        <MenuItem icon={<Unplug />} onSelect={() => disconnect.mutate({ installationId })}>
+          Disconnect
         </MenuItem>
-        {status !== "DISCONNECTED" && (
-          <MenuItem icon={<Unplug />} onSelect={() => disconnect.mutate({ installationId })}>
-            Disconnect
-          </MenuItem>
-        )}
-        <MenuItem
-          danger
-          icon={<Trash2 />}
-          onSelect={() => askFirst(question, () => remove.mutate({ installationId }))}
-        >
-          Delete
-        </MenuItem>
-      </RowMenu>
-      {renewing && <service.SetUp installation={installation} onClose={() => setRenewing(false)} />}
-    </>
+      )}
+      <DeleteItem
+        title={`Delete ${name}?`}
+        description={`Its triggers, grants and linked accounts are deleted too. The app stays in ${service.name} until you remove it there.`}
+        onDelete={() => remove.mutate({ installationId })}
+      />
+    </EditMenu>
   );
 }

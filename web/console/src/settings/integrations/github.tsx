@@ -1,15 +1,14 @@
 // Installing a GitHub app: from a manifest, or one that exists.
 
 import { GitBranch } from "lucide-react";
-import { useState } from "react";
 import { useMutation } from "../../data";
-import { Callout, Field, Grid, Input, Row, Segmented, Text } from "../../ui";
+import { Callout, Field, Grid, Input, Row, Text } from "../../ui";
 import { useFields } from "../parts/fields";
 import { FileButton } from "../parts/FileButton";
-import { FormDialog } from "../parts/FormDialog";
 import { SecretInput } from "../parts/SecretInput";
 import { AddGitHubAppDocument, CreateGitHubAppDocument } from "./integrations.generated";
-import { configOf, ORIGINS, type Origin, type Service, type SetUpProps } from "./service";
+import { configOf, type Service, type SetUpProps } from "./service";
+import { SetUpDialog, useOrigin } from "./SetUpDialog";
 
 export const GITHUB: Service = {
   type: "GITHUB",
@@ -28,7 +27,7 @@ export const GITHUB: Service = {
 };
 
 function SetUp({ installation, onClose }: SetUpProps) {
-  const [origin, setOrigin] = useState<Origin>(installation ? "existing" : "new");
+  const origin = useOrigin(installation);
   const [{ name, organization, webUrl, apiUrl, ...credentials }, bind] = useFields({
     name: "",
     organization: "",
@@ -46,7 +45,7 @@ function SetUp({ installation, onClose }: SetUpProps) {
     onSuccess: ({ createGitHubApp }) => location.assign(createGitHubApp.url),
   });
   const add = useMutation(AddGitHubAppDocument, { inlineError: true, onSuccess: onClose });
-  const isNew = origin === "new";
+  const isNew = origin.value === "new";
 
   function submit() {
     const urls = { webUrl: webUrl || null, apiUrl: apiUrl || null };
@@ -54,18 +53,15 @@ function SetUp({ installation, onClose }: SetUpProps) {
     else add.mutate({ input: { ...urls, ...credentials } });
   }
   return (
-    <FormDialog
-      title={installation ? `New credentials for ${installation.name}` : "Set up GitHub"}
-      action={isNew ? "Continue on GitHub" : installation ? "Save" : "Install"}
+    <SetUpDialog
+      service={GITHUB.name}
+      installation={installation}
+      origin={origin}
+      next={isNew && "Continue on GitHub"}
       mutation={isNew ? create : add}
       onSubmit={submit}
       onClose={onClose}
     >
-      {!installation && (
-        <div>
-          <Segmented label="App" options={ORIGINS} value={origin} onValue={setOrigin} />
-        </div>
-      )}
       {isNew ? (
         <>
           <Callout>
@@ -122,6 +118,6 @@ function SetUp({ installation, onClose }: SetUpProps) {
           <Input inputMode="url" {...bind("apiUrl")} />
         </Field>
       </Grid>
-    </FormDialog>
+    </SetUpDialog>
   );
 }

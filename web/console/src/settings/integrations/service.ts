@@ -30,10 +30,3 @@ export interface Service {
 /** Empty if the service has not said. */
 export const configOf = (installation: Installation | undefined, key: string) =>
   plainText(valueOf(installation?.config, key));
-
-export const ORIGINS = [
-  { value: "new", label: "Create an app" },
-  { value: "existing", label: "Use an existing app" },
-] as const;
-
-export type Origin = (typeof ORIGINS)[number]["value"];

@@ -1,12 +1,10 @@
 // Installing a Slack app: from a manifest, or one that exists.
 
 import { Hash } from "lucide-react";
-import { useState } from "react";
 import { useMutation } from "../../data";
-import { Callout, Field, Grid, Input, JsonView, Segmented, Text } from "../../ui";
+import { Callout, Field, Grid, Input, JsonView, Text } from "../../ui";
 import { Disclosure } from "../../ui/Disclosure";
 import { useFields } from "../parts/fields";
-import { FormDialog } from "../parts/FormDialog";
 import { SecretInput } from "../parts/SecretInput";
 import {
   CreateSlackManifestDocument,
@@ -14,7 +12,8 @@ import {
   type CreateSlackManifestMutation,
 } from "./integrations.generated";
 import styles from "./integrations.module.css";
-import { configOf, ORIGINS, type Origin, type Service, type SetUpProps } from "./service";
+import { configOf, type Service, type SetUpProps } from "./service";
+import { SetUpDialog, useOrigin } from "./SetUpDialog";
 
 export const SLACK: Service = {
   type: "SLACK",
@@ -30,7 +29,7 @@ export const SLACK: Service = {
 };
 
 function SetUp({ installation, onClose }: SetUpProps) {
-  const [origin, setOrigin] = useState<Origin>(installation ? "existing" : "new");
+  const origin = useOrigin(installation);
   const [{ name, ...given }, bind] = useFields({
     name: "Antiphon",
     botToken: "",
@@ -41,8 +40,8 @@ function SetUp({ installation, onClose }: SetUpProps) {
   });
   const begin = useMutation(CreateSlackManifestDocument, { inlineError: true, refresh: [] });
   const install = useMutation(InstallSlackDocument, { inlineError: true, onSuccess: onClose });
-  const made = origin === "new" ? begin.data?.createSlackManifest : undefined;
-  const naming = origin === "new" && !made;
+  const made = origin.value === "new" ? begin.data?.createSlackManifest : undefined;
+  const naming = origin.value === "new" && !made;
 
   function submit() {
     if (naming) return begin.mutate({ name });
@@ -51,18 +50,15 @@ function SetUp({ installation, onClose }: SetUpProps) {
     install.mutate({ input: { ...given, ...optional, webUrl: webUrl || null } });
   }
   return (
-    <FormDialog
-      title={installation ? `New credentials for ${installation.name}` : "Set up Slack"}
-      action={naming ? "Continue" : installation ? "Save" : "Install"}
+    <SetUpDialog
+      service={SLACK.name}
+      installation={installation}
+      origin={origin}
+      next={naming && "Continue"}
       mutation={naming ? begin : install}
       onSubmit={submit}
       onClose={onClose}
     >
-      {!installation && (
-        <div>
-          <Segmented label="App" options={ORIGINS} value={origin} onValue={setOrigin} />
-        </div>
-      )}
       {naming ? (
         <>
           <Field label="App name" name="name" hint="People mention its bot by this name.">
@@ -97,7 +93,7 @@ function SetUp({ installation, onClose }: SetUpProps) {
           </Field>
         </>
       )}
-    </FormDialog>
+    </SetUpDialog>
   );
 }
 

@@ -1,13 +1,12 @@
 // The controls that start things: a button with its dialog, a row's menu, and a question first.
 
-import { Ellipsis } from "lucide-react";
+import { Ellipsis, Pencil, Trash2 } from "lucide-react";
 import { useState, type ReactNode } from "react";
-import { Button, IconButton, Menu, useConfirm, type ButtonProps } from "../../ui";
+import { Button, IconButton, Menu, MenuItem, useConfirm, type ButtonProps } from "../../ui";
 
-export function DialogButton({
-  dialog,
-  ...button
-}: ButtonProps & { dialog: (close: () => void) => ReactNode }) {
+type RenderDialog = (close: () => void) => ReactNode;
+
+export function DialogButton({ dialog, ...button }: ButtonProps & { dialog: RenderDialog }) {
   const [open, setOpen] = useState(false);
   return (
     <>
@@ -22,6 +21,57 @@ export function RowMenu({ name, children }: { name: string; children: ReactNode 
     <Menu trigger={<IconButton size="sm" label={`Actions for ${name}`} icon={<Ellipsis />} />}>
       {children}
     </Menu>
+  );
+}
+
+interface EditMenuProps {
+  name: string;
+  label?: string;
+  icon?: ReactNode;
+  dialog: RenderDialog;
+  children: ReactNode;
+}
+
+/** A row's menu whose first item opens a dialog. */
+export function EditMenu({
+  name,
+  label = "Edit",
+  icon = <Pencil />,
+  dialog,
+  children,
+}: EditMenuProps) {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <RowMenu name={name}>
+        <MenuItem icon={icon} onSelect={() => setOpen(true)}>
+          {label}
+        </MenuItem>
+        {children}
+      </RowMenu>
+      {open && dialog(() => setOpen(false))}
+    </>
+  );
+}
+
+/** Its menu has closed by the time of `onDelete`, so keep the mutation outside it. */
+export function DeleteItem({
+  onDelete,
+  ...question
+}: {
+  title: string;
+  description: string;
+  onDelete: () => void;
+}) {
+  const askFirst = useAskFirst();
+  return (
+    <MenuItem
+      danger
+      icon={<Trash2 />}
+      onSelect={() => askFirst({ ...question, action: "Delete" }, onDelete)}
+    >
+      Delete
+    </MenuItem>
   );
 }
 

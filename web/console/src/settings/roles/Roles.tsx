@@ -1,10 +1,9 @@
 // What each built-in role may do, and the workspace's own roles.
 
-import { Check, Minus, Pencil, Plus, Shield, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { Check, Minus, Plus, Shield } from "lucide-react";
 import { useMutation, useQuery, useViewer } from "../../data";
-import { Empty, humanize, Loaded, MenuItem, Page, Section, Table } from "../../ui";
-import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { Empty, humanize, Loaded, Page, Section, Table } from "../../ui";
+import { DeleteItem, DialogButton, EditMenu } from "../parts/actions";
 import { Titled } from "../parts/values";
 import { useMayGrant, type RoleTable } from "./granting";
 import { RoleDialog, type CustomRole } from "./RoleDialog";
@@ -107,31 +106,17 @@ function CustomRoles({ permissions, custom }: RoleTable) {
 }
 
 function RoleMenu({ role, permissions }: { role: CustomRole } & Pick<RoleTable, "permissions">) {
-  const [editing, setEditing] = useState(false);
   const remove = useMutation(SettingsDeleteRoleDocument, { success: "Role deleted" });
-  const askFirst = useAskFirst();
-  const question = {
-    title: `Delete ${role.name}?`,
-    description: "Anyone who has this role needs another one first.",
-    action: "Delete",
-  };
   return (
-    <>
-      <RowMenu name={role.name}>
-        <MenuItem icon={<Pencil />} onSelect={() => setEditing(true)}>
-          Edit
-        </MenuItem>
-        <MenuItem
-          danger
-          icon={<Trash2 />}
-          onSelect={() => askFirst(question, () => remove.mutate({ customRoleId: role.id }))}
-        >
-          Delete
-        </MenuItem>
-      </RowMenu>
-      {editing && (
-        <RoleDialog role={role} permissions={permissions} onClose={() => setEditing(false)} />
-      )}
-    </>
+    <EditMenu
+      name={role.name}
+      dialog={(close) => <RoleDialog role={role} permissions={permissions} onClose={close} />}
+    >
+      <DeleteItem
+        title={`Delete ${role.name}?`}
+        description="Anyone who has this role needs another one first."
+        onDelete={() => remove.mutate({ customRoleId: role.id })}
+      />
+    </EditMenu>
   );
 }

@@ -1,10 +1,9 @@
 // The logins of a person or of the workspace.
 
-import { Globe, Pencil, Plus, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { Globe, Plus } from "lucide-react";
 import { useMutation, useQuery } from "../../data";
-import { Empty, Loaded, MenuItem, Section, Stack, Table, Text } from "../../ui";
-import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { Empty, Loaded, Section, Stack, Table, Text } from "../../ui";
+import { DeleteItem, DialogButton, EditMenu } from "../parts/actions";
 import { Titled } from "../parts/values";
 import { LoginDialog, type Login } from "./LoginDialog";
 import { SettingsDeleteLoginDocument, SettingsLoginsDocument } from "./secrets.generated";
@@ -73,31 +72,17 @@ function exposure({ exposeToSandbox, variableNames }: Login) {
 }
 
 function LoginMenu({ login }: { login: Login }) {
-  const [editing, setEditing] = useState(false);
-  const askFirst = useAskFirst();
   const remove = useMutation(SettingsDeleteLoginDocument, { success: "Login deleted" });
-  const question = {
-    title: `Delete ${login.name}?`,
-    description: "Every agent and routine loses it.",
-    action: "Delete",
-  };
   return (
-    <>
-      <RowMenu name={login.name}>
-        <MenuItem icon={<Pencil />} onSelect={() => setEditing(true)}>
-          Edit
-        </MenuItem>
-        <MenuItem
-          danger
-          icon={<Trash2 />}
-          onSelect={() => askFirst(question, () => remove.mutate({ loginId: login.id }))}
-        >
-          Delete
-        </MenuItem>
-      </RowMenu>
-      {editing && (
-        <LoginDialog scope={login.scope} login={login} onClose={() => setEditing(false)} />
-      )}
-    </>
+    <EditMenu
+      name={login.name}
+      dialog={(close) => <LoginDialog scope={login.scope} login={login} onClose={close} />}
+    >
+      <DeleteItem
+        title={`Delete ${login.name}?`}
+        description="Every agent and routine loses it."
+        onDelete={() => remove.mutate({ loginId: login.id })}
+      />
+    </EditMenu>
   );
 }

@@ -1,20 +1,9 @@
 // The variables of a person, the workspace, an agent or a routine.
 
-import { Pencil, Plus, Trash2, Variable as VariableIcon } from "lucide-react";
-import { useState } from "react";
+import { Plus, Variable as VariableIcon } from "lucide-react";
 import { useMutation, useQuery } from "../../data";
-import {
-  Callout,
-  Empty,
-  Field,
-  Input,
-  Loaded,
-  MenuItem,
-  RelativeTime,
-  Section,
-  Table,
-} from "../../ui";
-import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { Callout, Empty, Field, Input, Loaded, RelativeTime, Section, Table } from "../../ui";
+import { DeleteItem, DialogButton, EditMenu } from "../parts/actions";
 import { useFields } from "../parts/fields";
 import { FileButton } from "../parts/FileButton";
 import { FormDialog } from "../parts/FormDialog";
@@ -82,32 +71,19 @@ export function Variables({
 }
 
 function VariableMenu({ variable, ...place }: Place & { variable: Variable }) {
-  const [editing, setEditing] = useState(false);
-  const askFirst = useAskFirst();
   const remove = useMutation(SettingsDeleteVariableDocument, { success: "Variable deleted" });
-  const question = {
-    title: `Delete ${variable.key}?`,
-    description: `The next command goes without it. ${place.warning ?? ""}`,
-    action: "Delete",
-  };
   return (
-    <>
-      <RowMenu name={variable.key}>
-        <MenuItem icon={<Pencil />} onSelect={() => setEditing(true)}>
-          Replace the value
-        </MenuItem>
-        <MenuItem
-          danger
-          icon={<Trash2 />}
-          onSelect={() => askFirst(question, () => remove.mutate({ variableId: variable.id }))}
-        >
-          Delete
-        </MenuItem>
-      </RowMenu>
-      {editing && (
-        <VariableDialog variable={variable} onClose={() => setEditing(false)} {...place} />
-      )}
-    </>
+    <EditMenu
+      name={variable.key}
+      label="Replace the value"
+      dialog={(close) => <VariableDialog variable={variable} onClose={close} {...place} />}
+    >
+      <DeleteItem
+        title={`Delete ${variable.key}?`}
+        description={`The next command goes without it. ${place.warning ?? ""}`}
+        onDelete={() => remove.mutate({ variableId: variable.id })}
+      />
+    </EditMenu>
   );
 }
 

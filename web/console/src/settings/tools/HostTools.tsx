@@ -1,10 +1,10 @@
 // The tools that the host application's backend runs.
 
-import { Pencil, Plus, RefreshCw, Trash2, Wrench } from "lucide-react";
+import { Pencil, Plus, RefreshCw, Wrench } from "lucide-react";
 import { useState } from "react";
 import { useMutation, useQuery } from "../../data";
 import { Card, Empty, Facts, Loaded, MenuItem, Page } from "../../ui";
-import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { DeleteItem, DialogButton, RowMenu, useAskFirst } from "../parts/actions";
 import { RiskBadge } from "../parts/tools";
 import { Copyable, SigningSecret } from "../parts/values";
 import { HostToolDialog, type HostTool } from "./HostToolDialog";
@@ -64,15 +64,6 @@ function ToolCard({ tool }: { tool: HostTool }) {
       },
       () => update.mutate({ input: { hostToolId, rotateSecret: true } }),
     );
-  const erase = () =>
-    askFirst(
-      {
-        title: `Delete ${name}?`,
-        description: "Every session loses it from its next call.",
-        action: "Delete",
-      },
-      () => remove.mutate({ hostToolId }),
-    );
   return (
     <Card
       title={name}
@@ -87,9 +78,11 @@ function ToolCard({ tool }: { tool: HostTool }) {
             <MenuItem icon={<RefreshCw />} onSelect={rotate}>
               Replace secret
             </MenuItem>
-            <MenuItem danger icon={<Trash2 />} onSelect={erase}>
-              Delete
-            </MenuItem>
+            <DeleteItem
+              title={`Delete ${name}?`}
+              description="Every session loses it from its next call."
+              onDelete={() => remove.mutate({ hostToolId })}
+            />
           </RowMenu>
         </>
       }

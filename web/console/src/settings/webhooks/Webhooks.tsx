@@ -1,6 +1,6 @@
 // The endpoints that Antiphon posts events to.
 
-import { Pencil, Plus, RefreshCw, Trash2, Webhook } from "lucide-react";
+import { Pencil, Plus, RefreshCw, Webhook } from "lucide-react";
 import { useState } from "react";
 import { useMutation, useQuery } from "../../data";
 import {
@@ -16,7 +16,7 @@ import {
   Row,
   Switch,
 } from "../../ui";
-import { DialogButton, RowMenu, useAskFirst } from "../parts/actions";
+import { DeleteItem, DialogButton, RowMenu } from "../parts/actions";
 import { SigningSecret } from "../parts/values";
 import { Deliveries } from "./Deliveries";
 import { EndpointDialog, RotateDialog } from "./EndpointDialogs";
@@ -65,18 +65,8 @@ function EndpointCard({ endpoint }: { endpoint: SettingsEndpointFragment }) {
   const { id: endpointId, url, enabled, goneAt, overlapEndsAt } = endpoint;
   const [dialog, setDialog] = useState<"edit" | "rotate">();
   const close = () => setDialog(undefined);
-  const askFirst = useAskFirst();
   const update = useMutation(SettingsUpdateEndpointDocument);
   const remove = useMutation(SettingsDeleteEndpointDocument, { success: "Endpoint deleted" });
-  const erase = () =>
-    askFirst(
-      {
-        title: "Delete this endpoint?",
-        description: `Nothing more is sent to ${url}, and its log is deleted.`,
-        action: "Delete",
-      },
-      () => remove.mutate({ endpointId }),
-    );
   return (
     <Card
       title={url}
@@ -89,9 +79,11 @@ function EndpointCard({ endpoint }: { endpoint: SettingsEndpointFragment }) {
           <MenuItem icon={<RefreshCw />} onSelect={() => setDialog("rotate")}>
             Rotate secret
           </MenuItem>
-          <MenuItem danger icon={<Trash2 />} onSelect={erase}>
-            Delete
-          </MenuItem>
+          <DeleteItem
+            title="Delete this endpoint?"
+            description={`Nothing more is sent to ${url}, and its log is deleted.`}
+            onDelete={() => remove.mutate({ endpointId })}
+          />
         </RowMenu>
       }
     >
