@@ -20,7 +20,7 @@ from infra.copying import Connection
 from infra.database import Database, Queries, open_database
 from infra.embedded_postgres import has_database
 from infra.encryption import store_secret
-from infra.errors import StartupError
+from infra.errors import StartupError, reason_of
 from infra.file_store import FileStore, StoreFailure
 from infra.settings import Settings, load
 from models.base import now
@@ -166,6 +166,5 @@ def _failing_in_one_line(what: str) -> Iterator[None]:
         asyncpg.PostgresError,
         asyncpg.InterfaceError,
     ) as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        reason = str(cause).partition("\n")[0].rpartition(">: ")[2]  # later lines can quote rows
+        reason = reason_of(error)
         raise StartupError(f"{what} failed ({reason}). Put that right, and run it again.") from None

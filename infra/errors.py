@@ -7,3 +7,8 @@ class StartupError(Exception):
 
 class Superseded(StartupError):
     """The database is a newer Antiphon's, so starting this one again is of no use."""
+
+
+def reason_of(error: BaseException) -> str:
+    """Without SQLAlchemy's wrapping, and without the later lines, which can quote rows."""
+    return str(getattr(error, "orig", error)).partition("\n")[0].rpartition(">: ")[2]

@@ -1,19 +1,17 @@
 """Where other services send their events, and send a browser back to."""
 
-from urllib.parse import quote
-
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from integrations.common.base import Integration, integrations_of
 from integrations.common.bodies import read_body
 from integrations.common.intake import Intake
+from server.callbacks import to_console
 from server.errors import format_error
 from services.context import Context
 from services.errors import Code, Refusal
 
-_UNSEEN = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _STATUSES = {
     Code.BAD_REQUEST: 400,
     Code.UNAUTHENTICATED: 401,
@@ -43,10 +41,7 @@ def _routes_of(integration: Integration) -> list[Route]:
             return JSONResponse({"errors": [problem]}, status)
 
     async def callback(request: Request) -> Response:
-        """This request carries no credential, so the console finishes the flow with its own."""
-        address = quote(f"{integration.callback_url}?{request.url.query}", safe="")
-        page = f"../../settings/integrations#integration_callback={address}"
-        return RedirectResponse(page, 303, _UNSEEN)
+        return to_console(request, integration.callback_url, "integrations", "integration_callback")
 
     return [
         Route(integration.path, events, methods=["POST"]),

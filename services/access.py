@@ -115,6 +115,9 @@ WORKSPACE = bindparam("workspace", type_=ID)
 ONE_ID = bindparam("wanted", type_=ID)
 IDS = bindparam("ids", type_=ARRAY(ID))
 ANY_ID = any_(IDS)
+CALLERS_ROLE = select(participants.c.role).where(
+    participants.c.session_id == ONE_ID, participants.c.member_id == CALLER
+)
 _MANAGES_AGENTS = bindparam("manages_agents", type_=Boolean)
 _READS_DEFINITIONS = bindparam("reads_definitions", type_=Boolean)
 _CREATES_DEFINITIONS = bindparam("creates_definitions", type_=Boolean)

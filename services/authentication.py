@@ -61,6 +61,11 @@ def unauthenticated(reason: str) -> Refusal:
     return Refusal(Code.UNAUTHENTICATED, f"{reason} Send `Authorization: Bearer <key or token>`.")
 
 
+def bearer_of(authorization: str | None) -> str | None:
+    scheme, _, secret = (authorization or "").strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
 class Authenticator:
     """Remembers callers for a second, or until it hears that access has changed."""
 
@@ -72,15 +77,14 @@ class Authenticator:
         ctx.bus.on(AccessChanged, lambda _: self._lookups.clear())
 
     async def authenticate(self, authorization: str | None) -> Caller:
-        scheme, _, secret = (authorization or "").strip().partition(" ")
-        if scheme.lower() != "bearer":
+        if (secret := bearer_of(authorization)) is None:
             raise unauthenticated("The request has no credential.")
         if time.monotonic() > self._fresh_until:
             self._lookups.clear()
             self._fresh_until = time.monotonic() + CACHE_SECONDS
         lookup = self._lookups.get(secret)
         if lookup is None:
-            lookup = self._lookups[secret] = self._ctx.tasks.start(self._look_up(secret.strip()))
+            lookup = self._lookups[secret] = self._ctx.tasks.start(self._look_up(secret))
         caller = lookup.result() if lookup.done() else await asyncio.shield(lookup)
         if caller.expires_at and caller.expires_at <= now():
             raise unauthenticated("The access token has expired.")

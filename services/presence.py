@@ -1,22 +1,17 @@
 """Who may watch a session's presence, and who may say that they are typing."""
 
-from sqlalchemy import select
-
 from infra.database import Statement, as_row
-from models.sessions import ParticipantRole, Session, participants, sessions
-from services.access import CALLER, ONE_ID, Caller, visible_sessions
+from models.sessions import ParticipantRole, Session, sessions
+from services.access import CALLERS_ROLE, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, not_found
 from services.ports import PresenceBatches
 from services.turns.people import require_writable
 
 _read_session = as_row(Session)
-_role = select(participants.c.role).where(
-    participants.c.session_id == ONE_ID, participants.c.member_id == CALLER
-)
 _WITH_ROLE = Statement(
     visible_sessions()
-    .add_columns(_role.scalar_subquery().label("role"))
+    .add_columns(CALLERS_ROLE.scalar_subquery().label("role"))
     .where(sessions.c.id == ONE_ID),
     lambda record: (_read_session(record), record["role"]),
 )

@@ -8,7 +8,7 @@ import asyncpg
 
 from infra.database import Database, reporting_outages
 from infra.disk import make_room, postgres_lacked_room
-from infra.errors import StartupError, Superseded
+from infra.errors import StartupError, Superseded, reason_of
 from models.migrations.exclusion import IN_USE, exclude_others
 
 if TYPE_CHECKING:
@@ -72,9 +72,8 @@ async def migrate(db: Database, *, succeed: bool = False) -> None:
             raise StartupError(IN_USE) from None
         if postgres_lacked_room(error.orig):
             raise StartupError(make_room("the database")) from None
-        reason = str(error.orig).splitlines()[0].rpartition(">: ")[2]
         raise StartupError(
-            f"Cannot migrate the database ({reason}). "
+            f"Cannot migrate the database ({reason_of(error)}). "
             "ANTIPHON_DATABASE_URL must name a database of Antiphon's own, with CREATE rights."
         ) from None
     finally:

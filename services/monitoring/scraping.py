@@ -12,6 +12,7 @@ from infra.metrics import Family, Sample, exposition, gauge, of_this_process, to
 from infra.siblings import ANSWER_SECONDS, Siblings
 from models.people import Role, workspaces
 from services.access import Caller
+from services.authentication import bearer_of
 from services.context import Context
 from services.errors import Code, Refusal
 from services.lease import Lease
@@ -22,11 +23,10 @@ _UP = "antiphon_process_up"
 
 def is_metrics_key(ctx: Context, authorization: str | None) -> bool:
     """It needs no database, so metrics can be read during an outage."""
-    key = ctx.settings.metrics_key
-    scheme, _, given = (authorization or "").strip().partition(" ")
-    if key is None or scheme.lower() != "bearer":
+    key, given = ctx.settings.metrics_key, bearer_of(authorization)
+    if key is None or given is None:
         return False
-    return hmac.compare_digest(given.strip().encode(), key.get_secret_value().strip().encode())
+    return hmac.compare_digest(given.encode(), key.get_secret_value().strip().encode())
 
 
 async def require_operator(ctx: Context, caller: Caller) -> None:

@@ -13,12 +13,12 @@ from infra.jobs import enqueue
 from models.agents import AgentStatus, definitions
 from models.messages import Message, messages
 from models.runs import Run, runs
-from models.sessions import ParticipantRole, Session, participants, sessions
+from models.sessions import ParticipantRole, Session, sessions
 from models.signals import Changed, activity_topic, inbox_topic
 from models.tools import ToolCall, tool_calls
 from models.turns import Turn, turns
 from models.waits import Wait, waits
-from services.access import CALLER, ONE_ID, Caller, usable_by, visible_sessions
+from services.access import CALLER, CALLERS_ROLE, ONE_ID, Caller, usable_by, visible_sessions
 from services.context import Context
 from services.errors import Refusal, not_found
 from services.turns.advance import advance
@@ -56,13 +56,10 @@ def _of_agent(value: ColumnElement[Any]) -> ColumnElement[Any]:
 
 
 _IS_ACTIVE = definitions.c.status == AgentStatus.ACTIVE
-_role = select(participants.c.role).where(
-    participants.c.session_id == ONE_ID, participants.c.member_id == CALLER
-)
-_ROLE = Statement(_role, lambda record: ParticipantRole(record["role"]))
+_ROLE = Statement(CALLERS_ROLE, lambda record: ParticipantRole(record["role"]))
 _AS_CALLER = _state_statements(
     visible_sessions().add_columns(
-        case((sessions.c.owner_id != CALLER, _role.scalar_subquery())).label("role"),
+        case((sessions.c.owner_id != CALLER, CALLERS_ROLE.scalar_subquery())).label("role"),
         _of_agent(usable_by()).label("usable"),
     )
 )
