@@ -33,7 +33,7 @@ async def choose(page, opener, item):
 
 async def submit(page, action):
     await button(page.get_by_role("dialog"), action).click()
-    await expect(page.get_by_role("dialog")).to_be_hidden()
+    await expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 async def save(page):

@@ -153,7 +153,7 @@ async def test_making_a_type_and_working_on_a_record_with_an_agent(server, owner
     await dialog.get_by_label("Clear the values that no longer fit").check()
     await screenshots(page, "records-misfit")
     await press(dialog, "Save")
-    await expect(dialog).to_be_hidden()
+    await expect(dialog).to_have_count(0)
     assert "next_step" not in (await read_record(owner, acme))["values"]
 
     # The other kinds of attribute.
@@ -164,7 +164,7 @@ async def test_making_a_type_and_working_on_a_record_with_an_agent(server, owner
     await field("signed").select_option("No")
     await press(main, "parent")
     await dialog.get_by_role("button", name="Acme").click()
-    await expect(dialog).to_be_hidden()
+    await expect(dialog).to_have_count(0)
     await press(main, "Save")
     await expect(unsaved).to_be_hidden()
     await look(page, "kinds")

@@ -98,7 +98,7 @@ async def test_an_owner_sets_up_the_workspace(server, owner, model, console, bac
     await look(page, "keys")
     await press(page, "Revoke Backend")
     await submit(page, "Revoke")
-    await expect(page.get_by_role("dialog")).to_be_hidden()  # it hides every row from its role
+    await expect(page.get_by_role("dialog")).to_have_count(0)  # it hides every row from its role
     await expect(row(page, "Backend")).to_have_count(0)
     assert (await refused(keyed.query("{ viewer { permissions } }"))).code == "UNAUTHENTICATED"
 

@@ -61,7 +61,7 @@ async def test_sharing_a_chat_between_two_browsers(server, owner, model, console
     await dialog.get_by_label("Revision").select_option(index=1)
     await expect(dialog.get_by_role("heading", name="First")).to_be_visible()
     await mine.keyboard.press("Escape")
-    await expect(dialog).to_be_hidden()
+    await expect(dialog).to_have_count(0)
     await inspector.get_by_role("tab", name="Details").click()
     await expect(inspector).to_contain_text("Input tokens")
     await screenshots(mine, "details")
