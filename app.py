@@ -185,7 +185,6 @@ def _start_background_work(
 ) -> None:
     """Every process takes a share of this, whether or not it runs turns."""
     housekeeping.start(ctx)
-    delivery_jobs.start(ctx)
     usage_jobs.start(ctx)
     file_jobs.start(ctx)
     indexing.start(ctx)
@@ -202,6 +201,7 @@ def _start_background_work(
         Handler(FireRecordTrigger, partial(fire_pending, ctx)),
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
+        *delivery_jobs.start(ctx),
         Handler(JudgeSubject, partial(judge_subject, ctx)),
         *screening.start(ctx),
         *processing.start(ctx),

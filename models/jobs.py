@@ -39,6 +39,12 @@ class LeaveSessions(msgspec.Struct, frozen=True):
     member_id: str
 
 
+class DropDeliveries(msgspec.Struct, frozen=True):
+    """For a webhook endpoint that has been deleted."""
+
+    endpoint_id: str
+
+
 class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 

@@ -78,11 +78,25 @@ class WrappedKey(Row):
 
 workspaces = table_of(Workspace, "workspaces")
 custom_roles = table_of(CustomRole, "custom_roles")
+_BY_NAME = (text("lower(name)"), "id")
 members = table_of(
     Member,
     "members",
     Index("members_external_id", "workspace_id", "external_id", unique=True),
-    Index("members_by_name", "workspace_id", text("lower(name)"), "id"),
+    Index("members_by_name", "workspace_id", *_BY_NAME),
+    Index("members_by_status", "workspace_id", "status", *_BY_NAME),
+    Index("members_by_role", "workspace_id", "role", *_BY_NAME),
+    Index(
+        "members_by_custom_role",
+        *("custom_role_id", *_BY_NAME),
+        postgresql_where=text("custom_role_id IS NOT NULL"),
+    ),
+    Index(
+        "members_by_name_part",
+        text("name_parts(workspace_id, lower(name))"),
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
+    ),
 )
 credentials = table_of(Credential, "credentials", Index("credentials_by_member", "member_id"))
 keyring = table_of(WrappedKey, "keyring")

@@ -18,6 +18,7 @@ _ASKS = {"server_default": "ASK"}
 _FALSE = {"server_default": "false"}
 _IS_UNREAD = text("read_position < unread_until")
 _IS_INVITED = text("invited_at IS NOT NULL")
+_AUDIENCE = "audience(invited_count, owner_id, workspace_id)"
 _BY_ACTIVITY = ("member_id", "kind", "last_activity_at", "session_id")
 
 
@@ -174,6 +175,18 @@ sessions = table_of(
     Index("sessions_by_parent", "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
     Index("sessions_by_subject", "subject_id", postgresql_where=text("subject_id IS NOT NULL")),
     Index("sessions_deleted", "deleted_at", postgresql_where=text("deleted_at IS NOT NULL")),
+    Index(
+        "sessions_by_state",
+        *(text(_AUDIENCE), "kind", text("(archived_at IS NOT NULL)"), "work_mode", "phase"),
+        *(text("coalesce(last_outcome, '')"), "definition_id"),
+    ),
+    Index(
+        "sessions_by_metadata",
+        text(f"listed_metadata({_AUDIENCE}, client_metadata)"),
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
+        postgresql_where=text("client_metadata IS NOT NULL"),
+    ),
 )
 participants = table_of(
     Participant,

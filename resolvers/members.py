@@ -28,7 +28,7 @@ from schema.roles import (
     RoleTable,
     UpdateCustomRoleInput,
 )
-from services import members, people, roles, workspaces
+from services import member_lists, members, people, roles, workspaces
 from services.permissions import MEANINGS, ROLES, Permission
 
 NODES: dict[str, Any] = {"rol": (roles.custom_roles_by_id, CustomRole.of)}
@@ -49,7 +49,7 @@ class MemberQueries:
         first: First = DEFAULT_PAGE_SIZE,
         after: After = strawberry.UNSET,
     ) -> Connection[Member]:
-        page = await members.list_members(
+        page = await member_lists.list_members(
             *acting(info), given(filter) if filter else {}, page_size(first), or_none(after)
         )
         return Connection(page=page, present=Member.of)

@@ -1,16 +1,14 @@
-"""Listing, adding, changing, suspending and removing the members of a workspace."""
+"""Adding, changing, suspending and removing the members of a workspace."""
 
 from collections.abc import Mapping
-from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
 import asyncpg
-import msgspec
-from sqlalchemy import ARRAY, Text, any_, bindparam, delete, func, insert, select, tuple_, update
+from sqlalchemy import delete, insert, select, update
 
 from infra.database import Queries, Statement, as_row
 from infra.jobs import Job, enqueue
-from models.base import ID, new_id
+from models.base import new_id
 from models.integrations import linked_accounts
 from models.jobs import LeaveSessions
 from models.mcp import mcp_servers
@@ -20,62 +18,19 @@ from services.access import ONE_ID, Caller, visible_members
 from services.administering import administering, require_authority, rights_changed
 from services.audit.recording import record
 from services.context import Context
-from services.errors import Code, Refusal, check_length, invalid, not_found
+from services.errors import Code, Refusal, invalid, not_found
 from services.memory.access import forget
-from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.people import check_external_id, checked_name
 from services.permissions import Permission, permissions_of_role, token_reaches
 from services.roles import custom_role_in
 from services.secrets.lifecycle import drop_secrets
 
-_Cursor: Any = tuple[
-    Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")],
-    Annotated[str, msgspec.Meta(pattern=r"^mem_\w+$")],
-]
 _ONE = Statement(visible_members().where(members.c.id == ONE_ID), as_row(Member))
 _ACTIONS = {
     MemberStatus.ACTIVE: "member.reinstated",
     MemberStatus.SUSPENDED: "member.suspended",
     MemberStatus.REMOVED: "member.removed",
 }
-
-
-@cache
-def _listing(paged: bool) -> Statement[Member]:
-    name, search = func.lower(members.c.name), bindparam("search", type_=Text)
-    role, custom_role = bindparam("role", type_=Text), bindparam("custom_role", type_=ID)
-    query = visible_members().where(
-        members.c.status == any_(bindparam("statuses", type_=ARRAY(Text))),
-        role.is_(None) | (members.c.role == role),
-        custom_role.is_(None) | (members.c.custom_role_id == custom_role),
-        (func.strpos(name, func.lower(search)) > 0) | (members.c.external_id == search),
-    )
-    if paged:
-        last = tuple_(func.lower(bindparam("after_name", type_=Text)), ONE_ID)
-        query = query.where(tuple_(name, members.c.id) > last)
-    return Statement(query.order_by(name, members.c.id).limit(LIMIT), as_row(Member))
-
-
-async def list_members(
-    ctx: Context, caller: Caller, filter: Mapping[str, Any], first: int, after: str | None
-) -> Page[Member]:
-    """`filter` may have `search`, `role`, `custom_role_id` and `status`."""
-    caller.require(Permission.READ_MEMBERS)
-    search, status = (filter.get("search") or "").strip(), filter.get("status")
-    check_length("filter.search", search or None, 256)
-    after_name, after_id = (None, None) if after is None else read_cursor("after", after, _Cursor)
-    rows = await ctx.db.all(
-        _listing(after is not None),
-        search=search,
-        role=filter.get("role"),
-        custom_role=filter.get("custom_role_id"),
-        statuses=[status] if status else [MemberStatus.ACTIVE, MemberStatus.SUSPENDED],
-        after_name=after_name,
-        wanted=after_id,
-        page_limit=rows_to_fetch("first", first),
-        **caller.scope,
-    )
-    return forward_page(rows, first, after, lambda row: (row.name, row.id))
 
 
 async def add_member(

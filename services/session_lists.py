@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from enum import StrEnum
-from functools import cache
+from enum import Enum, StrEnum, auto
+from functools import cache, partial
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +12,7 @@ from sqlalchemy import (
     Integer,
     Text,
     all_,
+    and_,
     any_,
     bindparam,
     case,
@@ -19,24 +20,26 @@ from sqlalchemy import (
     exists,
     func,
     literal_column,
+    or_,
     select,
     true,
     tuple_,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
-from infra.database import Statement, as_row
+from infra.database import Record, Statement, as_row
 from infra.rows import as_leading_row
 from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
 from models.records import records
 from models.sessions import Session, SessionKind, participants, sessions
-from services.access import ANY_ID, CALLER, IDS, ONE_ID, Caller, visible_sessions
+from services.access import ANY_ID, CALLER, IDS, ONE_ID, WORKSPACE, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
 from services.records.access import visible_records
+from services.session_candidates import candidates
 
 
 class SessionOrder(StrEnum):
@@ -53,6 +56,15 @@ class SessionScope(StrEnum):
     SHARED_WITH_ME = "SHARED_WITH_ME"
 
 
+class _Reach(Enum):
+    """How much of the member's list a statement may read."""
+
+    WINDOW = auto()  # its next few hundred, which is enough for all but a rare value in a long list
+    IDS = auto()
+    ALL = auto()
+
+
+_WINDOW = literal_column("300", Integer)
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^ses_\w+$")]
 _ActivityCursor: Any = tuple[Annotated[datetime, msgspec.Meta(tz=True)], _IdCursor]
 
@@ -90,8 +102,8 @@ _SPACE = Statement(
     .limit(1),
     as_row(Session),
 )
-_names_its_agent = exists().where(
-    definitions.c.id == sessions.c.definition_id, _mentions(definitions.c.name)
+_named_agents = select(definitions.c.id).where(
+    definitions.c.workspace_id == WORKSPACE, _mentions(definitions.c.name)
 )
 _names_a_person = exists().where(
     _others.c.session_id == sessions.c.id,
@@ -126,6 +138,7 @@ _FAMILIES = {
     "parent_id": _among_children("parent_id", itself=False),
     "root_id": _among_children("root_id", itself=True),
 }
+_BY_IDS_OF = {*_FAMILIES, "subject_id"}
 _FILTERS: dict[str, ColumnElement[bool]] = {
     "phase": sessions.c.phase == bindparam("phase", type_=Text),
     "work_mode": sessions.c.work_mode == bindparam("work_mode", type_=Text),
@@ -136,7 +149,7 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
 }
 _IS_FOUND = (
     _mentions(sessions.c.title)
-    | (sessions.c.definition_id.is_not(None) & _names_its_agent)
+    | (sessions.c.definition_id == any_(func.array(_named_agents.scalar_subquery())))
     | ((sessions.c.invited_count > 0) & _names_a_person)
 )
 
@@ -164,14 +177,15 @@ async def list_sessions(
     after: str | None,
 ) -> Page[Session]:
     """Newest first. `filters` has `scope`, `unread`, `search` and the tables' keys, or None."""
-    params = {name: value for name, value in filters.items() if value is not None}
-    check_length("search", params.get("search"), 500)
-    if "metadata" in params:
-        params["metadata"] = msgspec.json.encode(params["metadata"]).decode()
-    unread, scope = params.pop("unread", None), params.pop("scope", SessionScope.ALL)
-    if not params.keys() & _FAMILIES.keys():
-        params.setdefault("kind", SessionKind.CHAT)
-    statement = _listing(order, after is not None, scope, unread, frozenset(params))
+    given = {name: value for name, value in filters.items() if value is not None}
+    check_length("search", given.get("search"), 500)
+    unread, scope = given.pop("unread", None), given.pop("scope", SessionScope.ALL)
+    if not given.keys() & _FAMILIES.keys():
+        given.setdefault("kind", SessionKind.CHAT)
+    params = given | caller.scope | {"page_limit": rows_to_fetch("first", first)}
+    if "metadata" in given:
+        params["metadata"] = msgspec.json.encode(given["metadata"]).decode()
+    listing = partial(_listing, order, after is not None, scope, unread, frozenset(given))
     by_creation = order == SessionOrder.CREATED
     if after is not None and by_creation:
         params["after_id"] = read_cursor("after", after, _IdCursor)
@@ -180,11 +194,18 @@ async def list_sessions(
         if instant.utcoffset():
             raise not_a_cursor("after")
         params["after_at"] = instant.isoformat()
-    rows = await ctx.db.all(
-        statement, page_limit=rows_to_fetch("first", first), **params, **caller.scope
-    )
+    may_be_rare = given.keys() & _FILTERS.keys() and not given.keys() & _BY_IDS_OF
+    rows = await ctx.db.all(listing(_Reach.WINDOW if may_be_rare else _Reach.ALL), **params)
+    if None in rows:
+        ids = await candidates(ctx.db, caller, given)
+        rows = await ctx.db.all(
+            listing(_Reach.ALL if ids is None else _Reach.IDS), ids=ids, **params
+        )
     return forward_page(
-        rows, first, after, lambda row: row.id if by_creation else (row.last_activity_at, row.id)
+        [row for row in rows if row],
+        first,
+        after,
+        lambda row: row.id if by_creation else (row.last_activity_at, row.id),
     )
 
 
@@ -201,33 +222,49 @@ def _listing(
     scope: SessionScope,
     unread: bool | None,
     filters: frozenset[str],
-) -> Statement[Session]:
+    reach: _Reach,
+) -> Statement[Session | None]:
+    """A None among its rows says that the window ended before the page was full."""
     keys: list[ColumnElement[Any]] = [_listed.c.session_id]
     cursor: list[ColumnElement[Any]] = [bindparam("after_id", type_=ID)]
     if order == SessionOrder.LAST_ACTIVITY:
         keys.insert(0, _listed.c.last_activity_at)
         # As text: asyncpg sends the start of year 1, an import's "no date", as minus infinity.
         cursor.insert(0, cast(bindparam("after_at", type_=Text), INSTANT))
-    seen = visible_sessions()
+    is_seen: Any = visible_sessions().whereclause
     if "search" in filters:  # left to itself, Postgres checks access even to what does not match
-        seen = select(sessions).where(case((_IS_FOUND, seen.whereclause)))
-    by_ids = bool(filters & {*_FAMILIES, "subject_id"})
+        is_seen = case((_IS_FOUND, is_seen))
+    is_wanted = and_(*_chosen(_FILTERS, filters), is_seen)
+    by_ids = reach == _Reach.IDS or bool(filters & _BY_IDS_OF)
     # No index has this expression, so Postgres starts from the ids, and not from the member.
     member = _listed.c.member_id + "" if by_ids else _listed.c.member_id
     rows = select(*keys).where(member == CALLER, _SCOPES[scope])
     rows = rows.where(*_chosen(_FAMILIES | _OF_THE_LIST, filters))
+    if reach == _Reach.IDS:
+        rows = rows.where(_listed.c.session_id == ANY_ID)
     if unread is not None:
         rows = rows.where(_is_unread if unread else ~_is_unread)
     if paged:
         rows = rows.where(tuple_(*keys) < tuple_(*cursor))
-    if by_ids or (order == SessionOrder.CREATED and scope in _MAY_BE_SORTED):
+    newest_first = [key.desc() for key in keys]
+    if reach == _Reach.WINDOW:
+        is_last = func.row_number().over(order_by=newest_first) == _WINDOW
+        rows = rows.add_columns(is_last.label("is_last")).order_by(*newest_first).limit(_WINDOW)
+    elif by_ids or (order == SessionOrder.CREATED and scope in _MAY_BE_SORTED):
         # Sorted first, so that only the page's sessions are read.
-        rows = rows.order_by(*(key.desc() for key in keys)).offset(literal_column("0"))
+        rows = rows.order_by(*newest_first).offset(literal_column("0"))
     listed = rows.subquery()
+    ends = [listed.c.is_last] if reach == _Reach.WINDOW else []
     session = (
-        seen.where(sessions.c.id == listed.c.session_id, *_chosen(_FILTERS, filters))
+        select(sessions)
+        .where(sessions.c.id == listed.c.session_id, or_(*ends, is_wanted))
         .offset(literal_column("0"))  # keeps Postgres walking the member's list, in its order
         .lateral()
     )
-    query = select(session).join_from(listed, session, true())
-    return Statement(query.order_by(*(key.desc() for key in listed.c)).limit(LIMIT), _read_listed)
+    query = select(session, *ends).join_from(listed, session, true())
+    query = query.order_by(*(key.desc() for key in listed.c[: len(keys)])).limit(LIMIT)
+    return Statement(query, _read_in_window if ends else _read_listed)
+
+
+def _read_in_window(record: Record) -> Session | None:
+    return None if record["is_last"] else _read_listed(record)

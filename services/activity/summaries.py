@@ -19,6 +19,7 @@ from sqlalchemy import (
     select,
     true,
 )
+from sqlalchemy.dialects.postgresql import JSONB
 
 from infra.database import Record, Statement, as_record
 from models.activity import Dimension, run_totals
@@ -92,9 +93,12 @@ _whole_days = (
         func.sum(run_totals.c.failed_count).cast(BigInteger).label("failures"),
     )
     .group_by(run_totals.c.key)
-    .cte()
-    .prefix_with("MATERIALIZED")
+    .subquery()
 )
+# As an object by definition. Postgres would do a join by reading all of it for each definition.
+_by_definition = select(
+    func.jsonb_object_agg(_whole_days.c.key, func.to_jsonb(_whole_days.table_valued()), type_=JSONB)
+).scalar_subquery()
 _its_runs = select(runs).where(runs.c.definition_id == definitions.c.id).correlate(definitions)
 _first_hours = (
     _its_runs.where(COUNTED, runs.c.created_at >= SINCE, runs.c.created_at < _MIDNIGHT)
@@ -120,13 +124,12 @@ _SUMMARIES = Statement(
     .where(definitions.c.id == ANY_ID)
     .join(_first_hours, true())
     .outerjoin(_last, true())
-    .outerjoin(_whole_days, _whole_days.c.key == definitions.c.id)
     .with_only_columns(
         definitions.c.id,
         _last,
         _open.scalar_subquery().label("open"),
-        (_first_hours.c.runs + func.coalesce(_whole_days.c.runs, 0)).label("runs"),
-        (_first_hours.c.failures + func.coalesce(_whole_days.c.failures, 0)).label("failures"),
+        _first_hours,
+        _by_definition.op("->", return_type=JSONB)(definitions.c.id).label("whole_days"),
     )
     .order_by(definitions.c.id.desc()),
     lambda row: Summary(
@@ -136,8 +139,7 @@ _SUMMARIES = Statement(
         row["error"] if row["status"] == RunStatus.FAILED else None,
         row["session_id"],
         row["open"],
-        row["runs"],
-        row["failures"],
+        *(row[name] + (row["whole_days"] or {}).get(name, 0) for name in ("runs", "failures")),
     ),
 )
 _slots = (

@@ -7,8 +7,10 @@ from typing import Any
 from sqlalchemy import delete, insert, select, update
 
 from infra.database import Queries, Statement, as_row
+from infra.jobs import Job, enqueue
 from models.base import new_id, now
-from models.deliveries import Endpoint, WebhookEvent, deliveries, endpoints
+from models.deliveries import Endpoint, WebhookEvent, endpoints
+from models.jobs import DropDeliveries
 from models.people import workspaces
 from services.access import ANY_ID, ONE_ID, Caller, visible_endpoints
 from services.context import Context
@@ -91,7 +93,7 @@ async def delete_endpoint(ctx: Context, caller: Caller, endpoint_id: str) -> Non
     await existing_endpoint(ctx, caller, endpoint_id)
     async with ctx.db.transaction() as tx:
         await tx.run(delete(endpoints).where(endpoints.c.id == endpoint_id))
-        await tx.run(delete(deliveries).where(deliveries.c.endpoint_id == endpoint_id))
+        await enqueue(tx, [Job(DropDeliveries(endpoint_id))])
 
 
 async def _checked(ctx: Context, fields: Mapping[str, Any]) -> dict[str, Any]:

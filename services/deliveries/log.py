@@ -5,11 +5,12 @@ from functools import cache
 from typing import Annotated, Any
 
 import msgspec
-from sqlalchemy import Text, bindparam, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Text, bindparam, delete, exists, func, select, update
 
 from infra.database import Database, Statement, as_row
 from models.base import ID
 from models.deliveries import Delivery, DeliveryStatus, deliveries, endpoints
+from models.jobs import DropDeliveries
 from services.access import ANY_ID, ONE_ID, Caller, visible_endpoints
 from services.context import Context
 from services.deliveries.endpoints import existing_endpoint
@@ -84,14 +85,24 @@ async def prune(db: Database) -> None:
     being_tried = deliveries.c.next_attempt_at.is_not(None) & exists().where(
         _its_endpoint, endpoints.c.enabled
     )
-    old = (
+    is_old = deliveries.c.created_at < func.now() - KEPT_FOR
+    await _delete(db, is_old & ~being_tried, deliveries.c.created_at)
+
+
+async def drop_deliveries(db: Database, job: DropDeliveries) -> None:
+    """One that is locked at that moment is left for `prune`."""
+    await _delete(db, deliveries.c.endpoint_id == job.endpoint_id, deliveries.c.id)
+
+
+async def _delete(db: Database, those: ColumnElement[bool], order: ColumnElement[Any]) -> None:
+    some = (
         select(deliveries.c.id)
-        .where(deliveries.c.created_at < func.now() - KEPT_FOR, ~being_tried)
-        .order_by(deliveries.c.created_at)
+        .where(those)
+        .order_by(order)
         .limit(PRUNED_AT_ONCE)
         .with_for_update(skip_locked=True)
         .correlate(None)
     )
-    batch = deliveries.c.id == func.any(func.array(old.scalar_subquery()))
+    batch = deliveries.c.id == func.any(func.array(some.scalar_subquery()))
     while len(await db.run(delete(deliveries).where(batch).returning(deliveries.c.id))) > 0:
         pass

@@ -24,7 +24,7 @@ from services.context import Context
 from services.errors import check_length, not_found
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.records.access import visible_records
-from services.search.matching import has_phrases, has_terms, phrases_of, terms_of
+from services.search.matching import first_matches, has_phrases, has_terms, phrases_of, terms_of
 
 _Cursor: Any = Annotated[str, msgspec.Meta(pattern=r"^doc_\w+$")]
 _row = documents.c
@@ -51,8 +51,10 @@ def _listing(on_record: bool, searches: bool) -> Statement[Document]:
     query = visible_documents().where(_row.id < bindparam("before", type_=ID))
     if on_record:
         query = query.where(_row.record_id == ONE_ID)
-    if searches:
-        query = query.where(has_terms(documents), has_phrases(_row.words))
+        if searches:
+            query = query.where(has_terms(documents), has_phrases(_row.words))
+    elif searches:
+        return Statement(first_matches(query, _row.id), as_row(Document))
     return Statement(query.order_by(_row.id.desc()).limit(LIMIT), as_row(Document))
 
 

@@ -28,7 +28,7 @@ from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, read_cursor, rows_to_fetch
 from services.permissions import Permission
 from services.records.access import visible_records
-from services.search.matching import has_phrases, has_terms, phrases_of, terms_of
+from services.search.matching import first_matches, phrases_of, terms_of
 
 KINDS = {
     "wsp": MemoryKind.WORKSPACE,
@@ -93,21 +93,14 @@ _OF_SUBJECTS = Statement(
     ),
     as_record,
 )
-_written = (
-    _visible_pages(memory_pages, memory_pages.c.subject_id)
-    .where(
-        memory_pages.c.workspace_id == WORKSPACE,
-        memory_pages.c.subject_id < bindparam("after", type_=ID),
-        memory_pages.c.record_id.is_not(None) | ~bindparam("of_records", type_=Boolean),
-        memory_pages.c.text != "",
-    )
-    .order_by(memory_pages.c.subject_id.desc())
-    .limit(LIMIT)
+_written = _visible_pages(memory_pages, memory_pages.c.subject_id).where(
+    memory_pages.c.workspace_id == WORKSPACE,
+    memory_pages.c.subject_id < bindparam("after", type_=ID),
+    memory_pages.c.record_id.is_not(None) | ~bindparam("of_records", type_=Boolean),
+    memory_pages.c.text != "",
 )
-_WRITTEN = Statement(_written, as_record)
-_MATCHING = Statement(
-    _written.where(has_terms(memory_pages), has_phrases(memory_pages.c.words)), as_record
-)
+_WRITTEN = Statement(_written.order_by(memory_pages.c.subject_id.desc()).limit(LIMIT), as_record)
+_MATCHING = Statement(first_matches(_written, memory_pages.c.subject_id), as_record)
 
 
 def _seen(caller: Caller, row: Record) -> SeenPage:

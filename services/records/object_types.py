@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONPATH
 
-from infra.database import Queries, Statement, as_row
+from infra.database import INDEX_SCANS, Queries, Statement, as_row
 from models.base import new_id, now
 from models.records import ChangeKind, ObjectType, measures, object_types, record_changes, records
 from services.access import Caller
@@ -85,7 +85,7 @@ async def update_type(
 
 async def delete_type(ctx: Context, caller: Caller, name: str, with_records: bool) -> str:
     caller.require(Permission.MANAGE_RECORDS)
-    async with restocking(ctx.db, caller.workspace_id) as tx:
+    async with restocking(ctx.db, caller.workspace_id, INDEX_SCANS) as tx:
         kind = await lock_type(tx, caller, name)
         await remove_type(tx, caller, kind, with_records=with_records)
     return kind.id

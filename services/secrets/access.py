@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Boolean, ColumnElement, Select, Table, bindparam, select
+from sqlalchemy import Boolean, ColumnElement, Select, Table, any_, bindparam, case, select
+from sqlalchemy.dialects.postgresql import array
 
 from infra.database import Queries
 from models.agents import Definition, definitions
@@ -37,8 +38,10 @@ def secret_scope(caller: Caller) -> dict[str, Any]:
 
 
 def _shared_or_own(table: Table) -> ColumnElement[bool]:
-    shared = bindparam("sees_shared", type_=Boolean) & (table.c.holder_id == WORKSPACE)
-    return shared | (bindparam("sees_own", type_=Boolean) & (table.c.holder_id == CALLER))
+    """As an array, which an index can serve."""
+    shared = case((bindparam("sees_shared", type_=Boolean), WORKSPACE))
+    own = case((bindparam("sees_own", type_=Boolean), CALLER))
+    return table.c.holder_id == any_(array([shared, own]))
 
 
 def visible_variables() -> Select[Any]:

@@ -67,9 +67,9 @@ class Shelves:
 
 
 @asynccontextmanager
-async def restocking(db: Database, workspace_id: str) -> AsyncIterator[Queries]:
+async def restocking(db: Database, workspace_id: str, planner: str = "") -> AsyncIterator[Queries]:
     """For any change to what a source returns. It locks the workspace's row, which comes first."""
-    async with db.transaction() as tx:
+    async with db.transaction(planner) as tx:
         await restock(tx, workspace_id)
         yield tx
 
