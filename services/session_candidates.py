@@ -1,62 +1,100 @@
-"""Finds, by index, the sessions that may pass a list's filters. The list checks them again."""
+"""Finds, by index, the sessions that may pass a list's filters. The list checks them again.
+
+Plans are generic, so Postgres cannot tell a rare value from a common one by itself.
+"""
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import product
 from typing import Any
 
 import msgspec
-from sqlalchemy import ARRAY, Boolean, Text, any_, bindparam, cast, func, literal_column, select
-from sqlalchemy.dialects.postgresql import JSONB, array
+from sqlalchemy import (
+    ARRAY,
+    Boolean,
+    Select,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    func,
+    literal_column,
+    select,
+    true,
+)
+from sqlalchemy.dialects.postgresql import JSONB
 
 from infra.database import BITMAP_SCANS, INDEX_SCANS, Database, Statement
 from models.base import ID
 from models.sessions import SessionPhase, WorkMode, sessions
 from models.turns import TurnOutcome
-from services.access import CALLER, WORKSPACE, Caller
-from services.narrowing import few_matches, matching
+from services.access import Caller
 
-# Each column of `sessions_by_state`, with all its values: the index cannot skip a column.
-_STATES: dict[str, tuple[Any, list[Any]]] = {
-    "archived": (sessions.c.archived_at.is_not(None), [False, True]),
-    "work_mode": (sessions.c.work_mode, list(WorkMode)),
-    "phase": (sessions.c.phase, list(SessionPhase)),
-    "outcome": (func.coalesce(sessions.c.last_outcome, literal_column("''")), ["", *TurnOutcome]),
-}
+FEW = 500
+
 _audience = func.audience(*sessions.c["invited_count", "owner_id", "workspace_id"])
+# The columns of `sessions_by_state`. The index cannot skip one, so every combination is looked up.
+_COLUMNS: dict[str, tuple[Any, Any]] = {
+    "audience": (_audience, ID),
+    "kind": (sessions.c.kind, Text),
+    "archived": (sessions.c.archived_at.is_not(None).self_group(), Boolean),
+    "work_mode": (sessions.c.work_mode, Text),
+    "phase": (sessions.c.phase, Text),
+    "outcome": (func.coalesce(sessions.c.last_outcome, literal_column("''")), Text),
+}
+_EVERY: dict[str, list[Any]] = {
+    "archived": [False, True],
+    "work_mode": list(WorkMode),
+    "phase": list(SessionPhase),
+    "outcome": ["", *TurnOutcome],
+}
+
+
+def _capped(ids: Select[Any]) -> Statement[str]:
+    return Statement(ids.limit(literal_column(str(FEW + 1))), lambda record: record["id"])
 
 
 @cache
-def _matching(by_agent: bool, by_metadata: bool) -> Statement[list[str]]:
-    ids = select(sessions.c.id)
-    if by_metadata:
-        wanted = cast(bindparam("listed", type_=ARRAY(Text)), ARRAY(JSONB))
-        held = func.listed_metadata(_audience, sessions.c.client_metadata)
-        has_it = held.bool_op("@>")(any_(wanted))
-        return matching(ids.where(sessions.c.client_metadata.is_not(None), has_it))
-    ids = ids.where(
-        _audience == any_(array([CALLER, WORKSPACE])),
-        sessions.c.kind == bindparam("kind", type_=Text),
-    )
-    for name, (column, _) in _STATES.items():
-        kind = Boolean if name == "archived" else Text
-        ids = ids.where(column.self_group() == any_(bindparam(name, type_=ARRAY(kind))))
-    if by_agent:
+def _by_state(of_agent: bool) -> Statement[str]:
+    arrays = (bindparam(name, type_=ARRAY(kind)) for name, (_, kind) in _COLUMNS.items())
+    wanted = func.unnest(*arrays).table_valued(*_COLUMNS).render_derived()
+    ids = select(sessions.c.id).where(*(of == wanted.c[name] for name, (of, _) in _COLUMNS.items()))
+    if of_agent:
         ids = ids.where(sessions.c.definition_id == bindparam("agent_id", type_=ID))
-    return matching(ids)
+    each = ids.offset(literal_column("0")).lateral()
+    return _capped(select(each).join_from(wanted, each, true()))
+
+
+_BY_METADATA = _capped(
+    select(sessions.c.id).where(
+        sessions.c.client_metadata.is_not(None),
+        func.listed_metadata(_audience, sessions.c.client_metadata).bool_op("@>")(
+            any_(cast(bindparam("listed", type_=ARRAY(Text)), ARRAY(JSONB)))
+        ),
+    )
+)
 
 
 async def candidates(db: Database, caller: Caller, filters: Mapping[str, Any]) -> list[str] | None:
-    """None if they are many. `filters` has `kind`, and any of the others of `list_sessions`."""
-    # Only an object is contained in a nested value just when it is in the value itself.
+    """None if there are so many that a walk along the list is likely to meet them soon.
+
+    `filters` has `kind`, and any of the others of `list_sessions`.
+    """
+    audiences = [caller.person().id, caller.workspace_id]
+    # The index nests each value, and a nested array does not contain its own items.
     if isinstance(metadata := filters.get("metadata"), dict) and metadata:
-        listed = [
-            msgspec.json.encode({audience: held}).decode()
-            for audience in (caller.person().id, caller.workspace_id)
-            for held in (metadata, True)
-        ]
-        return await few_matches(db, BITMAP_SCANS, _matching(False, True), listed=listed)
-    states = {
-        name: [filters[name]] if name in filters else every for name, (_, every) in _STATES.items()
-    }
-    statement = _matching("agent_id" in filters, False)
-    return await few_matches(db, INDEX_SCANS, statement, **{**filters, **states, **caller.scope})
+        listed = [{each: held} for each in audiences for held in (metadata, True)]
+        async with db.transaction(BITMAP_SCANS) as tx:
+            ids = await tx.all(
+                _BY_METADATA, listed=[msgspec.json.encode(x).decode() for x in listed]
+            )
+    else:
+        given = (
+            _EVERY | {name: [value] for name, value in filters.items()} | {"audience": audiences}
+        )
+        combinations = product(*(given[name] for name in _COLUMNS))
+        columns = dict(zip(_COLUMNS, zip(*combinations, strict=True), strict=True))
+        agent_id = filters.get("agent_id")
+        async with db.transaction(INDEX_SCANS) as tx:
+            ids = await tx.all(_by_state(agent_id is not None), agent_id=agent_id, **columns)
+    return ids if len(ids) <= FEW else None

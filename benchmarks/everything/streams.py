@@ -179,6 +179,6 @@ CASES = [
     Case("presenceChanged delivering", _type, _be_present),
     Case("inboxChanged opened", _open_inbox),
     Case("inboxChanged delivering", _rename_in_inbox, _open_inbox),
-    Case("activityChanged opened", _watch_activity),
+    Case("activityChanged opened", _watch_activity, grows="Reads every definition's summary"),
     Case("activityChanged delivering", _run, _watch_activity),
 ]
