@@ -396,7 +396,7 @@ async def test_endpoints_are_checked_changed_limited_and_deleted(server, owner, 
     assert sorted(await asyncio.gather(*more)) == ["LIMIT_EXCEEDED"] * 2 + ["ok"] * 9
     assert await delete(owner, endpoint) == {"deletedId": endpoint["id"]}
     assert len({each["signingSecret"] for each in await listed(owner)}) == 9
-    assert await server.sql("SELECT FROM deliveries") == []
+    await eventually(lambda: server.sql("SELECT WHERE NOT EXISTS (SELECT FROM deliveries)"))
     assert (await refused(delete(owner, endpoint))).code == "NOT_FOUND"
 
 

@@ -1,0 +1,105 @@
+"""Lists that are too long to walk give the same pages as a filter in Python."""
+
+import json
+import random
+
+from models.people import Role
+
+SESSIONS = """query($filter: SessionFilter, $order: SessionOrder, $after: String) {
+  sessions(filter: $filter, orderBy: $order, first: 100, after: $after) {
+    nodes { id } pageInfo { hasNextPage endCursor } } }"""
+MEMBERS = """query($filter: MemberFilter, $after: String) {
+  members(filter: $filter, first: 100, after: $after) {
+    nodes { id } pageInfo { hasNextPage endCursor } } }"""
+LONG = {"ticket": 7, "notes": "x" * 1000}
+
+
+async def every_page(client, query, **variables):
+    ids, after = [], None
+    while True:
+        page = await client.query(query, after=after, **variables)
+        ids += [node["id"] for node in page["nodes"]]
+        if not page["pageInfo"]["hasNextPage"]:
+            return ids
+        after = page["pageInfo"]["endCursor"]
+
+
+async def copy(server, table, where, changes):
+    await server.sql(
+        f"INSERT INTO {table} SELECT made.* FROM {table} t, json_array_elements($1::text::json) c, "
+        f"json_populate_record(t, c) made WHERE t.{where}",
+        json.dumps(changes),
+    )
+
+
+async def test_sessions_by_common_and_rare_values(server, owner):
+    pick = random.Random(1)
+    await server.member("Other", Role.MEMBER)
+    (me,), (them,) = await server.sql("SELECT id FROM members ORDER BY role DESC")
+    agent, original = await owner.create_agent(), await owner.create_session()
+
+    def mostly(usual, *rare):
+        return pick.choice(rare) if pick.random() < 0.05 else usual
+
+    rows = [
+        {
+            "id": f"ses_{n:05}",
+            "owner_id": mostly(me, them),
+            "invited_count": pick.choice([0, 0, 1]),
+            "last_activity_at": f"{pick.randrange(2000, 2020)}-01-01T00:00:00Z",
+            "archived_at": mostly(None, "2020-01-01T00:00:00Z"),
+            "work_mode": mostly("EXECUTE", "ARCHITECT"),
+            "phase": mostly("IDLE", "PARKED"),
+            "last_outcome": mostly("COMPLETED", "FAILED", None),
+            "definition_id": mostly(None, agent),
+            "client_metadata": mostly({"app": "web"}, None, {"ticket": 7}, LONG, ["web"], True),
+        }
+        for n in range(800)
+    ]
+    await copy(server, "sessions", f"id = '{original}'", rows)
+    taking_part = [
+        {"session_id": row["id"], "member_id": each, "last_activity_at": row["last_activity_at"]}
+        for row in rows
+        for each in ({me, them} if row["invited_count"] else {row["owner_id"]})
+    ]
+    await copy(server, "participants", f"session_id = '{original}'", taking_part)
+    await owner.delete_session(original)
+
+    mine = [row for row in rows if row["owner_id"] == me or row["invited_count"]]
+    for filter, column, values in [
+        ({}, "work_mode", ["EXECUTE", "ARCHITECT"]),
+        ({"archived": True}, "work_mode", ["EXECUTE", "ARCHITECT"]),
+        ({"workMode": "ARCHITECT"}, "work_mode", ["ARCHITECT"]),
+        ({"phase": "PARKED"}, "phase", ["PARKED"]),
+        ({"outcome": "FAILED"}, "last_outcome", ["FAILED"]),
+        ({"agentId": agent}, "definition_id", [agent]),
+        ({"metadata": {"ticket": 7.0}}, "client_metadata", [{"ticket": 7}, LONG]),
+        ({"metadata": LONG}, "client_metadata", [LONG]),
+        ({"metadata": "web"}, "client_metadata", [["web"]]),
+        ({"metadata": {"app": "web"}, "archived": True}, "client_metadata", [{"app": "web"}]),
+    ]:
+        archived = filter.get("archived", False)
+        passing = [r for r in mine if r[column] in values and bool(r["archived_at"]) == archived]
+        for order, key in (("CREATED", "id"), ("LAST_ACTIVITY", "last_activity_at")):
+            expected = sorted(((row[key], row["id"]) for row in passing), reverse=True)
+            found = await every_page(owner, SESSIONS, filter=filter, order=order)
+            assert found == [id for _, id in expected] != [], (filter, order)
+    assert await every_page(owner, SESSIONS, filter={"outcome": "CANCELLED"}) == []
+
+
+async def test_members_by_common_and_rare_parts_of_names(server, owner):
+    pick = random.Random(2)
+    names = [f"{pick.choice(['Ana', 'Bo', 'Zed'])} X{pick.randrange(1000):03}" for _ in range(700)]
+    rows = [
+        {"id": f"mem_{n:05}", "name": name, "external_id": f"user-{n}", "role": "MEMBER"}
+        for n, name in enumerate(names)
+    ]
+    await copy(server, "members", "role = 'OWNER'", rows)
+    for search in ("ZED", "ana x", "d x7", "x1", "user-699"):
+        expected = sorted(
+            (row["name"], row["id"])
+            for row in rows
+            if search.lower() in row["name"].lower() or search == row["external_id"]
+        )
+        found = await every_page(owner, MEMBERS, filter={"search": search})
+        assert found == [id for _, id in expected] != [], search
