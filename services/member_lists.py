@@ -57,7 +57,7 @@ def _listing(
         return Statement(query.where(is_wanted).order_by(*order).limit(LIMIT), as_row(Member))
     query = query.add_columns(_name.label("key"), is_wanted.label("is_wanted"))
     if reach == "window":
-        some = query.order_by(*order).limit(literal_column(str(WINDOW))).subquery()
+        some = query.order_by(*order).limit(WINDOW).subquery()
     else:  # fenced, so that Postgres starts from the index of parts, and sorts what that finds
         some = query.where(_has_its_parts | _has_that_id).offset(literal_column("0")).subquery()
     page = select(some).where(some.c.is_wanted).order_by(some.c.key, some.c.id).limit(LIMIT)

@@ -64,7 +64,8 @@ class _Reach(Enum):
     ALL = auto()
 
 
-_WINDOW = literal_column("300", Integer)
+# A parameter, so that Postgres plans for the first rows, and walks an index rather than sorts.
+_WINDOW = bindparam("window", 300, type_=Integer)
 _IdCursor: Any = Annotated[str, msgspec.Meta(pattern=r"^ses_\w+$")]
 _ActivityCursor: Any = tuple[Annotated[datetime, msgspec.Meta(tz=True)], _IdCursor]
 
