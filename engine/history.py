@@ -13,6 +13,7 @@ from models.messages import MessageRole, Situation
 from models.parts import Part, TextPart, files_of, text_of
 from models.subjects import Pick
 from models.tools import ToolCall, ToolCallState
+from services.runs.launching import for_the_model
 from services.tools.built_in import MESSAGE_AGENT, SPAWN_AGENT
 from services.tools.descriptors import Tool
 from services.turns.children import child_id_of
@@ -96,6 +97,8 @@ def place(setup: Setup) -> list[Placed]:
         if said.parts and said.parts[0].type == "change":
             continue
         parts, results = _attributed(said), {}
+        if len(parts) > 1 and not said.position and setup.scene:  # a recalled one is for people
+            parts = for_the_model(parts)
         if said.picks:
             parts = [_picked(said.picks), *parts]
         if said.situation and said.situation != told:

@@ -37,6 +37,7 @@ class Run(Node):
     input: JSON | None = described(
         "What it was started with. Of a record's change, a caller who cannot read that in the "
         "record's history gets only `event`, `objectType` and `record.id`, unless it acts for them."
+        " Of a tool's launch, `arguments` is null where `hideToolDetails` hides that call's."
     )
     output: JSON | None = described("Its final answer, once it has COMPLETED.")
     content_withheld: bool = described(

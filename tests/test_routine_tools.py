@@ -13,10 +13,12 @@ from services.turns.advance import take_over
 from services.turns.calls import UNKNOWN_OUTCOME
 from services.turns.commit import commit
 from tests.support.client import FOLLOW, eventually, refused
+from tests.support.compaction import model_input, step_ids
 from tests.support.identity import backend_of
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Refuse
 from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
-from tests.support.team import add
+from tests.support.sharing import share
+from tests.support.team import add, id_of
 from tests.test_access import outsider  # noqa: F401
 from tests.test_grants import CATALOG, CORE, OWNERS
 
@@ -96,6 +98,29 @@ async def test_a_launch_is_an_event_even_where_results_are_hidden(owner, model):
     (run,), (call,) = await runs_of(owner, routine_id), await guest.calls(session_id)
     assert live == replayed == [(run["id"], call["id"])]
     assert call["result"] is None
+
+
+async def test_a_run_hides_the_arguments_that_its_launch_hides(server, owner, model):
+    routine_id, admin = await owner.create_routine(), await server.member("Admin", Role.ADMIN)
+    agent_id = await holder_of(owner, routine_id, hideToolDetails=True, visibility="PRIVATE")
+    await share(owner, agent_id, "USE", await id_of(admin))
+    call_once(model, Call(f"run_{routine_id}", {"request": "hush-hush"}))
+    chat = await admin.ask("Start it", agentId=agent_id)
+    await admin.delete_session(chat["sessionId"])
+    (listed,) = await runs_of(admin, routine_id)
+    run = await admin.run(listed["id"])
+    assert "hush-hush" in str(next(each for each in model.requests if "An agent" in str(each.body)))
+    assert (await owner.run(run["id"]))["input"]["arguments"] == {"request": "hush-hush"}
+    assert (run["input"]["arguments"], run["input"]["turnId"]) == (None, chat["id"])
+
+    its_session = run["session"]["id"]
+    parts = "preview messages { nodes { text parts { ... on TextPart { text } } } }"
+    shown = [listed, run, await admin.session(its_session, parts)]
+    shown += [await model_input(admin, each) for each in await step_ids(admin, its_session)]
+    assert chat["id"] in str(shown[-1]) and "hush-hush" not in str(shown)
+    assert agent_id not in str(shown)
+    await owner.update_agent(agent_id, hideToolDetails=False)
+    assert (await admin.run(run["id"]))["input"]["arguments"] == {"request": "hush-hush"}
 
 
 async def test_only_those_who_may_run_routines_are_offered_them(server, owner, model):

@@ -12,6 +12,7 @@ from services import definition_locks
 from services.access import Caller
 from services.context import Context
 from services.errors import not_found, too_large
+from services.runs.launching import launch_input
 from services.runs.queueing import MAX_INPUT_BYTES, new_run, queue_is_full, queue_runs, too_deep
 from services.runs.reading import runs_by_id
 
@@ -31,12 +32,7 @@ class RoutineTools:
         call, session, cause = invocation.call, invocation.session, Cause.of(invocation.run)
         if refusal := too_deep(cause):
             raise refusal
-        brought = {
-            "arguments": call.arguments,
-            "sessionId": session.id,
-            "turnId": call.turn_id,
-            "purpose": session.purpose,
-        }
+        brought = launch_input(call, session)
         if len(msgspec.json.encode(brought)) > MAX_INPUT_BYTES:
             raise too_large("arguments", "256 KB of JSON")
         async with self._ctx.db.transaction() as tx:

@@ -24,6 +24,7 @@ from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor
 from services.permissions import Permission
 from services.records.access import privacy_of_changes
 from services.records.watching import TYPE_FOR
+from services.runs.launching import fit_launches
 
 
 class WithheldRun(Run):
@@ -95,6 +96,7 @@ async def _with_inputs_fit(ctx: Context, caller: Caller, found: list[Run]) -> li
         if change_id not in seen:
             named = {"record": {"id": run.input["record"]["id"]}}
             run.input = {key: run.input[key] for key in ("event", "objectType")} | named
+    await fit_launches(ctx, caller, found)
     return found
 
 
