@@ -1,4 +1,4 @@
-"""When a session is folded: by a turn that nears its model's limit, or on request."""
+"""When a session is folded: near its model's limit, when the model asks, or on request."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
@@ -6,21 +6,24 @@ from functools import partial
 
 from engine.claim import Claim, Interrupted, patiently
 from engine.folding import Unit, to_fold, units_of
-from engine.history import build_prompt, place
+from engine.history import Placed, build_prompt, place
 from engine.inputs import Input
-from engine.providers.base import estimate_input
+from engine.providers.base import Prompt, estimate_input
 from engine.steps import Attempt, Steps
 from engine.summariser import Fold, FoldFailed, Outdated
 from infra.tasks import sized
 from models.events import EventType
 from models.jobs import Compact
+from models.messages import MessageRole
 from models.sessions import Session
 from models.summaries import CompactionOutcome
+from models.tools import ToolCallState
 from models.turns import Failure, TurnOutcome
 from services.context import Context
 from services.errors import Refusal
 from services.events import current_session
 from services.model_catalog import ModelCatalog
+from services.tools.built_in import COMPACT_CONVERSATION
 from services.turns.advance import end_turn
 from services.turns.commit import Decision, commit
 from services.turns.compaction import announce_fold, report_fold
@@ -44,6 +47,23 @@ async def input_limit(catalog: ModelCatalog, setup: Setup) -> int | None:
     return context - min(answer, context // 2)
 
 
+async def _room(ctx: Context, setup: Setup, resolved: Prompt) -> int | None:
+    """What that leaves for the history."""
+    limit = await input_limit(ctx.catalog, setup)
+    return limit and limit - estimate_input(replace(resolved, entries=()))
+
+
+def _asked_until(setup: Setup) -> int:
+    """The position of the last step if it asked for a fold, and else 0."""
+    for said in reversed(setup.transcript):
+        if said.role == MessageRole.ASSISTANT:
+            for call in said.calls:
+                if call.name == COMPACT_CONVERSATION.name and call.state == ToolCallState.SUCCEEDED:
+                    return said.position
+            break
+    return 0
+
+
 class TurnFolder:
     """Keeps the input of one attempt of a turn within its model's limit."""
 
@@ -53,6 +73,7 @@ class TurnFolder:
         self._folds = 0
         self._overflow: str | None = None  # how the provider said that the last input was too long
         self._was_refused = False
+        self._granted = 0  # the position of the last step that asked for a fold
 
     async def prepare(self, setup: Setup) -> Input | None:
         """None if it has folded instead, so that the step must be read again."""
@@ -60,6 +81,10 @@ class TurnFolder:
         prompt = await sized(count, build_prompt, setup)
         resolved = await patiently(lambda: self._steps.attachments.resolve(prompt, setup.models[0]))
         given = Input(setup, prompt, await sized(count, estimate_input, resolved))
+        if (until := _asked_until(setup)) > self._granted:
+            self._granted = until
+            if await self._fold_as_asked(setup, resolved, until):
+                return None
         if given.estimate * given.ratio < _FITS_ANY_MODEL and not self._overflow:
             return given
         limit = await input_limit(self._claim.ctx.catalog, setup)
@@ -77,7 +102,10 @@ class TurnFolder:
             if self._overflow and (self._was_refused or self._folds):
                 await self._give_up(setup)
             return given  # an estimate alone fails no turn
-        await self._fold(Fold(self._claim.ctx, self._steps, self, setup, placed), units, room)
+        try:
+            await self._fold(setup, placed, units, room)
+        except FoldFailed as failed:
+            await self.commit(partial(_fail, failed.failure))
         return None
 
     async def must_repeat(self, given: Input, attempt: Attempt) -> bool:
@@ -95,17 +123,29 @@ class TurnFolder:
             self._folds = 0
         return self._was_refused
 
-    async def _fold(self, fold: Fold, units: list[Unit], room: float) -> None:
+    async def _fold_as_asked(self, setup: Setup, resolved: Prompt, until: int) -> bool:
+        """False if nothing is left to fold. The turn can do without it, so a failure ends none."""
+        placed = await sized(len(setup.transcript), place, setup)
+        units = await sized(len(placed), units_of, placed, resolved.entries)
+        if not (units := [unit for unit in units if unit.until <= until]):
+            return False
+        try:
+            await self._fold(setup, placed, units, await _room(self._claim.ctx, setup, resolved))
+        except FoldFailed as failed:
+            await self.commit(partial(report_fold, ending=failed.failure, automatic=True))
+        return True
+
+    async def _fold(
+        self, setup: Setup, placed: list[Placed], units: list[Unit], room: float | None
+    ) -> None:
         await self.commit(announce_fold)
         try:
-            await fold.run(units, room)
+            await Fold(self._claim.ctx, self._steps, self, setup, placed).run(units, room)
         except Interrupted:
             return
         except Outdated:
             self._overflow = None
             return
-        except FoldFailed as failed:
-            await self.commit(partial(_fail, failed.failure))
         self._folds, self._overflow = self._folds + 1, None
         await self.commit(partial(report_fold, ending=CompactionOutcome.COMPACTED, automatic=True))
 
@@ -180,8 +220,7 @@ class _Request:
         ending: CompactionOutcome | Failure = CompactionOutcome.NOTHING_TO_FOLD
         if units := [unit for unit in units_of(placed, resolved.entries) if unit.until <= until]:
             await self.commit(announce_fold)
-            limit = await input_limit(self._ctx.catalog, setup)
-            room = limit and limit - estimate_input(replace(resolved, entries=()))
+            room = await _room(self._ctx, setup, resolved)
             try:
                 await Fold(self._ctx, steps, self, setup, placed).run(units, room)
                 ending = CompactionOutcome.COMPACTED

@@ -105,7 +105,7 @@ class RunLaunched(StoredEvent):
 @strawberry.type(description="A compaction has ended. A `COMPACTING` notice says that one began.")
 class CompactionFinished(StoredEvent):
     outcome: CompactionOutcome = described("How it ended.")
-    automatic: bool = described("True if a turn needed it, and false for `compactSession`.")
+    automatic: bool = described("True within a turn, and false for `compactSession`.")
     error: Failure | None = described("Why it failed.")
     session: Session = described("The session afterwards, with its `summary`.")
 

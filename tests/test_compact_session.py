@@ -48,6 +48,22 @@ async def test_it_reports_every_ending_and_waits_for_a_turn(server, owner, model
     assert await server.sql("SELECT count(*) FROM usage WHERE turn_id IS NULL") == [(2,)]
 
 
+async def test_the_model_can_ask_for_it_and_goes_on_if_it_fails(owner, model):
+    narrow, session_id = Narrow(model), await owner.import_session("Old question", "Old answer")
+    narrow.steps += [[Call("compact_conversation", {})], ["Still whole"]]
+    narrow.summaries.append(Refuse(400, "Broken."))
+    assert (await owner.ask("Tidy up", sessionId=session_id))["text"] == "Still whole"
+    assert (await finished(owner, session_id))["outcome"] == "FAILED"
+    assert "Old question" in sent(narrow.asked[-1])
+
+    narrow.steps += [[Call("compact_conversation", {})], [Call("read_context", {})], ["Done"]]
+    assert (await owner.ask("Again", sessionId=session_id))["text"] == "Done"
+    assert "Old question" in narrow.folded and "Again" in narrow.folded and len(narrow.folds) == 2
+    for request in narrow.asked[-2:]:
+        assert "Summary 2." in sent(request) and "Old question" not in sent(request)
+    assert (await summary(owner, session_id))["untilPosition"] == 6
+
+
 async def test_it_survives_its_server(start, http, database_url, model):
     narrow, gate = Narrow(model), Gate()
     narrow.summaries.append([gate])

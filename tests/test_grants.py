@@ -3,7 +3,7 @@ import pytest
 from tests.support.client import refused
 from tests.support.model_server import Call, Gate
 
-CORE = ["ask_questions", "update_plan", "publish_artifact", "read_context"]
+CORE = ["ask_questions", "update_plan", "publish_artifact", "read_context", "compact_conversation"]
 # The core tools that an owner's chat has besides, in a workspace with no object type
 OWNERS = ["read_documents", "write_document", "set_work_mode", "request_setup"]
 MEMORY = ["read_memory", "propose_memory"]
