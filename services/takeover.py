@@ -8,11 +8,14 @@ from services.context import Context
 from services.permissions import Permission
 from services.skills.using import adopted
 from services.tools.descriptors import ROUTINE_GRANT
+from services.trigger_rows import end_continuations, triggers_in
 
 
 async def take_over(tx: Queries, caller: Caller, locked: Definition) -> None:
     """Within `definition_locks.saving`. From now on its runs use its skills as they are today."""
     await definitions.take_over_triggers(tx, caller, locked)
+    for trigger in await triggers_in(tx, locked):
+        await end_continuations(tx, trigger)  # as a new version does
     skills = await adopted(tx, caller, locked.config.skills)
     if skills != locked.config.skills:
         await definitions.next_version(

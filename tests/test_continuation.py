@@ -13,6 +13,7 @@ from tests.support.routines import (
     update_routine,
     update_trigger,
 )
+from tests.support.secrets import set_variable
 from tests.support.sharing import set_visibility
 
 
@@ -116,6 +117,13 @@ async def test_what_ends_a_continuation(server, owner, model, routine_id, hook, 
     await owner.delete_session(sessions[-1])
     assert not await continues()
     await update_routine(owner, routine_id, name="Renamed")
+    assert not await continues()
+    variable_id = await set_variable(owner, routine_id, "TOKEN", "a-value")
+    assert not await continues()
+    await owner.mutate("deleteVariable", "VariableIdInput", "__typename", variableId=variable_id)
+    assert not await continues()
+    page = {"subjectId": routine_id, "text": "Be brief.", "expectedVersion": 0}
+    await owner.mutate("updateMemoryPage", "UpdateMemoryPageInput", "__typename", **page)
     assert not await continues()
     for visibility in ("PRIVATE", "WORKSPACE"):
         await set_visibility(owner, routine_id, visibility)
