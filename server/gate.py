@@ -1,14 +1,18 @@
 """Admits a request: who sends it, and whether they have sent too many."""
 
+import asyncio
 import math
 import time
 from collections import Counter
 
 from services.access import Caller
-from services.authentication import Authenticator
+from services.authentication import Authenticator, WrongKey
 from services.errors import Code, Refusal
 
 WINDOW_SECONDS = 60
+MAX_WRONG_KEYS = 100  # in a window, from everyone together
+HOLD_SECONDS = 1
+_NOBODY = "", None
 
 
 class Gate:
@@ -19,7 +23,15 @@ class Gate:
         self._window_ends = 0.0
 
     async def identify(self, authorization: str | None) -> Caller:
-        return await self._authenticator.authenticate(authorization)
+        """Every key is checked, however many were wrong, so nobody can lock a right one out."""
+        try:
+            return await self._authenticator.authenticate(authorization)
+        except WrongKey:
+            if not (self._limit and (seconds := self._wait_for(_NOBODY, MAX_WRONG_KEYS))):
+                raise
+        await asyncio.sleep(HOLD_SECONDS)
+        message = f"The key is unknown or revoked, as were {MAX_WRONG_KEYS} others in this minute."
+        raise Refusal(Code.RATE_LIMITED, f"{message} Check it.", retryAfterSeconds=seconds)
 
     async def admit(self, authorization: str | None) -> Caller:
         caller = await self.identify(authorization)
@@ -28,15 +40,16 @@ class Gate:
 
     def count(self, caller: Caller) -> None:
         """All of one person's tokens from one key count together, so minting more gains nothing."""
-        if not self._limit:
-            return
+        who = caller.credential_id, caller.member_id
+        if self._limit and (seconds := self._wait_for(who, self._limit)):
+            message = f"More than {self._limit} requests in a minute. Wait {seconds} seconds."
+            raise Refusal(Code.RATE_LIMITED, message, retryAfterSeconds=seconds)
+
+    def _wait_for(self, who: tuple[str, str | None], most: int) -> int:
+        """Counts a request. The seconds to wait if it is one too many, and else 0."""
         now = time.monotonic()
         if now >= self._window_ends:
             self._counts.clear()
             self._window_ends = now + WINDOW_SECONDS
-        who = caller.credential_id, caller.member_id
         self._counts[who] += 1
-        if self._counts[who] > self._limit:
-            seconds = math.ceil(self._window_ends - now)
-            message = f"More than {self._limit} requests in a minute. Wait {seconds} seconds."
-            raise Refusal(Code.RATE_LIMITED, message, retryAfterSeconds=seconds)
+        return math.ceil(self._window_ends - now) if self._counts[who] > most else 0

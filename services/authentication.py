@@ -25,6 +25,7 @@ from services.permissions import (
 
 TOKEN_AUDIENCE = "antiphon"
 CACHE_SECONDS = 1
+_JWT_OPENING = "eyJ"
 
 _LIVE = (
     select(*credentials.c["id", "workspace_id"], func.to_json(members.table_valued()).label("who"))
@@ -57,8 +58,12 @@ def hash_key(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def unauthenticated(reason: str) -> Refusal:
-    return Refusal(Code.UNAUTHENTICATED, f"{reason} Send `Authorization: Bearer <key or token>`.")
+class WrongKey(Refusal):
+    """It may have been a guess. A token that is refused never is."""
+
+
+def unauthenticated(reason: str, kind: type[Refusal] = Refusal) -> Refusal:
+    return kind(Code.UNAUTHENTICATED, f"{reason} Send `Authorization: Bearer <key or token>`.")
 
 
 class Authenticator:
@@ -111,7 +116,8 @@ class Authenticator:
     async def _key_holder(self, key: str) -> Caller:
         found = await self._ctx.db.first(_BY_HASH, hash=hash_key(key))
         if found is None:
-            raise unauthenticated("The credential is unknown or revoked.")
+            kind = Refusal if key.startswith(_JWT_OPENING) else WrongKey
+            raise unauthenticated("The credential is unknown or revoked.", kind)
         record, member = found
         return Caller(record["workspace_id"], member, _rights_of_key(member), record["id"])
 

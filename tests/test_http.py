@@ -20,6 +20,7 @@ from services import session_lists
 from subscriptions import sessions as subscriptions
 from tests.support.client import FOLLOW, refused
 from tests.support.model_server import Gate
+from tests.support.team import colleague
 
 JSON = "application/json"
 GRAPHQL_JSON = "application/graphql-response+json"
@@ -274,6 +275,24 @@ async def test_the_rate_limit_counts_each_person_for_a_minute(start, monkeypatch
 
     clock.monotonic = lambda: 1060
     assert (await answer(ada, PING)).status == 200
+
+
+async def test_wrong_keys_are_limited_and_lock_nobody_out(server, owner, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 1e12)
+    monkeypatch.setattr(gate, "time", clock)
+    monkeypatch.setattr(gate, "HOLD_SECONDS", 0)
+    wrong = [owner.using(key=f"wrong.key-{n}") for n in range(gate.MAX_WRONG_KEYS + 1)]
+    assert {(await answer(each, PING)).status for each in wrong[1:]} == {401}
+    got = await answer(wrong[0], PING)
+    assert (got.status, got.code, got.headers["retry-after"]) == (429, "RATE_LIMITED", "60")
+
+    guest = await owner.guest()
+    for client in (owner, guest, await colleague(server)):
+        assert (await answer(client, PING)).body == PONG
+    stale = owner.using(key=guest.key[:-5])  # its client must learn to fetch another
+    assert (await answer(stale, PING)).status == 401
+    clock.monotonic = lambda: 1e12 + 60
+    assert (await answer(wrong[0], PING)).status == 401
 
 
 async def test_a_rate_limit_of_zero_is_off(start):
