@@ -85,8 +85,9 @@ def restore(path: Path, data_dir: Path, *, only_check: bool, resume: bool) -> No
     print(f"Restored {_contents(manifest)}.")
     if rewound:
         print(
-            f"So that nothing is done twice, {rewound.turns:,} open turns and {rewound.runs:,} "
-            f"queued runs are cancelled, and {rewound.schedules:,} overdue schedules wait for "
+            f"So that nothing is done twice, {rewound.sessions:,} busy sessions are stopped, "
+            f"{rewound.runs:,} queued runs are cancelled, {rewound.events:,} unhandled events "
+            f"are dropped, and {rewound.schedules:,} overdue schedules wait for "
             "their next time.\nWhatever was revoked or deleted since the backup is back."
         )
 

@@ -5,6 +5,7 @@ import time
 from enum import StrEnum
 
 from models.messages import FinishReason, Message
+from models.parts import Part
 from models.sessions import Session
 from models.turns import TurnOutcome
 from services.access import Caller
@@ -70,15 +71,16 @@ async def stop_message(ctx: Context, caller: Caller, message: Message) -> Stoppe
 async def end_without_owner(ctx: Context, session: Session) -> None:
     """Cancel the session's open turn, keeping as much of its text as the owner had saved."""
     draft = await saved_draft(ctx.db, session)
+    await commit(ctx, None, session.id, lambda edit: cancel_with_draft(edit, session, draft))
 
-    def cancel(edit: Edit) -> None:
-        if edit.turn and edit.turn.id == session.current_turn_id:
-            if draft and edit.session.step_seq == session.step_seq:
-                message_id, parts = draft
-                store_step(edit, message_id, parts, None, FinishReason.INTERRUPTED)
-            end_turn(edit, TurnOutcome.CANCELLED)
 
-    await commit(ctx, None, session.id, cancel)
+def cancel_with_draft(edit: Edit, session: Session, draft: tuple[str, list[Part]] | None) -> None:
+    """`session` is as it was when the draft was read."""
+    if edit.turn and edit.turn.id == session.current_turn_id:
+        if draft and edit.session.step_seq == session.step_seq:
+            message_id, parts = draft
+            store_step(edit, message_id, parts, None, FinishReason.INTERRUPTED)
+        end_turn(edit, TurnOutcome.CANCELLED)
 
 
 async def _stop_turn(ctx: Context, caller: Caller, session_id: str, turn_id: str | None) -> Stopped:

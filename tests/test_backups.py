@@ -11,6 +11,7 @@ import zipfile
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import asyncpg
 import pytest
@@ -30,6 +31,7 @@ from tests.support.commands import on_terminal
 from tests.support.files import attach, download, upload
 from tests.support.host import held_at
 from tests.support.model_server import Call, Gate
+from tests.support.records import change, create_record, create_type
 from tests.support.routines import make_due, runs_of, set_schedule
 from tests.support.secrets import set_variable
 from tests.support.servers import SECRET_KEY, serving
@@ -183,8 +185,8 @@ async def test_files_that_come_and_go_during_a_backup_leave_no_row_without_its_o
 async def test_a_restored_server_repeats_no_work_and_gives_out_no_seq_twice(
     start, ours, new, host, model, http, tmp_path, monkeypatch
 ):
-    with monkeypatch.context() as patch:
-        patch.setattr("services.schedules.TICK_SECONDS", 3600)  # so that one stays overdue
+    with monkeypatch.context() as patching:
+        patching.setattr("services.schedules.TICK_SECONDS", 3600)  # so that one stays overdue
         server = await start()
     owner = server.owner
     chat = (await owner.ask("Before"))["sessionId"]
@@ -202,7 +204,8 @@ async def test_a_restored_server_repeats_no_work_and_gives_out_no_seq_twice(
     ahead, calls = (await owner.session(chat))["seq"], len(model.requests)
 
     restored = await antiphon("restore", tmp_path / "b.zip", **new)
-    assert "1 open turns and 1 queued runs are cancelled, and 1 overdue" in restored.out
+    assert "1 busy sessions are stopped, 1 queued runs are cancelled, 0 unh" in restored.out
+    assert "and 1 overdue schedules" in restored.out
     async with serving(http, new["database_url"], model.settings()) as again:
         owner = again.owner
         run = await owner.run(paying)
@@ -220,6 +223,57 @@ async def test_a_restored_server_repeats_no_work_and_gives_out_no_seq_twice(
         async with owner.follow(chat, page["afterSeq"]) as stream:
             await stream.until("UpToDate")
         assert stream.kinds.count("TurnEnded") == 2
+
+
+async def test_what_was_about_to_start_a_turn_or_a_run_starts_none_after_a_restore(
+    server, owner, ours, new, host, model, http, tmp_path
+):
+    await host.register(owner, "erase", "DESTRUCTIVE")
+    routine_id = await owner.create_routine(toolGroups=["host"])
+    model.script(Call("erase", {}), Call("erase", {}))
+    overdue, in_time = [
+        await owner.run(await owner.run_routine(routine_id), until=["WAITING"]) for _ in range(2)
+    ]
+    model.script([talking := Gate()])
+    chat = (await owner.send("First"))["session"]["id"]
+    await talking.reached()
+    await owner.send("Queued", sessionId=chat)
+    model.script(Call("spawn_agent", {"mission": "Pay"}), [working := Gate()])
+    agent_id = await owner.create_agent(toolGroups=["orchestration"])
+    parent = (await owner.ask("Delegate", agentId=agent_id))["sessionId"]
+    await working.reached()
+    await create_type(owner)
+    watch = {"type": "RECORD_CREATED", "settings": {"objectType": "deal"}, "enabled": True}
+    await change(owner, "createTrigger", "__typename", definitionId=routine_id, **watch)
+    with patch("services.records.triggering.enqueue"):  # so that the change is not handled yet
+        await create_record(owner, {"name": "New"})
+    assert (await antiphon("backup", tmp_path / "b.zip", **ours)).status == 0
+    ((deadline,),) = await server.sql(
+        "SELECT expires_at FROM waits WHERE session_id = $1", overdue["session"]["id"]
+    )
+    calls = len(model.requests)
+
+    with (
+        patch("services.backups.halting.now", return_value=deadline),
+        patch("services.turns.edit.now", return_value=deadline),
+    ):
+        restored = await antiphon("restore", tmp_path / "b.zip", **new)
+    assert "4 busy sessions are stopped, 0 queued runs are cancelled, 1 unh" in restored.out
+    async with serving(http, new["database_url"], model.settings()) as again:
+
+        async def has_done_its_jobs():
+            return not await again.sql("SELECT FROM pgqueuer WHERE execute_after <= now()")
+
+        await eventually(has_done_its_jobs)
+        owner = again.owner
+        for session_id in (chat, parent, overdue["session"]["id"]):
+            ended = await owner.session(session_id, "phase lastTurn { outcome }")
+            assert ended == {"phase": "IDLE", "lastTurn": {"outcome": "CANCELLED"}}
+        assert await owner.transcript(chat) == ["First", "Queued"]
+        statuses = {run["id"]: run["status"] for run in await runs_of(owner, routine_id)}
+        assert statuses == {overdue["id"]: "CANCELLED", in_time["id"]: "WAITING"}
+        assert len(model.requests) == calls and not await again.sql("SELECT FROM pending_changes")
+        assert (await owner.ask("On", sessionId=parent))["outcome"] == "COMPLETED"
 
 
 async def test_no_backup_is_made_whose_key_nobody_has_thought_of(server, ours, tmp_path):

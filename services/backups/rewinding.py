@@ -7,17 +7,20 @@ No server is running, so these statements need neither locks nor signals.
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, select, true, update
 
 from infra.database import Queries, as_row
 from models.base import now
 from models.events import events
+from models.integrations import stored_events
+from models.record_triggers import pending_changes
 from models.runs import RunStatus, runs
 from models.sessions import sessions
-from models.thread_links import thread_posts
+from models.thread_links import thread_posts, thread_replies
 from models.triggers import Trigger, triggers
-from models.turns import turns, workers
+from models.turns import workers
 from services import cron
+from services.backups.halting import halt_sessions
 
 SEQ_LEAP = 1_000_000
 _REASON = "It was queued when a backup was taken, and may have run before that was restored."
@@ -25,18 +28,21 @@ _REASON = "It was queued when a backup was taken, and may have run before that w
 
 @dataclass(frozen=True)
 class Rewound:
-    turns: int
+    sessions: int
     runs: int
+    events: int
     schedules: int
 
 
 async def rewind(tx: Queries, taken_at: datetime) -> Rewound:
+    halted = await halt_sessions(tx)
     await _expire_cursors(tx, taken_at)
     await tx.run(delete(workers))
     # Slack's thread is then searched for each before it is posted.
     unsure_since = func.coalesce(thread_posts.c.unsure_since, taken_at)
     await tx.run(update(thread_posts).values(unsure_since=unsure_since))
-    return Rewound(await _stop_turns(tx), await _cancel_queued_runs(tx), await _skip_overdue(tx))
+    cancelled, dropped = await _cancel_queued_runs(tx), await _drop_unhandled(tx)
+    return Rewound(halted, cancelled, dropped, await _skip_overdue(tx))
 
 
 async def _expire_cursors(tx: Queries, taken_at: datetime) -> None:
@@ -49,10 +55,15 @@ async def _expire_cursors(tx: Queries, taken_at: datetime) -> None:
     await tx.run(delete(events))
 
 
-async def _stop_turns(tx: Queries) -> int:
-    """The first server ends them, as it does any stopped turn whose owner is gone."""
-    still_open = update(turns).where(turns.c.outcome.is_(None)).returning(turns.c.id)
-    return len(await tx.run(still_open.values(stop_requested_at=now())))
+async def _drop_unhandled(tx: Queries) -> int:
+    """What had yet to fire a trigger or reach a session. Keys stay, so a repeat is still known."""
+    event, reply = stored_events.c, thread_replies.c
+    drops = (
+        delete(pending_changes),
+        update(stored_events).where(event.body.is_not(None)).values(body=None),
+        update(thread_replies).where(reply.text.is_not(None)).values(speaker=None, text=None),
+    )
+    return sum([len(await tx.run(each.returning(true()))) for each in drops])
 
 
 async def _cancel_queued_runs(tx: Queries) -> int:

@@ -239,6 +239,12 @@ async def committing(ctx: Context) -> AsyncIterator[Commits]:
             yield commits
 
 
+async def locked_state(tx: Queries, session_id: str) -> State | None:
+    """For a command that runs without a server."""
+    state = await tx.first(_AS_SERVER[1], wanted=session_id)
+    return state and await _with_open_rows(tx, state)
+
+
 async def _with_open_rows(tx: Queries, state: State) -> State:
     """Separate statements, because one that waited for the lock sees other tables as they were."""
     session = state.session
