@@ -59,7 +59,14 @@ async def test_children_work_at_once_and_only_their_reports_reach_the_parent(
     fresh = cast.requests["one"][0]
     assert (fresh.messages[0], fresh.tools) == (
         ("system", "Delegate."),
-        ["publish_artifact", "read_context", "read_documents", "write_document", "look"],
+        [
+            "publish_artifact",
+            "read_context",
+            "compact_conversation",
+            "read_documents",
+            "write_document",
+            "look",
+        ],
     )
     assert "secret" not in json.dumps(fresh.body)
     assert [call["state"] for call in await owner.calls(session_id)] == ["SUCCEEDED", "FAILED"]
