@@ -55,13 +55,13 @@ async def test_routines_are_set_up_shared_and_launched(guide, server, owner, mod
     agent_id = await owner.create_agent(hideToolDetails=True)
     await page.run(owner, "updateAgent", {"rtn_123": digest["id"]}, agentId=agent_id)
 
-    # As the page warns, a member who cannot read the call can read the run's input.
+    # A member who cannot read the call cannot read its arguments in the run either.
     model.script(Call(f"run_{digest['id']}", {"request": "Go"}))
     session_id = (await owner.ask("Start it", agentId=agent_id))["sessionId"]
     await owner.decide(*await owner.approvals(session_id))
     await owner.at_rest(session_id)
     (call,) = await owner.calls(session_id)
-    assert (await ada.run(call["result"]["runId"]))["input"]["arguments"] == {"request": "Go"}
+    assert (await ada.run(call["result"]["runId"]))["input"]["arguments"] is None
 
     page = guide("sharing")
     agent_id = (await page.run(owner, "createAgent"))["agent"]["id"]
