@@ -209,6 +209,17 @@ async def test_a_chat_from_its_start_page_to_a_shared_fork(server, owner, model,
     await expect(chat.box).to_be_hidden()
 
 
+async def test_copying_an_answer_takes_the_steps_that_are_not_loaded(owner, console):
+    steps = [f"Step {number}." for number in range(120)]
+    messages = [{"role": "ASSISTANT", "text": text} for text in steps]
+    session_id = await owner.import_session(messages=[{"role": "USER", "text": "Go"}, *messages])
+    clipboard = ["clipboard-read", "clipboard-write"]
+    chat = Chat(await console(owner, f"/chat/{session_id}", permissions=clipboard))
+    await chat.ends_with(steps[-1])
+    await expect(chat.transcript).not_to_contain_text(steps[0])
+    assert await chat.copy("Copy answer") == "\n\n".join(steps)
+
+
 async def test_a_long_chat_keeps_its_place_and_outlasts_a_reload_and_a_restart(
     spawn, model, console
 ):

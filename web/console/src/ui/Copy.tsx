@@ -12,7 +12,7 @@ export function CopyButton({
   text,
   label = "Copy",
 }: {
-  text: string | (() => string);
+  text: string | (() => string | Promise<string>);
   label?: string;
 }) {
   const [copied, setCopied] = useState(false);
@@ -27,13 +27,13 @@ export function CopyButton({
 
   async function copy() {
     try {
-      await navigator.clipboard.writeText(typeof text === "string" ? text : text());
+      await navigator.clipboard.writeText(typeof text === "string" ? text : await text());
       setCopied(true);
     } catch {
       toast.show({
         tone: "danger",
-        title: "The browser did not allow copying",
-        body: "Select the text and copy it by hand.",
+        title: "It was not copied",
+        body: "Try again, or select the text and copy it by hand.",
       });
     }
   }

@@ -8,7 +8,7 @@ import { Prose } from "../Prose";
 import { Activity } from "./Activity";
 import { ForkButton } from "./ForkButton";
 import { Made } from "./Made";
-import { toBlocks } from "./rows";
+import { toBlocks, wholeAnswer } from "./rows";
 import styles from "./Transcript.module.css";
 
 const ENDINGS: Partial<Record<string, string>> = {
@@ -24,9 +24,9 @@ interface Props {
 }
 
 export const Answer = memo(function Answer({ steps, draft, last }: Props) {
-  const { agent, session, shared } = useConversing();
+  const { agent, session, shared, store } = useConversing();
   const blocks = toBlocks(steps, draft);
-  const texts = blocks.filter((block) => typeof block === "string");
+  const hasText = blocks.some((block) => typeof block === "string");
   const underWay = last && session?.phase !== "IDLE";
   const asking = blocks.flat().some((item) => typeof item !== "string" && item.state === "PENDING");
   const end = underWay || draft || (last && asking) ? undefined : steps.at(-1);
@@ -50,9 +50,9 @@ export const Answer = memo(function Answer({ steps, draft, last }: Props) {
         ),
       )}
       {ending && <p className={styles.note}>{ending}</p>}
-      {end && texts.length > 0 && (
+      {end && hasText && (
         <div className={cx(styles.actions, last && styles.shown)}>
-          <CopyButton text={() => texts.join("\n\n")} label="Copy answer" />
+          <CopyButton text={() => wholeAnswer(store, end)} label="Copy answer" />
           <ForkButton messageId={end.id} />
           <RelativeTime value={end.createdAt} />
           {end.model && <span className={styles.model}>{end.model}</span>}

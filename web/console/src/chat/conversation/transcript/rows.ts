@@ -1,6 +1,6 @@
 // Turns messages into the rows of a transcript, and an answer's steps into what it shows.
 
-import type { Draft, Message, ToolCall } from "@antiphon/client";
+import type { Draft, Message, SessionStore, ToolCall } from "@antiphon/client";
 
 /** An answer is all the agent's steps in a row. Its key is its first step's id. */
 export type Row =
@@ -49,4 +49,21 @@ export function toBlocks(steps: readonly Message[], draft: Draft | undefined): B
   if (draft?.reasoning.trim()) work(draft.reasoning);
   if (draft?.text.trim()) blocks.push(draft.text);
   return blocks;
+}
+
+/** The text of the answer that `end` is a step of, with any steps that are not loaded yet. */
+export async function wholeAnswer(store: SessionStore, end: Message): Promise<string> {
+  let loaded = 0;
+  for (;;) {
+    const { messages, hasOlder } = store.getSnapshot();
+    const answers = toRows(messages, false).map((row) => (row.kind === "answer" ? row.steps : []));
+    const steps = answers.find((each) => each.some(({ id }) => id === end.id)) ?? [end];
+    if (!hasOlder || steps !== answers[0] || messages.length === loaded) {
+      return toBlocks(steps, undefined)
+        .filter((block) => typeof block === "string")
+        .join("\n\n");
+    }
+    loaded = messages.length;
+    await store.loadOlder();
+  }
 }

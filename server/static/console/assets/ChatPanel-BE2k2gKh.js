@@ -1,1 +1,0 @@
-import{dr as e,m as n}from"./index-unOLDAFA.js";import{r,t}from"./RailDrawer-D-ElX6Z5.js";var i=e();function a({target:e,controls:a}){let{openChat:o}=n();return i.jsx(r,{target:e,onStarted:e=>o({sessionId:e}),leading:i.jsx(t,{side:`right`}),controls:a})}export{a as default};

@@ -1,0 +1,1 @@
+import{dr as e,m as n}from"./index-Ca6X_HLs.js";import{r,t}from"./RailDrawer-BPt79sHP.js";var i=e();function a({target:e,controls:a}){let{openChat:o}=n();return i.jsx(r,{target:e,onStarted:e=>o({sessionId:e}),leading:i.jsx(t,{side:`right`}),controls:a})}export{a as default};

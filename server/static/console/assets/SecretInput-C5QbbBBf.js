@@ -1,0 +1,1 @@
+import{dr as e,kt as t}from"./index-Ca6X_HLs.js";var n=e();function r(e){return n.jsx(t,{type:`password`,autoComplete:`off`,spellCheck:!1,...e})}export{r as t};

@@ -1,1 +1,0 @@
-import{dr as e,kt as t}from"./index-unOLDAFA.js";var n=e();function r(e){return n.jsx(t,{type:`password`,autoComplete:`off`,spellCheck:!1,...e})}export{r as t};

@@ -1,1 +1,0 @@
-import{Y as e,_r as t,mr as n}from"./index-unOLDAFA.js";var r=t(n(),1);function i(t){let n=e(),i=[`unsaved`,t],[a,o]=r.useState(n.getQueryData(i)??null);return[a,function(e){n.setQueryDefaults([`unsaved`],{gcTime:1/0}),o(n.setQueryData(i,e)??null)}]}export{i as t};
