@@ -13,14 +13,13 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from standardwebhooks import Webhook
 
 from models.base import now
-from tests.support.commands import ended, on_terminal, running
+from tests.support.commands import ended, running
 from tests.support.stores import free_port
 
 REPOSITORY = Path(__file__).parent.parent
 README = (REPOSITORY / "examples/host_app/README.md").read_text()
 COMMAND = (sys.executable, re.search(r"^\.venv/bin/python (\S+)$", README, re.MULTILINE)[1])
-CHAT = re.search(r"^\.venv/bin/antiphon (chat .*)$", README, re.MULTILINE)[1].split()
-LIST, DELETE = re.findall(r"^> (.*)", README, re.MULTILINE)
+LIST = re.search(r"^> (.*)", README, re.MULTILINE)[1]
 ALLOWED = re.search(r"ANTIPHON_OUTBOUND_ALLOW=(\S+)", README)[1]
 TOOLS = "{ hostTools { id name url signingSecret } }"
 
@@ -47,20 +46,6 @@ async def notes_of(client):
     turn = await client.ask(LIST, agentId=agent["id"])
     (call,) = await client.calls(turn["sessionId"])
     return [note["id"] for note in call["result"]]
-
-
-async def test_the_read_runs_and_the_delete_waits_for_approval(owner):
-    async with host_app(owner), on_terminal(*CHAT, **environment(owner)) as terminal:
-        await terminal.prompt_after("Chat with Notes")
-        terminal.type(f"{LIST}\n")
-        await terminal.prompt_after("* list_notes {}: succeeded")
-        terminal.type(f"{DELETE}\n")
-        await terminal.until(r"Approve\? .*: \Z")
-        assert await notes_of(owner) == [1, 2]
-        terminal.type("y\n")
-        await terminal.prompt_after('succeeded\n  {"deleted": "Buy oat milk"}')
-        assert await notes_of(owner) == [2]
-        assert await notes_of(await owner.guest()) == [1, 2]
 
 
 async def test_a_second_start_keeps_the_tools_and_the_agent(owner):

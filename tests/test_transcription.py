@@ -214,7 +214,7 @@ def test_settings_that_cannot_work_stop_the_start(monkeypatch, tmp_path):
     assert "BASE_URL too" in problem("openai:any", transcription_api_key=KEY)
     assert "local:small" in problem("local:")
     monkeypatch.setattr(local, "find_spec", lambda name: None)
-    assert "pip install 'antiphon[whisper]'" in problem("local:tiny")
+    assert "pip install '.[whisper]'" in problem("local:tiny")
     monkeypatch.setattr(local, "find_spec", lambda name: True)
     assert "has no model.bin" in problem(f"local:{tmp_path}")
     (tmp_path / "model.bin").touch()

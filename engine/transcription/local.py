@@ -34,7 +34,9 @@ class LocalWhisper:
         if not name:
             raise UnusableModel("Write a model or a folder after local:, as in local:small.")
         if find_spec("faster_whisper") is None:
-            raise UnusableModel("A local model needs an extra: pip install 'antiphon[whisper]'")
+            raise UnusableModel(
+                "A local model needs an extra. In the clone: pip install '.[whisper]'"
+            )
         if name.startswith(_FOLDER_PREFIXES) or Path(name).is_dir():  # as the library sees it
             folder = Path(name).expanduser().absolute()
             for file in _MODEL_FILES:

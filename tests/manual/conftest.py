@@ -1,60 +1,58 @@
-"""Runs the examples of a page in docs/, and fails if one of its operations was left out."""
+"""Carries out the `antiphon` commands that a script gave, in this process."""
 
-import asyncio
 import os
-import re
-import shutil
-import textwrap
+from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 import pytest
 
-from tests.support.client import ApiError
-from tests.support.commands import ended, running
-from tests.test_docs import ROOT
-
-
-class Page:
-    def __init__(self, name):
-        text = (ROOT / "docs" / f"{name}.md").read_text()
-        found = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
-        self.left = [(language, textwrap.dedent(block)) for language, block in found]
-
-    def take(self, words, swap=None, language="graphql"):
-        """The first unused example with these words. `swap` fills in its placeholders."""
-        found = next(each for each in self.left if each[0] == language and words in each[1])
-        self.left.remove(found)
-        text = found[1]
-        for shown, ours in (swap or {}).items():
-            assert shown in text
-            text = text.replace(shown, ours)
-        return text
-
-    async def run(self, client, words, swap=None, /, **variables):
-        """The value of the only root field, or a list of them all."""
-        result = await client.raw(self.take(words, swap), **variables)
-        if "errors" in result:
-            raise ApiError(result["errors"])
-        values = list(result["data"].values())
-        return values if values[1:] else values[0]
-
-    async def shell(self, words, swap=None, cwd=None, **env):
-        if os.environ.get("CI") != "true" and not shutil.which("curl"):
-            self.left.clear()  # so that a skipped page does not also fail
-            pytest.skip("needs curl")
-        script = self.take(words, swap, "sh")
-        async with asyncio.timeout(60), running("sh", "-ec", script, env=env, cwd=cwd) as process:
-            done = await ended(process)
-        assert done.status == 0, done.err
-        return done.out
+from cli import doctor
+from infra import model_settings
+from infra.settings import load
+from tests.manual.pages import guide  # noqa: F401
+from tests.manual.shell import Checkout
+from tests.support.backups import antiphon
+from tests.support.servers import SECRET_KEY, serving
+from tests.support.web import fence
 
 
 @pytest.fixture
-def guide():
-    opened = []
+def checkout(tmp_path):
+    return Checkout(tmp_path / "checkout")
 
-    def open_page(name):
-        opened.append(Page(name))
-        return opened[-1]
 
-    yield open_page
-    assert [text for page in opened for kind, text in page.left if kind == "graphql"] == []
+@pytest.fixture
+def serve(http, database_url, model, monkeypatch):
+    """A server with a command's variables. Each provider's usual address is the scripted model."""
+    for provider in model_settings._USUAL_URLS:
+        address = model.url + "/v1" * (provider != "anthropic")
+        monkeypatch.setitem(model_settings._USUAL_URLS, provider, address)
+
+    @asynccontextmanager
+    async def serve_as(command):
+        assert command.words == ["antiphon", "serve"]
+        with patch.dict(os.environ, command.env):
+            doctor._check_variables()
+            url = command.env.get("ANTIPHON_DATABASE_URL", database_url)
+            allowed = command.env.get("ANTIPHON_OUTBOUND_ALLOW", [])
+            models = load(model_settings.ModelSettings)
+            async with serving(http, url, models, outbound_allow=allowed) as server:
+                yield server
+
+    with fence(monkeypatch):
+        yield serve_as
+
+
+@pytest.fixture
+def carry_out(database_url, tmp_path):
+    """What any other command prints, given the test's database."""
+
+    async def run(command, *more):
+        assert command.words[0] == "antiphon"
+        ours = {"database_url": database_url, "secret_key": SECRET_KEY, "data_dir": tmp_path}
+        with patch.dict(os.environ, command.env):
+            done = await antiphon(*command.words[1:], *more, **ours)
+        assert done.status == 0, done.err
+        return done.out
+
+    return run

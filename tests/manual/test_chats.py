@@ -5,6 +5,7 @@ import re
 
 from models.people import Role
 from services.search import indexing
+from tests.manual.pages import claims
 from tests.support import compaction
 from tests.support.client import eventually
 from tests.support.files import upload
@@ -15,12 +16,7 @@ from tests.test_docs import ROOT, operations
 from tests.test_email import SENDER, mailbox, smtp  # noqa: F401
 
 
-async def test_the_readmes_first_request_is_answered_by_the_demo_model(start):
-    owner = (await start(models={"model": "offline:demo"})).owner
-    (first,) = operations(ROOT / "README.md")
-    assert "ANTIPHON_MODEL" in (await owner.query(first))["turn"]["text"]
-
-
+@claims("search-and-export", "forks", "compaction")
 async def test_a_chat_is_searched_moved_forked_and_compacted(guide, server, owner, tmp_path):
     session_id = (await owner.ask("Plans for spring"))["sessionId"]
     await owner.update_session(session_id, title="Plans")
@@ -54,6 +50,7 @@ async def test_a_chat_is_searched_moved_forked_and_compacted(guide, server, owne
     assert (await compaction.finished(owner, session_id))["outcome"] == "COMPACTED"
 
 
+@claims("attachments:graphql", "attachments:sh", "sandbox:graphql")
 async def test_a_file_is_uploaded_sent_and_looked_up(guide, owner, tmp_path):
     page = guide("attachments")
     kinds = await page.run(owner, "acceptedFileTypes")
@@ -70,6 +67,7 @@ async def test_a_file_is_uploaded_sent_and_looked_up(guide, owner, tmp_path):
     assert (await page.run(owner, "node", fileId=file_id))["name"] == "totals.txt"
 
 
+@claims("shared-sessions", "presence-and-recaps", "inbox")
 async def test_a_session_is_shared_recapped_and_read(guide, start, smtp):  # noqa: F811
     server = await start(smtp_url=f"smtp://{await smtp()}?tls=off", smtp_from=SENDER)
     owner, ada = server.owner, await server.member("Ada", Role.MEMBER)
@@ -105,6 +103,7 @@ async def test_a_session_is_shared_recapped_and_read(guide, start, smtp):  # noq
     assert address["notificationSettings"]["emailAddress"] == "you@example.com"
 
 
+@claims("sub-agents")
 async def test_sub_agents_are_listed(guide, owner, model):
     model.script(Call("spawn_agent", {"mission": "Count the rivers."}))
     parent = (await owner.ask("Go", agentId=await owner.create_agent()))["sessionId"]
@@ -117,6 +116,7 @@ async def test_sub_agents_are_listed(guide, owner, model):
     await eventually(answered)
 
 
+@claims("subjects")
 async def test_a_session_is_about_a_record(guide, owner, model):
     make, *_ = operations(ROOT / "docs" / "records.md")
     record_id = (await owner.raw(make))["data"]["upsertRecord"]["record"]["id"]
@@ -136,6 +136,7 @@ async def test_a_session_is_about_a_record(guide, owner, model):
     assert [pick["unsaved"] for pick in picks] == [False, True]
 
 
+@claims("documents", "memory", "skills")
 async def test_documents_memory_and_skills_are_kept(guide, owner):
     page = guide("documents")
     made = (await page.run(owner, "createDocument"))["document"]
@@ -161,6 +162,7 @@ async def test_documents_memory_and_skills_are_kept(guide, owner):
     assert {each["skill"]["name"]: each["runVersion"] for each in held} == {"refunds": 1, "tone": 2}
 
 
+@claims("errors")
 async def test_the_error_is_the_one_shown(guide, owner):
     shown = json.loads(guide("errors").take("errors", language="json"))
     answer = await owner.raw('mutation { sendMessage(input: {text: " "}) { afterSeq } }')

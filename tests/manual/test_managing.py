@@ -1,24 +1,19 @@
 """The examples of the pages about people, spending and outgoing webhooks."""
 
-import re
-from pathlib import Path
+import json
 
 from models.base import now
+from tests.manual.pages import claims
 from tests.support.client import eventually
 from tests.support.issuer import LocalIssuer
 from tests.support.receiver import Receiver
-from tests.test_docs import PAGES, operations
-
-# test_audit.py, test_demo.py, test_records.py and test_docs.py run these pages' operations.
-RUN_ELSEWHERE = {"audit", "dashboards", "records", "tutorial"}
 
 
-def test_every_page_with_operations_has_a_test_that_runs_them():
-    sources = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
-    run = {"README", *RUN_ELSEWHERE, *re.findall(r'guide\("([\w-]+)"\)', sources)}
-    assert [page.name for page in PAGES if operations(page) and page.stem not in run] == []
+def shape(value):
+    return {key: shape(item) for key, item in value.items()} if isinstance(value, dict) else ...
 
 
+@claims("people", "embedding:graphql", "oidc", "usage")
 async def test_people_are_let_in_and_given_budgets(guide, owner):
     page = guide("people")
     ada = owner.using(key=(await page.run(owner, "addMember"))["secret"])
@@ -45,6 +40,7 @@ async def test_people_are_let_in_and_given_budgets(guide, owner):
     assert await page.run(owner, "setRetention") == {"quietDays": 90}
 
 
+@claims("webhooks")
 async def test_a_webhook_is_verified_sent_again_and_given_a_new_secret(guide, owner):
     page = guide("webhooks")
     async with Receiver() as receiver:
@@ -55,6 +51,7 @@ async def test_a_webhook_is_verified_sent_again_and_given_a_new_secret(guide, ow
         names["signing_secret"] = endpoint["signingSecret"]
         exec(page.take("verify", language="python"), names)
         assert names["event"]["data"]["runId"] == run_id
+        assert shape(names["event"]) == shape(json.loads(page.take("run.ended", language="json")))
 
         failed = page.take("webhookDeliveries")
         assert (await owner.query(failed, endpointId=endpoint["id"]))["nodes"] == []

@@ -5,6 +5,7 @@ import json
 import re
 
 from models.people import Role
+from tests.manual.pages import claims
 from tests.slack.conftest import slack  # noqa: F401
 from tests.support import slack as chat
 from tests.support.client import eventually
@@ -15,6 +16,7 @@ from tests.support.team import id_of
 from tests.test_github import github  # noqa: F401
 
 
+@claims("routines", "record-triggers")
 async def test_a_routine_runs_by_hand_by_webhook_and_for_a_record(guide, owner):
     page = guide("routines")
     routine = (await page.run(owner, "createRoutine"))["routine"]
@@ -44,6 +46,7 @@ async def test_a_routine_runs_by_hand_by_webhook_and_for_a_record(guide, owner):
     assert (run["input"].keys(), run["input"]["changes"]) == (shown.keys(), shown["changes"])
 
 
+@claims("routine-outputs", "sharing")
 async def test_routines_are_set_up_shared_and_launched(guide, server, owner, model):
     ada = await server.member("Ada", Role.MEMBER)
     page = guide("routine-outputs")
@@ -73,13 +76,6 @@ async def test_routines_are_set_up_shared_and_launched(guide, server, owner, mod
     assert scheduled["definition"]["schedule"]["runFor"] == "AUDIENCE"
 
 
-async def test_the_operators_file_declares_an_agent(guide, start, tmp_path):
-    page = guide("system-agents")
-    (file := tmp_path / "agents.toml").write_text(page.take("[[agents]]", language="toml"))
-    listed = await page.run((await start(agents_file=file)).owner, "isSystem")
-    assert listed["nodes"] == [{"name": "Guide", "isSystem": True, "canEdit": False}]
-
-
 async def link_and_watch(page, owner, installation_id, stand_in):
     swap = {"ins_...": installation_id}
     assert (await page.run(owner, "linkAccount", swap))["authorizationUrl"].startswith(stand_in.url)
@@ -87,6 +83,7 @@ async def link_and_watch(page, owner, installation_id, stand_in):
     assert made["trigger"]["settings"]["installationId"] == installation_id
 
 
+@claims("slack")
 async def test_slack_is_set_up(guide, owner, slack):  # noqa: F811
     page = guide("slack")
     assert "Antiphon" in str((await page.run(owner, "createSlackManifest"))["manifest"])
@@ -100,6 +97,7 @@ async def test_slack_is_set_up(guide, owner, slack):  # noqa: F811
     await link_and_watch(page, owner, installed["installation"]["id"], slack)
 
 
+@claims("github")
 async def test_github_is_set_up(guide, owner, github, http):  # noqa: F811
     page = guide("github")
     begun = await page.run(owner, "createGitHubApp", {'"acme"': f'"acme", webUrl: "{github.url}"'})

@@ -1,5 +1,6 @@
 """The examples of the pages about tools."""
 
+from tests.manual.pages import claims
 from tests.support.mcp import WRITE, McpServer, add_server
 from tests.support.mcp_oauth import Authority
 from tests.support.model_server import Call, Gate, Refuse
@@ -7,6 +8,7 @@ from tests.test_mcp_oauth import consent
 from tests.test_setup_requests import key, request
 
 
+@claims("tools:graphql")
 async def test_tools_are_granted_approved_answered_and_retried(guide, owner, host, model):
     page = guide("tools")
     await host.register(owner, "list_notes")
@@ -58,6 +60,7 @@ async def test_tools_are_granted_approved_answered_and_retried(guide, owner, hos
     assert (await owner.at_rest(session_id))["lastTurn"]["id"] == retried["id"]
 
 
+@claims("mcp")
 async def test_mcp_servers_are_added_and_authorized(guide, start, tmp_path):
     page = guide("mcp")
     file = tmp_path / "mcp.toml"
@@ -78,6 +81,7 @@ async def test_mcp_servers_are_added_and_authorized(guide, start, tmp_path):
         assert done["server"]["status"] == "READY"
 
 
+@claims("secrets:graphql")
 async def test_secrets_are_stored_and_asked_for(guide, owner, model):
     page, agent_id = guide("secrets"), await owner.create_agent()
     stored = await page.run(owner, "setVariable", value="a-token")
@@ -93,13 +97,12 @@ async def test_secrets_are_stored_and_asked_for(guide, owner, model):
     assert answered["setupRequest"]["items"] == [{"name": "DEPLOY_KEY", "provided": True}]
 
 
-async def test_an_architect_drafts_a_type_and_a_researcher_is_made(guide, start):
-    owner = (await start(models={"model": "offline:demo", "image_model": "offline:demo"})).owner
+@claims("architect")
+async def test_an_architect_drafts_a_type(guide, start):
+    owner = (await start(models={"model": "offline:demo"})).owner
     page = guide("architect")
     session_id = (await page.run(owner, "ARCHITECT"))["session"]["id"]
     await owner.ask("draft", sessionId=session_id)
     draft = await page.run(owner, "schemaDraft", id=session_id)
     published = await page.run(owner, "publish", id=session_id, revision=draft["revision"])
     assert [each["key"] for each in published["objectTypes"]] == [draft["types"][0]["key"]]
-
-    assert (await guide("web-and-images").run(owner, "createAgent"))["agent"]["id"]

@@ -119,15 +119,23 @@ os.login_tty(os.dup(0))
 os.execv(sys.argv[1], sys.argv[1:])"""
 
 
+def on_terminal(*arguments, **env):
+    return _on_terminal((ANTIPHON, *arguments), None, env)
+
+
+def shell_on_terminal(script, cwd, **env):
+    return _on_terminal(("/bin/sh", "-ec", script), cwd, env)
+
+
 @asynccontextmanager
-async def on_terminal(*arguments, **env):
+async def _on_terminal(program, cwd, env):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 100))
     output, loop = asyncio.Queue(), asyncio.get_running_loop()
     loop.add_reader(ours, lambda: output.put_nowait(os.read(ours, 2**16)))
-    command = (sys.executable, "-c", _TAKE_TERMINAL, ANTIPHON, *arguments)
+    command = (sys.executable, "-c", _TAKE_TERMINAL, *program)
     try:
-        async with running(*command, env=env | {"TERM": "xterm"}, stdin=theirs) as process:
+        async with running(*command, env=env | {"TERM": "xterm"}, stdin=theirs, cwd=cwd) as process:
             yield Terminal(process, ours, output)
     finally:
         loop.remove_reader(ours)
