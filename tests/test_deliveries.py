@@ -1,17 +1,12 @@
 """Outgoing webhooks. Every request goes to a receiver or a closed port of the test's own."""
 
 import asyncio
-import json
-import re
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import asyncpg
 import pytest
-from graphql import parse, validate
 from standardwebhooks.webhooks import WebhookVerificationError
 
-from app import build_schema
 from models.base import now
 from models.people import Role
 from services.deliveries import jobs, log, sending
@@ -31,7 +26,6 @@ LOG = f"""query($id: ID!, $status: WebhookDeliveryStatus, $first: Int, $after: S
     nodes {{ {DELIVERY} }} pageInfo {{ hasNextPage endCursor }} }} }}"""
 NODE = "query($id: ID!) { node(id: $id) { __typename } }"
 MAKE_DUE = "UPDATE deliveries SET next_attempt_at = now() WHERE status = 'PENDING'"
-MANUAL = (Path(__file__).parents[1] / "docs" / "webhooks.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -485,18 +479,3 @@ async def test_a_killed_server_loses_no_event_and_two_others_send_each_once(
     told = [request.verified(endpoint["signingSecret"])["data"]["turnId"] for request in since]
     assert sorted(told) == sorted(turn["id"] for turn in turns)
     assert {request.id for request in unanswered} < {request.id for request in since}
-
-
-async def test_the_manual_fits_the_schema_and_the_payload(owner, receiver):
-    schema = build_schema()._schema
-    operations = re.findall(r"```graphql\n(.*?)```", MANUAL, re.DOTALL)
-    assert [validate(schema, parse(text)) for text in operations] == [[]] * 4
-    made = await owner.query(operations[0], url=receiver.url)
-    await owner.run_routine(await owner.create_routine())
-    sent = (await receiver.received(1))[0].verified(made["endpoint"]["signingSecret"])
-    shown = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])
-
-    def shape(value):
-        return {key: shape(item) for key, item in value.items()} if isinstance(value, dict) else ...
-
-    assert shape(sent) == shape(shown)

@@ -3,14 +3,14 @@
 import json
 import os
 import shlex
+import shutil
 from configparser import ConfigParser
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
 
-from infra.embedded_postgres import embedded_postgres
-from infra.embedded_postgres.home import PORT, ROLE, Home
+from infra.embedded_postgres.home import ROLE, Home
 from infra.embedded_postgres.programs import bundled_folders
 from infra.errors import StartupError
 from tests.manual.pages import claims
@@ -19,13 +19,14 @@ from tests.support import sandbox
 from tests.support.client import eventually
 from tests.support.files import download, s3_server, upload
 from tests.support.model_server import DEFAULT_ANSWER, Refuse
-from tests.support.monitoring import Collector, scrape
+from tests.support.monitoring import Collector, scrape_until
 from tests.support.proxies import pgbouncer
 from tests.support.secrets import set_variable
 from tests.support.servers import serving
-from tests.support.stores import FAST_AND_ROOMY, free_port, sql
+from tests.support.stores import free_port, sql
 from tests.test_docs import ROOT
 from tests.test_sandbox import Chat, isolation  # noqa: F401
+from tests.test_stores import tls_postgres  # noqa: F401
 
 SERVE = "antiphon serve"  # after a block that only exports
 
@@ -60,29 +61,25 @@ async def test_a_server_has_a_proxy_a_bucket_and_a_collector(guide, checkout, se
 
 
 @pytest.fixture
-async def new_postgres(tmp_path, certificate):
+async def new_postgres(tls_postgres, tmp_path):  # noqa: F811
     """psql's variables for a Postgres that, on its port, takes only TLS and passwords."""
-    port = free_port()
-    settings = FAST_AND_ROOMY | {"listen_addresses": "127.0.0.1", "port": str(port)}
-    with embedded_postgres(tmp_path, settings=settings) as url:
-        url, cluster = url.replace(f"={PORT}", f"={port}"), Home(tmp_path / "postgres").cluster
-        (cluster / "pg_hba.conf").write_text("local all all trust\nhostssl all all all md5\n")
-        for path in (cluster / "server.crt", cluster / "server.key"):
-            path.write_bytes(certificate.read_bytes())
-            path.chmod(0o600)
-            os.chown(path, cluster.stat().st_uid, -1)
-        await sql(url, "CREATE USER postgres SUPERUSER")
-        url = url.replace(f"{ROLE}@", "postgres@")
-        await sql(url, f"ALTER USER {ROLE} RENAME TO first")  # the page makes a user of that name
-        await sql(url, "ALTER SYSTEM SET ssl = on")
-        await sql(url, "SELECT pg_reload_conf()")
-        await eventually(lambda: sql(url, "SELECT WHERE current_setting('ssl')::bool"))
-        (folder,) = parse_qs(urlsplit(url).query)["host"]
-        yield {"PGHOST": folder, "PGPORT": str(port), "PGUSER": "postgres"}
+    port, url = tls_postgres
+    rules = Home(tmp_path / "postgres").cluster / "pg_hba.conf"
+    rules.write_text("local all all trust\nhostssl all all all scram-sha-256\n")
+    await sql(url, "CREATE USER postgres SUPERUSER")
+    url = url.replace(f"{ROLE}@", "postgres@")
+    await sql(url, f"ALTER USER {ROLE} RENAME TO first")  # the page makes a user of that name
+    await sql(url, "ALTER SYSTEM SET ssl = on")
+    await sql(url, "SELECT pg_reload_conf()")
+    await eventually(lambda: sql(url, "SELECT WHERE current_setting('ssl')::bool"))
+    (folder,) = parse_qs(urlsplit(url).query)["host"]
+    return {"PGHOST": folder, "PGPORT": str(port), "PGUSER": "postgres"}
 
 
-@claims("deployment:psql")
-async def test_a_database_is_made_and_served(guide, checkout, serve, new_postgres, certificate):
+@claims("deployment:psql", "backups:move-database")
+async def test_a_database_is_made_and_served(
+    guide, checkout, serve, new_postgres, certificate, monkeypatch
+):
     swap = {"db.example.com": f"127.0.0.1:{new_postgres['PGPORT']}"}
     script = guide("deployment").take("psql", swap | {"/etc/antiphon/ca.pem": certificate}, "sh")
     path = path_with(checkout.programs, *bundled_folders())
@@ -91,6 +88,11 @@ async def test_a_database_is_made_and_served(guide, checkout, serve, new_postgre
     async with serve(command) as server:
         assert (await server.owner.ask("Hi"))["outcome"] == "COMPLETED"
         assert await server.sql("SELECT current_database(), user") == [("antiphon", "antiphon")]
+
+    # test_backups.py makes the move itself, to a Postgres without TLS.
+    (move,) = await checkout.commands_of(guide("backups").take("move-database", swap, "sh"))
+    monkeypatch.chdir(shutil.copy(certificate, checkout.folder / "ca.pem").parent)
+    assert await sql(move.env["ANTIPHON_DATABASE_URL"], "SELECT user") == [("antiphon",)]
 
 
 @claims("deployment:ini")
@@ -130,8 +132,8 @@ async def test_a_worker_runs_the_turn_and_is_watched(guide, checkout, spawn, red
     (job,) = yaml.safe_load(page.take("scrape_configs", swap, "yaml"))["scrape_configs"]
     assert job["authorization"] == {"credentials_file": str(key_file)}
     for target in job["static_configs"][0]["targets"]:
-        metrics = await scrape(server.owner.using(url=f"http://{target}", key=key))
-        assert metrics("antiphon_redis_up") == 1
+        scraper = server.owner.using(url=f"http://{target}", key=key)
+        await scrape_until(scraper, lambda metrics: metrics("antiphon_redis_up") == 1)
 
 
 @claims("secrets:sh")

@@ -61,7 +61,7 @@ async def test_recordings_are_transcribed(guide, checkout, serve, monkeypatch):
     assert sent == [f"Bearer {API_KEY}", None]
 
     # From the clone: under Antiphon's name, an index could hold only a stranger's package.
-    assert install.words == ["pip", "install", ".[whisper]"]
+    assert install.words == ["pip", "install", "-e", ".[whisper]"]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert project["optional-dependencies"]["whisper"][0].startswith("faster-whisper")
     monkeypatch.setattr(local, "find_spec", lambda name: True)
