@@ -51,7 +51,8 @@ def test_every_error_code_and_permission_is_listed():
 
 async def test_the_tutorial_works_step_by_step(start):
     owner = (await start(models={"model": "offline:demo"})).owner
-    define, send, follow, converse, stop, reload, mint = operations(ROOT / "docs" / "tutorial.md")
+    steps = operations(ROOT / "docs" / "tutorial.md")
+    define, send, follow, converse, slow, stop, reload, mint = steps
     agent_id = (await owner.query(define))["agent"]["id"]
     sent = await owner.query(send, agentId=agent_id)
     assert await owner.query(send, agentId=agent_id) == sent
@@ -60,7 +61,7 @@ async def test_the_tutorial_works_step_by_step(start):
         assert (await stream.until("TurnEnded"))["turn"]["outcome"] == "COMPLETED"
     async with owner.subscribe(converse, sessionId=session_id) as stream:
         assert (await stream.rest())[-1]["turn"]["outcome"] == "COMPLETED"
-    await owner.send("slow", sessionId=session_id)
+    await owner.query(slow, sessionId=session_id)
     assert (await owner.query(stop, sessionId=session_id))["outcome"] == "STOPPED"
     page = (await owner.query(reload, sessionId=session_id))["messages"]
     assert [message["role"] for message in page["nodes"]][:4] == ["USER", "ASSISTANT"] * 2
