@@ -13,6 +13,7 @@ import pytest
 from services.errors import Refusal
 from services.secrets.layers import Layer, OpenLogin, environment_of, variable_names
 from services.secrets.masking import MASK, masked, spellings
+from services.secrets.occurrences import ONE_BY_ONE, occurrences
 from services.secrets.totp import Totp, parse_totp
 from tests.support.secrets import TOTP_KEY
 
@@ -88,13 +89,13 @@ def test_each_variable_comes_from_the_last_secret_that_speaks_of_it():
         assert environment_of(layers, 59) == wanted
 
 
-def test_every_character_of_every_occurrence_is_masked_and_no_other():
+@pytest.mark.parametrize("one_by_one", [0, 2, 100])
+def test_every_character_of_every_occurrence_is_masked_and_no_other(one_by_one, monkeypatch):
+    monkeypatch.setattr("services.secrets.occurrences.ONE_BY_ONE", one_by_one)
     chance = random.Random(2)
     for _ in range(1500):
-        text, *secrets = [
-            "".join(chance.choices("ab", [3, 1], k=size))
-            for size in (40, chance.randint(4, 9), chance.randint(4, 6))
-        ]
+        sizes = chance.choices(range(4, 10), k=chance.randint(2, 10))
+        text, *secrets = ["".join(chance.choices("ab", [3, 1], k=size)) for size in (40, *sizes)]
         hidden = {
             at + step
             for secret in secrets
@@ -104,6 +105,22 @@ def test_every_character_of_every_occurrence_is_masked_and_no_other():
         }
         shown = "".join(letter for at, letter in enumerate(text) if at not in hidden)
         assert masked(text, secrets).replace(MASK, "") == shown
+
+
+def test_a_text_is_searched_no_more_often_for_more_secrets():
+    class Counted(str):
+        searches = 0
+
+        def find(self, *arguments):
+            self.searches += 1
+            return super().find(*arguments)
+
+    text = Counted("a key-0999.")
+    assert [*occurrences(text, [f"key-{number:04}" for number in range(1000)])] == [(2, 10)]
+    assert text.searches <= ONE_BY_ONE
+
+
+def test_a_secret_that_repeats_is_masked_as_one():
     assert masked("a" * 200_000 + "b", ["a" * 16_000]) == f"{MASK}b"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from infra.text import storable
+from services.secrets.occurrences import occurrences
 
 MASK = "[REDACTED]"
 MIN_CHARACTERS = 4  # masking `1` or `eu` would ruin every result, and so give the value away
@@ -46,29 +47,15 @@ def masked(value: Any, sought: Collection[str]) -> Any:
     """Texts, keys and numbers are searched as one text, so that many small ones cost no more."""
     texts = list(dict.fromkeys(_texts(value)))
     whole = _GAP.join(map(storable, texts))
-    if not (spans := sorted(span for each in sought for span in _spans(whole, each))):
-        return value
     kept, done = [], 0
-    for start, end in spans:
+    for start, end in occurrences(whole, sought):
         if start >= done:
             kept += [whole[done:start], MASK]
         done = max(done, end)
+    if not kept:
+        return value
     cleaned = zip(texts, "".join([*kept, whole[done:]]).split(_GAP), strict=True)
     return _replaced(value, {text: clean for text, clean in cleaned if text != clean})
-
-
-def _spans(text: str, secret: str) -> Iterator[tuple[int, int]]:
-    """Where it overlaps itself it repeats, and only what each repeat adds is compared."""
-    size, start = len(secret), text.find(secret)
-    while start >= 0:
-        end, following = start + size, text.find(secret, start + 1)
-        if 0 <= following < end:
-            added = secret[start - following :]
-            while text.startswith(added, end):
-                end += len(added)
-            following = text.find(secret, end - size + 1)
-        yield start, end
-        start = following
 
 
 def _texts(value: Any) -> Iterator[str]:
