@@ -74,6 +74,7 @@ from models.triggers import TriggerType
 from resolvers.roots import Mutation, Query
 from schema.events import EVENT_TYPES
 from schema.fields import Names
+from schema.inputs import build_inputs_early
 from schema.scalars import SCALARS
 from server import monitoring
 from server.listening import WebServer, address_of, is_loopback
@@ -133,7 +134,9 @@ class App:
 
 def build_schema() -> strawberry.Schema:
     config = StrawberryConfig(scalar_map=SCALARS, name_converter=Names())
-    return strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
+    schema = strawberry.Schema(Query, Mutation, Subscription, types=EVENT_TYPES, config=config)
+    build_inputs_early(schema._schema)
+    return schema
 
 
 def _integrations(ctx: Context) -> list[Integration]:

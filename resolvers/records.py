@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import strawberry
 
+from infra.tasks import paced
 from schema.common import Connection, DeletePayload, Node
 from schema.context import Fetch, Info, acting
 from schema.fields import DEFAULT_PAGE_SIZE, After, First, Id, Input, about, or_none, page_size
@@ -157,10 +158,10 @@ class RecordMutations:
     async def upsert_records(
         self, info: Info, input: Input[UpsertRecordsInput]
     ) -> UpsertRecordsPayload:
-        writes = (
+        writes = [
             each.write(Action.UPSERT, each.type, f"records.{index}.")
-            for index, each in enumerate(input.records)
-        )
+            async for index, each in paced(enumerate(input.records))
+        ]
         return UpsertRecordsPayload(results=await _write(info, *writes))
 
     @strawberry.mutation(
