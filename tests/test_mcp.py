@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +13,11 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from infra.errors import StartupError
 from infra.outbound import Outbound
+from infra.tasks import MANY
 from models.people import Role
 from services.mcp.catalog import read_catalog
 from services.mcp.offering import new_prefix, offered_name, read_listing
@@ -96,6 +98,37 @@ async def stored_text(server):
     tables = await server.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
     rows = " UNION ALL ".join(f'SELECT t::text FROM "{name}" t' for (name,) in tables)
     return str(await server.sql(rows))
+
+
+async def test_many_blocks_are_read_off_the_loop_and_still_checked(owner, model, mcp, monkeypatch):
+    from engine.tools.mcp import links
+
+    threads, read = set(), links.result_of
+
+    def noted(*arguments):
+        threads.add(threading.current_thread())
+        return read(*arguments)
+
+    async def spoiling(request):
+        if request.headers.get("mcp-name") != "spoiled":
+            return None
+        result = {"resultType": "complete", "content": [*blocks, {"type": "text", "text": 1}]}
+        call_id = (await request.json())["id"]
+        return JSONResponse({"jsonrpc": "2.0", "id": call_id, "result": result})
+
+    monkeypatch.setattr(links, "result_of", noted)
+    texts = [*map(str, range(MANY))]
+    blocks = [{"type": "text", "text": text} for text in texts]
+    mcp.tool("many", handler=answering({"content": blocks}))
+    mcp.tool("spoiled")
+    mcp.front = spoiling
+    added = await add_server(owner, name="M", url=mcp.url, shared=True)
+    agent_id = await owner.create_agent(toolGroups=[added["grant"]])
+    assert await use(owner, model, agent_id, "mcp_m__many", "mcp_m__spoiled") == [
+        ("SUCCEEDED", "\n\n".join(texts)),
+        ("FAILED", "Its answer could not be understood (ValidationError)."),
+    ]
+    assert threads and threading.current_thread() not in threads
 
 
 @pytest.mark.parametrize("revision", [CURRENT, PREVIOUS])

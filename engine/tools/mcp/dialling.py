@@ -12,9 +12,9 @@ from mcp.shared.exceptions import MCPError, SessionNotFoundError
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
 from engine.tools.base import NoAnswer, Outcome
-from engine.tools.mcp.links import DECLARED, MAX_DECLARED, Link, NeedsInput
+from engine.tools.mcp.links import DECLARED, MAX_DECLARED, RESULT, Link, NeedsInput
 from engine.tools.mcp.oauth import OAuth
-from engine.tools.mcp.results import bounded, result_of
+from engine.tools.mcp.results import bounded
 from engine.tools.mcp.transport import MAX_RESPONSE_BYTES
 from engine.tools.mcp.troubles import trouble_of, was_not_run
 from infra.text import storable
@@ -97,7 +97,7 @@ class Dialler:
         try:
             async with link.using() as client:
                 answer = await client.call_tool(tool.binding.name, arguments)
-            result, failed = result_of(answer), answer.is_error
+            result, failed = (answer.meta or {})[RESULT], answer.is_error
         except Trouble:
             raise
         except NeedsInput:

@@ -16,9 +16,11 @@ from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 
 from engine.tools.mcp.oauth import OAuth
+from engine.tools.mcp.results import result_of
 from engine.tools.mcp.transport import Guarded
 from engine.tools.mcp.troubles import Rejected, trouble_of
 from infra.database import DatabaseUnavailable
+from infra.tasks import sized
 from services.context import Context
 from services.mcp.access import ONE
 from services.mcp.catalog import Entry, StdioEntry
@@ -29,6 +31,7 @@ from services.tools.schemas import MAX_SCHEMA_BYTES
 OPEN_SECONDS = 30
 MAX_DECLARED = 1000
 DECLARED = "antiphon/declared"  # in a listing's `_meta`: its tools as the server wrote them
+RESULT = "antiphon/result"  # in an answer's `_meta`: what the call ends in
 
 
 class NeedsInput(Exception):
@@ -184,6 +187,10 @@ async def _screen(message: MCPMessage[Any], call_next: SendNext) -> dict[str, An
         # The SDK refuses a whole listing for one bad tool. It needs only those with headers to set.
         known = [*filter(None, map(_for_headers, tools[:MAX_DECLARED]))]
         return result | {"tools": known, "_meta": {DECLARED: tools}}
+    if message.method == "tools/call" and isinstance(content := result.get("content"), list):
+        # The SDK would check every block twice, on the loop.
+        made = await sized(len(content), result_of, content, result.get("structuredContent"))
+        return result | {"content": [], "_meta": {RESULT: made}}
     return result
 
 

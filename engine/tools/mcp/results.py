@@ -5,18 +5,24 @@ from typing import Any
 
 import msgspec
 from mcp import types
+from pydantic import TypeAdapter
 
 from infra.text import check_json, storable, storable_json
 
 MAX_RESULT_CHARACTERS = 100_000
+_BLOCK = TypeAdapter[types.ContentBlock](types.ContentBlock)
 
 
-def result_of(answer: types.CallToolResult) -> Any:
+def result_of(content: list[Any], structured: Any) -> Any:
     """Its text, which by the protocol repeats any structured content, or else that content."""
-    parts, structured = [*map(_described, answer.content)], answer.structured_content
-    if structured is not None and not any(each.type == "text" for each in answer.content):
+    parts, has_text = [], False
+    for each in content:  # one by one, so that few are held and other threads can run
+        block = _BLOCK.validate_python(each, by_name=False)
+        parts.append(_described(block))
+        has_text |= block.type == "text"
+    if structured is not None and not has_text:
         parts.insert(0, msgspec.json.encode(structured).decode())
-        if not answer.content and len(parts[0]) <= MAX_RESULT_CHARACTERS:
+        if not content and len(parts[0]) <= MAX_RESULT_CHARACTERS:
             with suppress(ValueError):
                 check_json(structured)
                 return storable_json(structured)
