@@ -3,6 +3,7 @@
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from server.lingering import linger
 from services.errors import Code
 
 MAX_HEAD_BYTES = 65_536
@@ -22,14 +23,21 @@ class BoundedHeads(HttpToolsProtocol):
     _held = 0
 
     def data_received(self, data: bytes) -> None:
-        room = MAX_HEAD_BYTES - self._held
+        if not (room := MAX_HEAD_BYTES - self._held):
+            return  # it has been refused
         self._held += min(len(data), room)
         super().data_received(data[:room])
         if self._held == MAX_HEAD_BYTES:
-            self.transport.write(_REFUSAL)
-            self.transport.close()
+            self._refuse()
         elif len(data) > room and self in self.connections and not self.transport.is_closing():
             self.data_received(data[room:])
+
+    def _refuse(self) -> None:
+        self.transport.write(_REFUSAL)
+        if self.transport.is_closing() or (self.cycle and not self.cycle.response_complete):
+            self.transport.close()  # which is how a request under way hears of it
+        else:
+            linger(self.transport)
 
     def on_headers_complete(self) -> None:
         self._held = 0

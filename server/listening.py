@@ -16,6 +16,7 @@ from websockets.frames import CloseCode, Frame
 
 from infra.errors import StartupError
 from server.heads import BoundedHeads
+from server.lingering import linger
 from server.requests import MAX_BODY_BYTES
 
 # uvloop accepts one connection for each listening socket in each pass of the loop, so without
@@ -76,9 +77,25 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         self.disconnected = True  # or a send in the meantime is taken for a fault of ours
         self.transport.abort()
 
+    def data_received(self, data: bytes) -> None:
+        if not self.disconnected:
+            super().data_received(data)
+
     def handle_parser_exception(self) -> None:
-        super().handle_parser_exception()
-        self.disconnected = True
+        """As uvicorn's, which closes at once."""
+        close = self.conn.close_sent
+        assert close is not None
+        self.queue.put_nowait({"type": "websocket.disconnect", "code": close.code})
+        self.transport.write(b"".join(self.conn.data_to_send()))
+        self.close_sent = self.disconnected = True
+        self.frames = []
+        if self.close_timer:
+            self.close_timer.cancel()
+        self.close_timer = linger(self.transport)
+
+    def handle_ping(self) -> None:
+        if not self.disconnected:  # it came in the same read as what ended the connection
+            super().handle_ping()
 
     def handle_cont(self, event: Frame) -> None:
         """Each fragment is kept until the last, and empty ones count nothing towards the size."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from contextlib import suppress
 from unittest.mock import patch
 
 import pytest
@@ -59,10 +58,8 @@ async def test_a_socket_message_can_hold_32_mb(owner):
     async with owner.socket() as socket:
         await socket.send_str(message)
         assert await receive(socket) == {"type": "pong"}
-        with suppress(ConnectionError):
-            await socket.send_str(message + " ")
-        # 1006 if the connection is reset before the close frame is read.
-        assert (await refused(receive(socket))).code in (1009, 1006)
+        await socket.send_str(message + " ")
+        assert (await refused(receive(socket))).code == 1009
 
 
 async def test_a_request_can_hold_250_000_json_values(owner):

@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import json
-from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
@@ -31,7 +30,7 @@ on_request, on_route = partial(limit, LIMITS), partial(limit, ROUTES)
 
 
 @on_request("The address and headers", heads.MAX_HEAD_BYTES, "bytes", "HTTP 431", quick=True)
-async def _head(rig, size):
+async def head(rig, size):
     url = URL(rig.owner.url)
     reader, writer = await asyncio.open_connection(url.host, url.port)
     rig.stack.callback(writer.close)
@@ -39,6 +38,7 @@ async def _head(rig, size):
         writer.write(
             b"GET /health HTTP/1.1\r\nhost: localhost\r\nx: ".ljust(size - 4, b"a") + b"\r\n\r\n"
         )
+        await writer.drain()
         status = (await reader.readline()).split()[1].decode()
     return None if status == "200" else f"HTTP {status}"
 
@@ -180,7 +180,7 @@ async def _fragments(rig, count):
 
 
 async def in_fragments(rig, sizes):
-    """By hand: a client that is still sending loses the close frame to the reset that follows."""
+    """By hand, since clients choose their own fragments. It reads only once all is sent."""
     url = URL(rig.owner.url)
     reader, writer = await asyncio.open_connection(url.host, url.port)
     rig.stack.callback(writer.close)
@@ -202,22 +202,17 @@ async def in_fragments(rig, sizes):
         return json.loads(body)["type"]
 
     async def send():
-        with suppress(ConnectionError):
-            for place, size in enumerate(sizes):
-                writer.write(header(size, not place, place == len(sizes) - 1))
-                if not place:  # a size that is refused is refused by now
-                    await asyncio.sleep(0.1)
-                async for piece in padded(b"" if place else b'{"type":"ping"}', size):
-                    writer.write(piece)
-                    await writer.drain()
-                if place % 500 == 0:
-                    await asyncio.sleep(0.002)
+        for place, size in enumerate(sizes):
+            writer.write(header(size, not place, place == len(sizes) - 1))
+            async for piece in padded(b"" if place else b'{"type":"ping"}', size):
+                writer.write(piece)
+                await writer.drain()
 
     init = json.dumps({"type": "connection_init", "payload": rig.owner.headers}).encode()
     writer.write(header(len(init)) + init)
     assert await answer() == "connection_ack"
     async with rig.trying():
-        rig.stack.callback(asyncio.create_task(send()).cancel)
+        await send()
         assert await answer() == "pong"
 
 
