@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 from graphql import Source
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from benchmarks.limits import files, replies, requests, shapes
-from benchmarks.limits.cases import ACCEPTED, OVER, Rig, outcome_of
+from benchmarks.limits.cases import ACCEPTED, MB, OVER, Rig, outcome_of
 from infra.json_values import ValueCount
 from infra.text import decoded
+from schema.session_inputs import ImportedMessageInput
+from server.operations import LARGE_REQUEST_BYTES
 from services.records import writing
 from services.search import indexing
 from services.tools import validating
@@ -64,6 +67,32 @@ async def test_a_sockets_message_comes_in_a_limited_number_of_fragments(tried, m
     monkeypatch.setattr("server.listening.MAX_FRAGMENTS", 5)
     outcomes = [await tried(requests.in_fragments, [20] * count) for count in (5, 6)]
     assert outcomes == [ACCEPTED, "close 1009"]
+
+
+async def test_a_client_that_is_still_sending_can_read_why_it_was_refused(tried, monkeypatch):
+    monkeypatch.setattr("server.listening.MAX_FRAGMENTS", 5)
+    more_than_the_kernel_holds = 20 * MB
+    fragments = [20] * 6 + [more_than_the_kernel_holds]
+    assert await tried(requests.in_fragments, fragments) == "close 1009"
+    assert await tried(requests.head, more_than_the_kernel_holds) == "HTTP 431"
+
+
+async def test_a_large_requests_input_objects_are_made_off_the_loop(owner, monkeypatch):
+    threads, make = [], ImportedMessageInput.__init__
+
+    def noted(self, **fields):
+        threads.append(threading.current_thread())
+        make(self, **fields)
+
+    monkeypatch.setattr(ImportedMessageInput, "__init__", noted)
+    await owner.import_session("Hi", "a" * LARGE_REQUEST_BYTES)
+    assert len(threads) == 2 and threading.current_thread() not in threads
+
+
+async def test_a_models_stream_has_a_limited_number_of_lines(tried, monkeypatch):
+    monkeypatch.setattr("engine.providers.wire.MAX_STREAM_LINES", 100)
+    outcomes = [await tried(replies.stream_lines, count) for count in (80, 101)]
+    assert outcomes == [ACCEPTED, "REPLY_TOO_LARGE"]
 
 
 async def test_keys_and_long_numbers_count_towards_an_answer(owner, monkeypatch):

@@ -6,7 +6,7 @@ from functools import partial
 
 from aiohttp import web
 
-from benchmarks.limits.cases import INVALID, KB, limit, names, text, word
+from benchmarks.limits.cases import INVALID, KB, MB, limit, names, text, word
 from engine import history
 from engine.providers import base, wire
 from engine.tools import dispatch, host, web_pages
@@ -78,6 +78,12 @@ async def _stream(rig, size):
     comment = Raw(b": ".ljust(KB * KB - 2) + b"\n\n")
     rest = Raw(b":" * (size % (KB * KB)) + b"\n\n")
     return (await reply(rig, ["Hi", *[comment] * (size // (KB * KB)), rest]))[1]
+
+
+@on_reply("A model's stream", wire.MAX_STREAM_LINES, "lines", TOO_LARGE, margin=20)
+async def stream_lines(rig, count):
+    blanks = [Raw(b"\n" * min(MB, count - at)) for at in range(0, count, MB)]
+    return (await reply(rig, ["Hi", *blanks]))[1]
 
 
 async def use(rig, calls, groups=(), **input):
@@ -239,9 +245,12 @@ async def from_mcp(rig, result):
 
 @on_reply("An MCP tool's result", results.MAX_RESULT_CHARACTERS, "characters", CUT)
 async def _mcp_result(rig, size):
-    result = (await from_mcp(rig, text(size)))["result"]
-    assert result.startswith(text(results.MAX_RESULT_CHARACTERS))
-    return None if result == text(size) else CUT
+    """The server writes a wide character in 12 bytes, and a million would not fit in a response."""
+    whole = text(min(size, 2 * results.MAX_RESULT_CHARACTERS)).ljust(size, "a")
+    result = (await from_mcp(rig, whole))["result"]
+    assert result.startswith(whole[: results.MAX_RESULT_CHARACTERS])
+    assert result == whole or len(result) < results.MAX_RESULT_CHARACTERS + 100
+    return None if result == whole else CUT
 
 
 @on_reply("An MCP server's response", transport.MAX_RESPONSE_BYTES, "bytes", FAILS, margin=KB)

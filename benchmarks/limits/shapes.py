@@ -20,6 +20,7 @@ from benchmarks.limits.replies import (
     use,
 )
 from benchmarks.limits.requests import call_hook, compact, from_github
+from services.secrets.masking import MASK
 from tests.support.client import eventually
 from tests.support.model_server import Call, Raw
 from tests.support.records import change, create_type
@@ -299,7 +300,8 @@ _DETAIL = event(reasoning_details=[{"type": "reasoning.text", "text": word(1000)
 streamed(
     "one character an event", ACCEPTED, lambda: Raw(event(content="a") * 1_000_000), seconds=30
 )
-streamed("blank lines", TOO_LARGE, lambda: [Raw(b"\n" * MB)] * 129, seconds=60)
+streamed("blank lines", TOO_LARGE, lambda: [Raw(b"\n" * MB)] * 129)
+streamed("empty data lines", TOO_LARGE, lambda: [Raw(b"data:\n\n" * 150_000)] * 129)
 streamed("endless reasoning details", TOO_LARGE, lambda: [Raw(_DETAIL * 1000)] * 100)
 streamed("an event of tiny objects", ACCEPTED, lambda: [Raw(event(content=[{}] * 2_000_000)), "Hi"])
 streamed("thousands of calls", ACCEPTED, lambda: [Call("look", {})] * 9000, seconds=30)
@@ -308,12 +310,32 @@ streamed(
 )
 
 
+async def _fill_scope(rig):
+    """Returns the lines of its values, each of which is a secret."""
+    values = {name: [f"{name}/{line}" for line in names(1100)] for name in names(8)}
+    for name, lines in values.items():
+        await set_variable(rig.owner, "WORKSPACE", name.upper(), "\n".join(lines))
+    return [line for lines in values.values() for line in lines]
+
+
 @shape("Host tool: tiny lists, with a full scope of secrets")
 async def _tiny_result(rig):
-    for name in names(8):
-        lines = "\n".join(f"{name}/{line}" for line in names(1100))
-        await set_variable(rig.owner, "WORKSPACE", name.upper(), lines)
+    await _fill_scope(rig)
     await from_host(rig, compact([[name] for name in names(90_000)]), **JSON)
+
+
+@shape("Host tool: every line of a full scope of secrets")
+async def _secret_result(rig):
+    lines = await _fill_scope(rig) * 8
+    assert await from_host(rig, " ".join(lines).encode()) == " ".join([MASK] * len(lines))
+
+
+@shape("Host tool: one letter, with secrets of that letter")
+async def _nested_secrets(rig):
+    for first in range(8):
+        lines = "\n".join(word(size) for size in range(8 + first, 490, 8))
+        await set_variable(rig.owner, "WORKSPACE", f"K{first}", lines)
+    assert await from_host(rig, word(1_000_000).encode()) == MASK
 
 
 @shape("Host tool: a gigabyte, gzipped")
@@ -338,6 +360,12 @@ async def _mcp_lists(rig):
 @shape("MCP: many blocks")
 async def _mcp_blocks(rig):
     result = {"content": [{"type": "text", "text": "a"}] * 80_000}
+    return failure_of([await from_mcp(rig, result)])
+
+
+@shape("MCP: many pictures")
+async def _mcp_pictures(rig):
+    result = {"content": [{"type": "image", "data": "", "mimeType": "a"}] * 60_000}
     return failure_of([await from_mcp(rig, result)])
 
 

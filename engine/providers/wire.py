@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 MAX_EVENT_BYTES = 8 * 2**20  # the last event of OpenAI Responses repeats the whole reply
 MAX_STREAM_BYTES = 128 * 2**20
+MAX_STREAM_LINES = 5_000_000  # each is work, however short; real ones reach the bytes first
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Wire(ABC):
         self.ended = False  # the format's last event has come
         self._line = bytearray()
         self._data = bytearray()
-        self._received = 0
+        self._received = self._lines = 0
 
     @staticmethod
     def headers(key: str, profile: Profile) -> dict[str, str]:
@@ -58,11 +59,15 @@ class Wire(ABC):
     def feed(self, chunk: bytes) -> None:
         """Take one network read, which can end anywhere, and pass on its text in one piece."""
         self._received += len(chunk)
+        self._lines += (ended_lines := chunk.count(b"\n"))
         self._line += chunk
-        unfinished = len(self._line) + len(self._data)
-        if unfinished > MAX_EVENT_BYTES or self._received > MAX_STREAM_BYTES:
+        if (
+            len(self._line) + len(self._data) > MAX_EVENT_BYTES
+            or self._received > MAX_STREAM_BYTES
+            or self._lines > MAX_STREAM_LINES
+        ):
             raise ProviderError("REPLY_TOO_LARGE", "The provider sent more data than a reply has.")
-        if b"\n" not in chunk:
+        if not ended_lines:
             return
         lines = self._line.split(b"\n")
         self._line = lines.pop()
