@@ -19,7 +19,7 @@ def build_inputs_early(schema: GraphQLSchema) -> None:
             for field in kind.fields.values():
                 field.out_name = field.extensions[_DEFINITION].python_name
             definition = kind.extensions[_DEFINITION]
-            kind.out_type = _builder(definition)  # type: ignore[method-assign]
+            kind.out_type = _builder(definition)  # type: ignore[method-assign, assignment]
             definition.from_input = lambda _class, built, _context: built
 
 

@@ -34,7 +34,7 @@ class BoundedHeads(HttpToolsProtocol):
 
     def _refuse(self) -> None:
         self.transport.write(_REFUSAL)
-        if self.transport.is_closing() or (self.cycle and not self.cycle.response_complete):
+        if self.cycle and not self.cycle.response_complete:
             self.transport.close()  # which is how a request under way hears of it
         else:
             linger(self.transport)

@@ -10,6 +10,7 @@ def linger(transport: asyncio.Transport) -> asyncio.TimerHandle:
 
     So only our side is closed. The caller drops what arrives, until the client or the timer closes.
     """
-    transport.resume_reading()
-    transport.write_eof()
+    if not transport.is_closing():
+        transport.resume_reading()
+        transport.write_eof()
     return asyncio.get_running_loop().call_later(LINGER_SECONDS, transport.abort)
