@@ -6,7 +6,7 @@ import random
 from functools import partial
 
 from benchmarks.limits.cases import ACCEPTED, INVALID, KB, MB, OVER, Shape, names, word
-from benchmarks.limits.fields import TOOL, skill
+from benchmarks.limits.field_values import TOOL, skill
 from benchmarks.limits.files import round_trip, session_file, tool_call
 from benchmarks.limits.replies import (
     FAILS,
