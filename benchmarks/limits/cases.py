@@ -5,7 +5,7 @@ import random
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from infra.database import Database
 from services.workspaces import create_workspace
@@ -112,6 +112,15 @@ class Limit:
             "past": (self.most + 1, {self.past}),
             "far": (self.most * FAR, {self.past, OVER}),
         }
+
+
+class Stated(NamedTuple):
+    """A limit with no trial."""
+
+    what: str
+    most: int
+    unit: str
+    past: str
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The limits on uploads and on imported sessions."""
+"""The limits on uploads, imported sessions and skills' files."""
 
 import io
 import json
@@ -7,17 +7,21 @@ import zlib
 from functools import partial
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import yaml
 from PIL import Image
 
 from benchmarks.limits.cases import INVALID, MB, json_of, limit, names, padded, text, word
+from benchmarks.limits.field_values import skill
 from benchmarks.limits.requests import compact
 from infra.extraction import formats, pictures, recognition, workbooks
 from server.requests import MAX_BODY_BYTES
 from services.files.uploading import MAX_NAME_CHARACTERS
 from services.sessions import MAX_CONTEXT_PAIRS
+from services.skills import parsing
 from services.transcripts import document, importing
 from tests.support import sample_files
 from tests.support.files import download, upload
+from tests.support.records import change
 from tests.support.speech_server import silent_wav
 
 LIMITS = []
@@ -156,6 +160,14 @@ async def _import_parts(rig, count):
     assert read["parts"] == parts
 
 
+@on_file("An imported message's `speaker`", 500, "characters", INVALID)
+async def _import_speaker(rig, size):
+    (read,) = await round_trip(
+        rig, session_file({"role": "USER", "parts": [], "speaker": text(size)})
+    )
+    assert read["speaker"] == text(size)
+
+
 @on_file("An imported call's arguments, or its result", importing.MAX_VALUE_BYTES, "bytes")
 async def _import_value(rig, size):
     (read,) = await round_trip(rig, session_file(tool_call(json_of(size))))
@@ -166,3 +178,26 @@ async def _import_value(rig, size):
 async def import_values(rig, count):
     (read,) = await round_trip(rig, session_file(tool_call([0] * (count - 1))))
     assert read["parts"][0]["result"] == [0] * (count - 1)
+
+
+async def _create_skill(rig, written):
+    async with rig.trying():
+        made = await change(
+            rig.owner, "createSkill", "skill { latest { frontMatter } }", text=written
+        )
+    assert made["skill"]["latest"]["frontMatter"] == yaml.safe_load(written.split("---")[1])
+
+
+@on_file("A [skill](skills.md)'s `name`", parsing.LENGTHS["name"], "characters", INVALID)
+async def _skill_name(rig, size):
+    await _create_skill(rig, skill(name=word(size)))
+
+
+@on_file("A skill's `description`", parsing.LENGTHS["description"], "characters", INVALID)
+async def _skill_description(rig, size):
+    await _create_skill(rig, skill(description=word(size)))
+
+
+@on_file("A skill's front matter", parsing.MAX_DEPTH, "levels", INVALID)
+async def _skill_depth(rig, depth):
+    await _create_skill(rig, skill(more=f"x: {'[' * (depth - 1)}{']' * (depth - 1)}\n"))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.limits import counts, fields, files, replies, requests
+from benchmarks.limits import counts, fields, files, replies, requests, untried
 from benchmarks.limits.cases import KB, MB, OVER
 
 PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
@@ -39,8 +39,9 @@ def _rows(limits):
 
 def written():
     """The page as it should be."""
+    sections = SECTIONS | {"Not tried by `make limits`": untried.LIMITS}
     tables = [
-        f"\n## {title}\n\n{_HEADING}{''.join(_rows(limits))}" for title, limits in SECTIONS.items()
+        f"\n## {title}\n\n{_HEADING}{''.join(_rows(each))}" for title, each in sections.items()
     ]
     before, _, rest = PAGE.read_text().partition(START)
     return f"{before}{START}{''.join(tables)}\n{END}{rest.partition(END)[2]}"

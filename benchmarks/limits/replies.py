@@ -14,7 +14,9 @@ from engine.tools.mcp import dialling, links, results, transport
 from infra.extraction.formats import MAX_FILE_BYTES
 from services import issuer_keys, issuers
 from services.mcp import offering
+from services.memory.calls import PROPOSE_MEMORY
 from services.tools import built_in
+from services.tools.web import FETCH_PAGE
 from services.turns.children import MAX_SPAWNS_A_TURN
 from services.waits import MAX_RESULT_BYTES
 from tests.support.children import idle
@@ -117,15 +119,18 @@ async def _spawns(rig, count):
     return failure_of(calls)
 
 
-def _arguments(what, unit, tool, path, make):
+def most_of(tool, *path):
     """The limit is in the tool's schema, which is also where the model reads it."""
     schema = tool.input_schema
     for name in path:
         schema = schema.get("items", schema)["properties"][name]
+    return schema.get("maxItems") or schema["maxLength"]
 
-    @on_reply(what, schema.get("maxItems") or schema["maxLength"], unit, FAILS, quick=True)
+
+def _arguments(what, unit, tool, path, make, groups=()):
+    @on_reply(what, most_of(tool, *path), unit, FAILS, quick=not groups)
     async def trial(rig, size):
-        (call,) = await use(rig, Call(tool.name, make(size)))
+        (call,) = await use(rig, Call(tool.name, make(size)), groups)
         assert call["arguments"] == make(size) or size > base.MAX_REPLY_CHARACTERS
         return failure_of([call])
 
@@ -150,14 +155,17 @@ _arguments(
     ["items"],
     lambda count: {"items": [{"text": name, "status": "PENDING"} for name in names(count)]},
 )
-
-
-@on_reply(
-    "An artifact",
-    built_in.PUBLISH_ARTIFACT.input_schema["properties"]["content"]["maxLength"],
+_arguments(
+    "A line for [memory](memory.md)",
     "characters",
-    FAILS,
+    PROPOSE_MEMORY,
+    ["text"],
+    lambda size: {"page": "user", "text": word(size)},
+    ["memory"],
 )
+
+
+@on_reply("An artifact", most_of(built_in.PUBLISH_ARTIFACT, "content"), "characters", FAILS)
 async def _artifact(rig, size):
     """Far past, it is the reply that is too large, and no call is made."""
     arguments = {"name": "a", "title": "A", "content": word(size)}
@@ -232,6 +240,23 @@ async def _mcp_pages(rig, count):
     return None if len(made["tools"]) == 2 * count else made["status"]
 
 
+@on_reply("An MCP tool's name", offering.MAX_OWN_NAME_CHARACTERS, "characters", "left out")
+async def _mcp_name(rig, size):
+    (server := McpServer()).tool(word(size))
+    made = await _listed(rig, server, 0)
+    return None if [tool["name"] for tool in made["tools"]] == [word(size)] else "left out"
+
+
+@on_reply("An MCP tool's description", offering.MAX_DESCRIPTION_CHARACTERS, "characters", CUT)
+async def _mcp_description(rig, size):
+    (server := await rig.enter(McpServer())).tool("look", description=text(size))
+    async with rig.trying():
+        made = await add_server(rig.owner, "tools { description }", name="M", url=server.url)
+    kept = made["tools"][0]["description"]
+    assert kept == text(offering.MAX_DESCRIPTION_CHARACTERS)
+    return None if kept == text(size) else CUT
+
+
 async def from_mcp(rig, result):
     async def answer(_):
         return result
@@ -279,6 +304,12 @@ async def _redirects(rig, count):
     return await fetch(rig, b"Hi", redirects=count)
 
 
+@on_reply("A web page's address", most_of(FETCH_PAGE, "url"), "characters", FAILS)
+async def _page_address(rig, size):
+    url = f"{(await rig.enter(Site())).page('/page', b'Hi', 'text/plain')}?".ljust(size, "a")
+    return failure_of(await use(rig, Call("fetch_page", {"url": url}), ["web"]))
+
+
 @on_reply("A web page", web_pages.MAX_PAGE_BYTES, "bytes", FAILS)
 async def _page(rig, size):
     return await fetch(rig, b"a" * size)
@@ -322,3 +353,11 @@ async def _jwt(rig, size):
         filler += 1
     async with rig.trying():
         await rig.owner.using(key=token).query(PING)
+
+
+@on_reply("A JWT's `sub`", 256, "characters", "UNAUTHENTICATED")
+async def _subject(rig, size):
+    issuer = await rig.enter(LocalIssuer())
+    await issuer.trusted_by(rig.owner)
+    async with rig.trying():
+        await rig.owner.using(key=issuer.sign(sub=word(size))).query(PING)

@@ -23,6 +23,7 @@ from services.transcripts.document import FORMAT
 from services.usage import reports
 from tests.support import agui, github, slack
 from tests.support.client import FOLLOW, ApiError, SocketClosed, receive, refused
+from tests.support.model_server import Call
 from tests.test_limits import PING, WITH_METADATA, aliased, nested
 
 LIMITS, ROUTES = [], []
@@ -361,6 +362,18 @@ async def _agui_messages(rig, count):
     async with rig.trying():
         await rig.post("/agui", compact({"threadId": "t", "runId": "r", "messages": said}))
     assert all(name in str(rig.model.requests[-1].messages) for name in names(count))
+
+
+@on_route("An [AG-UI](ag-ui.md) run", agui_request.MAX_RESUMED, "entries in `resume`")
+async def _agui_resumed(rig, count):
+    """They all answer one question."""
+    rig.model.script(Call("ask_questions", {"questions": [{"id": "why", "text": "Why?"}]}))
+    run = {"threadId": "t", "runId": "r", "messages": [agui.user("Hi", "u")]}
+    *_, last = (await rig.post("/agui", compact(run))).split(b"data: ")
+    (interrupt,) = json.loads(last)["outcome"]["interrupts"]
+    entries = [{"interruptId": interrupt["id"], "status": "cancelled"}] * count
+    async with rig.trying():
+        assert b"RUN_FINISHED" in await rig.post("/agui", compact(run | {"resume": entries}))
 
 
 @on_route("An AG-UI message's `id`", agui_request.MAX_ID_CHARACTERS, "characters", INVALID)

@@ -23,7 +23,7 @@ MAX_TOOLS = 200
 MAX_LISTING_BYTES = 1_000_000
 MAX_DESCRIPTION_CHARACTERS = 4000
 MAX_NAME_CHARACTERS = 64  # what providers take
-_MAX_OWN_NAME_CHARACTERS = 128
+MAX_OWN_NAME_CHARACTERS = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +70,17 @@ async def read_listing(prefix: str, declared: list[Any]) -> Listing:
             room -= len(msgspec.json.encode(tool.input_schema)) + len(tool.description)
         except (Refusal, ValueError) as error:
             name = fields.get("name")
-            shown = name[:_MAX_OWN_NAME_CHARACTERS] if isinstance(name, str) else ""
+            shown = name[:MAX_OWN_NAME_CHARACTERS] if isinstance(name, str) else ""
             left_out.append((storable(shown), storable(str(error)[:500])))
     return Listing([tools[name] for name in sorted(tools)], left_out)
 
 
 async def _checked(fields: dict[str, Any]) -> ListedTool:
     name, description, hints = map(fields.get, ("name", "description", "annotations"))
-    if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 128):
-        raise ValueError(f"`name` must have 1 to {_MAX_OWN_NAME_CHARACTERS} printable characters.")
+    if not (
+        isinstance(name, str) and 0 < len(name) <= MAX_OWN_NAME_CHARACTERS and name.isprintable()
+    ):
+        raise ValueError(f"`name` must have 1 to {MAX_OWN_NAME_CHARACTERS} printable characters.")
     schema = await check_schema("inputSchema", fields.get("inputSchema"))
     check_json(schema)
     hints = hints if isinstance(hints, dict) else {}

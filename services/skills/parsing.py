@@ -13,7 +13,7 @@ from services.errors import Code, Refusal, too_large
 MAX_CHARACTERS = 100_000
 MAX_HEADER_CHARACTERS = 10_000
 MAX_DEPTH = 8
-_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500, "license": 1024}
+LENGTHS = {"name": 64, "description": 1024, "compatibility": 500, "license": 1024}
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _PROSE = re.compile(r"^(description|compatibility|license) *:(.*(?:\n+[ \t]+.*)*)", re.MULTILINE)
 
@@ -117,10 +117,10 @@ def _value(node: yaml.Node, offset: int) -> Any:
 def _problem(key: str, value: Any) -> str | None:
     if value == "":
         return None
-    if key in _LENGTHS and not isinstance(value, str):
+    if key in LENGTHS and not isinstance(value, str):
         return "must be text"
-    if key in _LENGTHS and len(value) > _LENGTHS[key]:
-        return f"can hold {_LENGTHS[key]:,} characters, and has {len(value):,}"
+    if key in LENGTHS and len(value) > LENGTHS[key]:
+        return f"can hold {LENGTHS[key]:,} characters, and has {len(value):,}"
     if key == "name" and not _NAME.fullmatch(value):
         return "must be lower-case letters and digits with single hyphens between, like `my-skill`"
     if key == "metadata" and not isinstance(value, dict):
