@@ -23,15 +23,16 @@ class Gate:
         self._window_ends = 0.0
 
     async def identify(self, authorization: str | None) -> Caller:
-        """Every key is checked, however many were wrong, so nobody can lock a right one out."""
+        """Every key is checked, however many were wrong, so nobody can lock a right one out.
+
+        A held refusal keeps its code, by which a client knows to get another key and not to retry.
+        """
         try:
             return await self._authenticator.authenticate(authorization)
         except WrongKey:
-            if not (self._limit and (seconds := self._wait_for(_NOBODY, MAX_WRONG_KEYS))):
-                raise
-        await asyncio.sleep(HOLD_SECONDS)
-        message = f"The key is unknown or revoked, as were {MAX_WRONG_KEYS} others in this minute."
-        raise Refusal(Code.RATE_LIMITED, f"{message} Check it.", retryAfterSeconds=seconds)
+            if self._limit and self._wait_for(_NOBODY, MAX_WRONG_KEYS):
+                await asyncio.sleep(HOLD_SECONDS)
+            raise
 
     async def admit(self, authorization: str | None) -> Caller:
         caller = await self.identify(authorization)

@@ -7,6 +7,7 @@ import re
 import signal
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from structlog.testing import capture_logs
@@ -277,22 +278,23 @@ async def test_the_rate_limit_counts_each_person_for_a_minute(start, monkeypatch
     assert (await answer(ada, PING)).status == 200
 
 
-async def test_wrong_keys_are_limited_and_lock_nobody_out(server, owner, monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: 1e12)
+async def test_wrong_keys_are_slowed_and_lock_nobody_out(server, owner, monkeypatch):
+    clock, hold = SimpleNamespace(monotonic=lambda: 1e12), AsyncMock()
     monkeypatch.setattr(gate, "time", clock)
-    monkeypatch.setattr(gate, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(gate, "asyncio", SimpleNamespace(sleep=hold))
     wrong = [owner.using(key=f"wrong.key-{n}") for n in range(gate.MAX_WRONG_KEYS + 1)]
     assert {(await answer(each, PING)).status for each in wrong[1:]} == {401}
-    got = await answer(wrong[0], PING)
-    assert (got.status, got.code, got.headers["retry-after"]) == (429, "RATE_LIMITED", "60")
+    hold.assert_not_awaited()
+    got = await answer(wrong[0], PING)  # its client must still learn to get another
+    assert (got.status, got.code, hold.await_count) == (401, "UNAUTHENTICATED", 1)
 
     guest = await owner.guest()
     for client in (owner, guest, await colleague(server)):
         assert (await answer(client, PING)).body == PONG
-    stale = owner.using(key=guest.key[:-5])  # its client must learn to fetch another
-    assert (await answer(stale, PING)).status == 401
+    assert (await answer(owner.using(key=guest.key[:-5]), PING)).status == 401
     clock.monotonic = lambda: 1e12 + 60
     assert (await answer(wrong[0], PING)).status == 401
+    hold.assert_awaited_once_with(gate.HOLD_SECONDS)
 
 
 async def test_a_rate_limit_of_zero_is_off(start):
