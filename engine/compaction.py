@@ -17,13 +17,12 @@ from models.jobs import Compact
 from models.messages import MessageRole
 from models.sessions import Session
 from models.summaries import CompactionOutcome
-from models.tools import ToolCallState
 from models.turns import Failure, TurnOutcome
 from services.context import Context
 from services.errors import Refusal
 from services.events import current_session
 from services.model_catalog import ModelCatalog
-from services.tools.built_in import COMPACT_CONVERSATION
+from services.tools.built_in import COMPACT_CONVERSATION, COMPACTING
 from services.turns.advance import end_turn
 from services.turns.commit import Decision, commit
 from services.turns.compaction import announce_fold, report_fold
@@ -58,7 +57,8 @@ def _asked_until(setup: Setup) -> int:
     for said in reversed(setup.transcript):
         if said.role == MessageRole.ASSISTANT:
             for call in said.calls:
-                if call.name == COMPACT_CONVERSATION.name and call.state == ToolCallState.SUCCEEDED:
+                # By its result too, since an application's tool may have that name.
+                if call.name == COMPACT_CONVERSATION.name and call.result == COMPACTING:
                     return said.position
             break
     return 0

@@ -64,6 +64,19 @@ async def test_the_model_can_ask_for_it_and_goes_on_if_it_fails(owner, model):
     assert (await summary(owner, session_id))["untilPosition"] == 6
 
 
+async def test_an_applications_tool_of_that_name_takes_its_place(owner, host, model):
+    narrow, name = Narrow(model), "compact_conversation"
+    narrow.steps += [[Call(name, {})], [Call(name, {})]]
+    theirs = {"name": name, "description": "Theirs.", "inputSchema": {"type": "object"}}
+    turn = await owner.ask("Go", browserTools=[theirs], clientId="tab")
+    assert (await owner.session(turn["sessionId"], "parkedOn"))["parkedOn"] == ["BROWSER_TOOL"]
+
+    await host.register(owner, name)
+    agent_id = await owner.create_agent(toolGroups=["host"])
+    turn = await owner.ask("Go", agentId=agent_id, browserTools=[theirs], clientId="tab")
+    assert (turn["outcome"], host.ran, narrow.folds) == ("COMPLETED", [(name, {})], [])
+
+
 async def test_it_survives_its_server(start, http, database_url, model):
     narrow, gate = Narrow(model), Gate()
     narrow.summaries.append([gate])

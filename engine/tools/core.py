@@ -27,7 +27,7 @@ class CoreTools:
                 member_id = invocation.member.id if invocation.member else None
                 return Outcome(await latest_context(self._db, invocation.session, member_id))
             case built_in.COMPACT_CONVERSATION:  # the next step finds this call, and folds first
-                return Outcome("What came before this call is being summarised.")
+                return Outcome(built_in.COMPACTING)
             case built_in.READ_ATTACHMENT:
                 return await read_attachment(invocation)
             case built_in.DEMO_DELETE_NOTE:

@@ -17,6 +17,7 @@ from services.tools.built_in import (
     DEMO_DELETE_NOTE,
     READ_ATTACHMENT,
     READ_RUN,
+    gives_way,
     loader_of,
 )
 from services.tools.descriptors import Grantable, Group, Tool
@@ -131,7 +132,7 @@ def offered_tools(
     offered: dict[str, Tool] = {}
     for tool in (*tools, *_browser_tools(scene)):
         # An application's tool takes the place of a toolkit's, but never a client's of the host's.
-        if tool.name not in offered or (offered[tool.name].kit and not tool.kit):
+        if tool.name not in offered or (gives_way(offered[tool.name]) and not tool.kit):
             offered[tool.name] = tool
     spare = sorted(offered.values(), key=lambda tool: tool.kit is not None)[MAX_OFFERED:]
     for tool in spare:
