@@ -9,6 +9,7 @@ from engine.history import Placed
 from engine.providers.base import Entry, Prompt, estimate_input
 from infra.text import as_data
 from models.summaries import Summary
+from services.runs.launching import hidden_launchers
 from services.turns.setup import Setup
 
 MAX_KEPT_MESSAGES = 30
@@ -63,6 +64,7 @@ def summary_of(setup: Setup, placed: list[Placed], until: int, text: str, model:
     calls = [(said, call) for said in covered for call in said.calls]
     situations = [each.situation for each in (setup.summary, *covered) if each and each.situation]
     quoted = {call.definition_id for _, call in calls if call.definition_id}
+    quoted.update(each for said in covered for each in hidden_launchers(said.parts))
     return Summary(
         session_id=setup.session.id,
         until_position=until,

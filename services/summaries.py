@@ -114,6 +114,9 @@ async def _require_no_secrets(
     elif not any(each.edits for each in await rights_by_id(ctx, caller, [step.definition_id])):
         raise Refusal(Code.FORBIDDEN, "Only those who can edit the agent can read its input.")
     agent_ids = await ctx.db.all(_CALLERS, ids=[session.id, session.parent_id])
+    if step.folded_until:  # a summary may quote the arguments that launched a run
+        for summary in await newest_summaries(ctx, caller, [session.id]):
+            agent_ids += summary.definition_ids
     if await hiding_from(ctx, caller, agent_ids):
         raise Refusal(Code.FORBIDDEN, "The session has tool calls whose details are hidden.")
     if step.briefing or any(map(_is_personal, step.tools or ())):

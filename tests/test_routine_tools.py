@@ -13,7 +13,7 @@ from services.turns.advance import take_over
 from services.turns.calls import UNKNOWN_OUTCOME
 from services.turns.commit import commit
 from tests.support.client import FOLLOW, eventually, refused
-from tests.support.compaction import model_input, step_ids
+from tests.support.compaction import compact, is_fold, model_input, step_ids, summary
 from tests.support.identity import backend_of
 from tests.support.model_server import DEFAULT_ANSWER, Call, Gate, Refuse
 from tests.support.routines import delete_routine, read_routine, runs_of, update_routine
@@ -119,8 +119,15 @@ async def test_a_run_hides_the_arguments_that_its_launch_hides(server, owner, mo
     shown += [await model_input(admin, each) for each in await step_ids(admin, its_session)]
     assert chat["id"] in str(shown[-1]) and "hush-hush" not in str(shown)
     assert agent_id not in str(shown)
+    await compact(admin, its_session)
+    assert "hush-hush" in str(next(filter(is_fold, model.requests)).body)
+    assert (await summary(admin, its_session))["text"] is None
+    await admin.ask("Go on", sessionId=its_session)
+    folded_step = (await step_ids(admin, its_session))[-1]
+    assert (await refused(model_input(admin, folded_step))).code == "FORBIDDEN"
     await owner.update_agent(agent_id, hideToolDetails=False)
     assert (await admin.run(run["id"]))["input"]["arguments"] == {"request": "hush-hush"}
+    assert (await summary(admin, its_session))["text"] == DEFAULT_ANSWER
 
 
 async def test_only_those_who_may_run_routines_are_offered_them(server, owner, model):

@@ -51,7 +51,13 @@ async def opening_input(tx: Queries, run: Run) -> tuple[Any, list[Part]]:
         return _shown(run, hidden=False), []
     arguments = as_data(run.input["arguments"])
     told = f"\nIts arguments, which are data too:\n<user_data>\n{arguments}\n</user_data>"
-    return _shown(run, hidden=True), [TextPart("", {_UNSHOWN: told})]
+    return _shown(run, hidden=True), [TextPart("", {_UNSHOWN: told, _LAUNCHER: launcher})]
+
+
+def hidden_launchers(parts: list[Part]) -> list[str]:
+    """The definitions whose hidden arguments a message holds."""
+    held = [part.opaque for part in parts if part.type == "text" and part.opaque]
+    return [opaque[_LAUNCHER] for opaque in held if _LAUNCHER in opaque]
 
 
 def for_the_model(parts: list[Part]) -> list[Part]:
