@@ -4,6 +4,7 @@ import json
 import random
 
 from models.people import Role
+from tests.support.identity import backend_of
 
 SESSIONS = """query($filter: SessionFilter, $order: SessionOrder, $after: String) {
   sessions(filter: $filter, orderBy: $order, first: 100, after: $after) {
@@ -103,3 +104,10 @@ async def test_members_by_common_and_rare_parts_of_names(server, owner):
         )
         found = await every_page(owner, MEMBERS, filter={"search": search})
         assert found == [id for _, id in expected] != [], search
+
+
+async def test_a_session_without_an_owner_takes_metadata(owner):
+    backend = await backend_of(owner)
+    run = await owner.run(await backend.run_routine(await owner.create_routine()))
+    changed = await owner.update_session(run["session"]["id"], "metadata", metadata={"ticket": 7})
+    assert changed == {"metadata": {"ticket": 7}}

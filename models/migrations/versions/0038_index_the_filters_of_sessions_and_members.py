@@ -7,10 +7,11 @@ down_revision = "0037"
 
 STATEMENTS = (
     # Whose lists a session can be in: its owner's, or those of anyone in its workspace.
+    # Without an owner it is in nobody's, but a key of `listed_metadata` cannot be null.
     """
     CREATE FUNCTION audience(invited integer, owner text, workspace text) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    AS $$ SELECT CASE WHEN invited = 0 THEN owner ELSE workspace END $$
+    AS $$ SELECT CASE WHEN invited = 0 THEN coalesce(owner, '') ELSE workspace END $$
     """,
     """
     CREATE INDEX sessions_by_state ON sessions (
