@@ -17,7 +17,8 @@ from infra.text import parse_storable_json
 from integrations.common.access import opened
 from integrations.common.bodies import off_the_loop, read_body
 from integrations.common.troubles import Broken, Outage
-from integrations.github.reading import text_at
+from integrations.github.reading import shaped_at, text_at
+from integrations.github.shapes import NUMBER, TOKEN
 from models.integrations import Installation
 from services.context import Context
 from services.outgoing import why_unreachable
@@ -77,7 +78,7 @@ def _is_limited(headers: Mapping[str, str], parsed: Any) -> bool:
 
 
 def _wait(headers: Mapping[str, str]) -> float:
-    with suppress(KeyError, ValueError):
+    with suppress(KeyError, ValueError, OverflowError):
         if "retry-after" in headers:
             return max(0.1, int(headers["retry-after"]))
         if headers["x-ratelimit-remaining"] == "0":
@@ -128,15 +129,16 @@ class Api:
         raise Outage("GitHub refuses the tokens that it has just issued.")
 
     async def _token(self, installation: Installation, key: _Key) -> str | None:
-        if not key[2].isdecimal():
+        if not NUMBER.fullmatch(key[2]):
             return None
         if token := self._remembered(key):
             return token
         path = f"/app/installations/{key[2]}/access_tokens"
         answer = await self.as_app(installation, "POST", path)
-        if token := text_at(answer.json, "token"):
-            until = datetime.fromisoformat(text_at(answer.json, "expires_at")).timestamp()
-            self._remember(key, token, until)
+        if token := shaped_at(answer.json, "token", TOKEN):
+            with suppress(ValueError):  # then it serves for this call alone
+                until = datetime.fromisoformat(text_at(answer.json, "expires_at")).timestamp()
+                self._remember(key, token, until)
         return token
 
     def _remembered(self, key: _Key) -> str | None:

@@ -18,7 +18,8 @@ from integrations.common.installations import App, base_url, install
 from integrations.common.troubles import Broken, refusing
 from integrations.github.api import app_token, bearer, call
 from integrations.github.kinds import KINDS, PERMISSIONS
-from integrations.github.reading import text_at
+from integrations.github.reading import shaped_at, text_at
+from integrations.github.shapes import CODE, NUMBER, ORGANIZATION
 from models.integrations import Installation
 from models.triggers import TriggerType
 from services.access import Caller
@@ -73,7 +74,7 @@ async def begin_app(ctx: Context, caller: Caller, fields: Mapping[str, Any]) -> 
     caller.require(Permission.MANAGE_CONNECTORS)
     name, organization = fields["name"], fields.get("organization")
     check_length("name", name, MAX_NAME_CHARACTERS)
-    if organization is not None and not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", organization):
+    if organization is not None and not ORGANIZATION.fullmatch(organization):
         raise invalid("organization", "must be an organization's login, such as `acme`")
     urls = await _urls(ctx, fields)
     state = await begin_flow(ctx, caller, TriggerType.GITHUB, details=urls)
@@ -96,30 +97,26 @@ async def form_page(ctx: Context, request: Request) -> Response:
 
 async def convert(ctx: Context, caller: Caller, urls: Mapping[str, str], code: str) -> Installation:
     caller.require(Permission.MANAGE_CONNECTORS)
-    url = f"{urls['api_url']}/app-manifests/{quote(code, '')}/conversions"
-    made = (await call(ctx, "POST", url, {})).json
+    url = f"{urls['api_url']}/app-manifests/{code}/conversions"
+    made = (await call(ctx, "POST", url, {})).json if CODE.fullmatch(code) else None
     credentials = {key: text_at(made, key) for key in _GIVEN}
     credentials["private_key"] = text_at(made, "pem")
-    if not all(credentials.values()):
+    if not (all(credentials.values()) and await _signed("0", credentials)):
         raise Broken("GitHub does not know this code, or it has expired. Start again.")
     return await _install(ctx, caller, urls, made, credentials)
 
 
 async def add_app(ctx: Context, caller: Caller, fields: Mapping[str, Any]) -> Installation:
     """GitHub must accept the key. It has no way to test the two secrets."""
-    import jwt
-
     caller.require(Permission.MANAGE_CONNECTORS)
     credentials = {key: fields[key].strip() for key in _GIVEN}
     for key, most in _GIVEN.items():
         check_length(re.sub("_(.)", lambda m: m[1].upper(), key), credentials[key], most)
-    if not re.fullmatch("[0-9]{1,18}", fields["app_id"]):
+    if not NUMBER.fullmatch(fields["app_id"]):
         raise invalid("appId", "must be the number on the app's settings page")
     urls = await _urls(ctx, fields)
-    try:
-        token = await app_token(fields["app_id"], credentials["private_key"])
-    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
-        raise invalid("privateKey", "must be the whole of the app's .pem file") from None
+    if (token := await _signed(fields["app_id"], credentials)) is None:
+        raise invalid("privateKey", "must be the whole of the app's .pem file")
     with refusing():
         answer = await call(ctx, "GET", f"{urls['api_url']}/app", bearer(token))
         if answer.status != 200:
@@ -128,6 +125,16 @@ async def add_app(ctx: Context, caller: Caller, fields: Mapping[str, Any]) -> In
         if text_at(answer.json, "client_id") not in ("", credentials["client_id"]):
             raise invalid("clientId", "is not this app's")
         return await _install(ctx, caller, urls, answer.json, credentials)
+
+
+async def _signed(app_id: str, credentials: Mapping[str, str]) -> str | None:
+    """The app's token. None if its key can sign none."""
+    import jwt
+
+    try:
+        return await app_token(app_id, credentials["private_key"])
+    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+        return None
 
 
 async def _urls(ctx: Context, fields: Mapping[str, Any]) -> dict[str, str]:
@@ -140,8 +147,8 @@ async def _urls(ctx: Context, fields: Mapping[str, Any]) -> dict[str, str]:
 async def _install(
     ctx: Context, caller: Caller, urls: Mapping[str, str], app: Any, credentials: Mapping[str, str]
 ) -> Installation:
-    app_id, slug, web = text_at(app, "id"), text_at(app, "slug")[:100], urls["web_url"]
-    if not (re.fullmatch("[0-9]{1,18}", app_id) and slug):
+    app_id, slug, web = shaped_at(app, "id", NUMBER), text_at(app, "slug")[:100], urls["web_url"]
+    if not (app_id and slug):
         raise Broken("What answers at that address is not GitHub's API.")
     apps = "apps" if is_hosted(web) else "github-apps"
     config = {

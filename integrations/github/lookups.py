@@ -13,10 +13,12 @@ from integrations.github.reading import (
     list_at,
     place_of,
     said_in,
+    shaped_at,
     shows_collaborator,
     subject_of,
     text_at,
 )
+from integrations.github.shapes import ORGANIZATION
 from models.integrations import Installation
 
 TRUST_SECONDS = 60
@@ -32,12 +34,8 @@ class Lookups:
         """A project item has no repository, so its sender must be of the organization."""
         if shows_collaborator(event):
             return True
-        if event.sender is None or not event.sender.name:
+        if event.sender is None or not event.sender.name or not (among := _trusted_in(event)):
             return False
-        if event.place:
-            among = f"{_repository(event)}/collaborators"
-        else:
-            among = f"/orgs/{quote(text_at(event.payload, 'organization.login'), '')}/members"
         key, now = (installation.id, among, event.sender.id), time.monotonic()
         if self._trusted.get(key, now) > now:
             return True
@@ -50,7 +48,7 @@ class Lookups:
 
     async def with_history(self, installation: Installation, event: Event) -> Event:
         """The opening post, then the newest comments that came before the event's own."""
-        if event.thread is None:
+        if event.thread is None or not _repository(event):
             return event
         kind, payload, number = event.names[0], event.payload, event.thread.partition("#")[2]
         subject = subject_of(kind, payload)
@@ -106,4 +104,12 @@ def _account(event: Event) -> str:
 
 
 def _repository(event: Event) -> str:
-    return f"/repos/{quote(text_at(event.payload, 'repository.full_name'))}"
+    return f"/repos/{event.place.name}" if event.place and event.place.name else ""
+
+
+def _trusted_in(event: Event) -> str:
+    """The path of those who are trusted. Empty if the event does not name their place properly."""
+    if event.payload.get("repository") is not None:
+        return (repository := _repository(event)) and f"{repository}/collaborators"
+    organization = shaped_at(event.payload, "organization.login", ORGANIZATION)
+    return organization and f"/orgs/{organization}/members"

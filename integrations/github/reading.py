@@ -9,6 +9,7 @@ import msgspec
 
 from integrations.common.events import MAX_TEXT_BYTES, Event, Place, Said, Sender
 from integrations.github.kinds import KINDS
+from integrations.github.shapes import LOGIN, NUMBER, REPOSITORY
 from services.filters import value_at
 
 THREADS = ("issue", "pull_request", "discussion")  # which share a repository's numbers
@@ -32,6 +33,11 @@ def text_at(payload: Any, path: str) -> str:
     return str(value) if type(value) in (str, int) else ""
 
 
+def shaped_at(payload: Any, path: str, shape: re.Pattern[str]) -> str:
+    """Empty unless it has that shape."""
+    return text if shape.fullmatch(text := text_at(payload, path)) else ""
+
+
 def list_at(payload: Any, path: str) -> list[Any]:
     value = value_at(payload, path)
     return value if isinstance(value, list) else []
@@ -44,15 +50,16 @@ def subject_of(kind: str, payload: Mapping[str, Any]) -> Any:
 
 def sender_of(user: Any) -> Sender | None:
     """An organization is the sender of some events, and is no more a human than an app is."""
-    if not (user_id := text_at(user, "id")[:64]):
+    if not (user_id := shaped_at(user, "id", NUMBER)):
         return None
-    return Sender(user_id, text_at(user, "login")[:200], bot=text_at(user, "type") != "User")
+    login = shaped_at(user, "login", LOGIN) or None
+    return Sender(user_id, login, bot=text_at(user, "type") != "User")
 
 
 def place_of(repository: Any) -> Place | None:
-    if not (repository_id := text_at(repository, "id")[:64]):
+    if not (repository_id := shaped_at(repository, "id", NUMBER)):
         return None
-    name = text_at(repository, "full_name")[:200]
+    name = shaped_at(repository, "full_name", REPOSITORY) or None
     return Place(repository_id, name, value_at(repository, "private") is True)
 
 
@@ -114,8 +121,7 @@ def _number(subject: Any, payload: dict[str, Any]) -> str:
     """A check belongs to a pull request's conversation if it is of just one."""
     checked = list_at(subject, "pull_requests")
     about = [*(payload.get(key) for key in THREADS), *(checked if len(checked) == 1 else ())]
-    numbers = (text_at(each, "number")[:20] for each in about)
-    return next(filter(str.isdecimal, numbers), "")
+    return next(filter(None, (shaped_at(each, "number", NUMBER) for each in about)), "")
 
 
 def _text(kind: str, action: str, subject: Any, payload: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ import base64
 import time
 from collections.abc import Mapping
 from datetime import timedelta
+from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, func, update
 
@@ -14,7 +15,8 @@ from integrations.common.base import Proof
 from integrations.common.installations import mark_broken
 from integrations.common.troubles import Broken, Outage
 from integrations.github.api import CALL_SECONDS, bearer, call
-from integrations.github.reading import sender_of, text_at
+from integrations.github.reading import sender_of, shaped_at, text_at
+from integrations.github.shapes import NUMBER, TOKEN
 from models.integrations import Installation, LinkedAccount, linked_accounts
 from services.connectors import notify_broken
 from services.context import Context
@@ -44,7 +46,7 @@ async def prove(ctx: Context, installation: Installation, code: str, redirect_ur
 async def revoke(ctx: Context, installation: Installation, tokens: Mapping[str, str]) -> None:
     app = await opened(ctx, installation.credentials)
     basic = base64.b64encode(f"{app['client_id']}:{app['client_secret']}".encode()).decode()
-    url = f"{installation.api_url}/applications/{app['client_id']}/token"
+    url = f"{installation.api_url}/applications/{quote(app['client_id'], '')}/token"
     body = {"access_token": tokens["access"]}
     await call(ctx, "DELETE", url, {"authorization": f"Basic {basic}"}, body)
 
@@ -127,11 +129,10 @@ async def _exchange(
         raise Broken(problem)
     if error:
         return None
-    access, refresh, lasts = (
-        text_at(answer.json, key) for key in ("access_token", "refresh_token", "expires_in")
-    )
-    if not (access and access.isascii() and access.isprintable()):
+    access, refresh = (shaped_at(answer.json, f"{k}_token", TOKEN) for k in ("access", "refresh"))
+    lasts = shaped_at(answer.json, "expires_in", NUMBER)
+    if not access:
         raise Outage(f"GitHub answered with status {answer.status}, and no token.")
-    if not (refresh and lasts.isdecimal()):  # an app can opt out of expiry
+    if not (refresh and lasts):  # an app can opt out of expiry
         return {"access": access}
-    return {"access": access, "refresh": refresh, "expires": str(time.time() + int(lasts[:12]))}
+    return {"access": access, "refresh": refresh, "expires": str(time.time() + int(lasts))}

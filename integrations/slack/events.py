@@ -8,6 +8,7 @@ import msgspec
 
 from integrations.common.events import Event, Place, Said, Sender
 from integrations.slack.markup import unescaped
+from integrations.slack.shapes import Emoji, EventId, Id, Ts, fitted
 from services.filters import value_at
 
 MENTION, MESSAGE, DIRECT_MESSAGE = "mention", "message", "direct_message"
@@ -27,6 +28,7 @@ SUBSCRIBED = (
 # The other subtypes report edits, deletions and changes to a channel.
 _SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 _PRIVATE = {"channel": False, "group": True, "im": True, "mpim": True}
+_NAME_CHARACTERS = 80  # Slack's own limit
 _BULK = re.compile(
     r"blocks|authorizations|authed_\w+|event_context|icons|bot_profile|user_profile|root|"
     r"thumb_\w+|image_\w+|url_private\w*|permalink_public|preview\w*|\w+_url"
@@ -34,7 +36,7 @@ _BULK = re.compile(
 
 
 class _File(msgspec.Struct):
-    id: str
+    id: Id
     name: str | None = None
     mimetype: str | None = None
     size: int | None = None
@@ -46,8 +48,8 @@ class _Attachment(msgspec.Struct):
 
 
 class _Item(msgspec.Struct):
-    channel: str
-    ts: str
+    channel: Id
+    ts: Ts
 
 
 class Raw(msgspec.Struct):
@@ -55,26 +57,26 @@ class Raw(msgspec.Struct):
 
     type: str = "message"
     subtype: str | None = None
-    user: str | None = None
+    user: Id | None = None
     username: str | None = None
-    bot_id: str | None = None
-    channel: str | None = None
+    bot_id: Id | None = None
+    channel: Id | None = None
     channel_type: str | None = None
-    ts: str | None = None
-    thread_ts: str | None = None
-    event_ts: str | None = None
+    ts: Ts | None = None
+    thread_ts: Ts | None = None
+    event_ts: Ts | None = None
     text: str | None = None
     reply_count: int | None = None
     files: list[_File] = []
     attachments: list[_Attachment] = []
-    reaction: str | None = None
+    reaction: Emoji | None = None
     item: _Item | None = None
 
     @property
     def sender(self) -> Sender | None:
         is_bot = bool(self.bot_id) or self.subtype == "bot_message" or self.user == "USLACKBOT"
-        who = self.user or self.bot_id
-        return Sender(who, self.username, is_bot) if who else None
+        who, name = self.user or self.bot_id, self.username and self.username[:_NAME_CHARACTERS]
+        return Sender(who, name, is_bot) if who else None
 
     @property
     def words(self) -> str:
@@ -94,10 +96,15 @@ class Raw(msgspec.Struct):
 
 
 def raw_of(value: Any) -> Raw | None:
-    try:
-        return msgspec.convert(value, Raw)
-    except (msgspec.ValidationError, UnicodeError):  # the latter for a lone surrogate
-        return None
+    """None if an id in it is not such as Slack makes. An empty one counts as left out."""
+    if isinstance(value, dict):
+        value = {key: each for key, each in value.items() if each != ""}
+    raw: Raw | None = fitted(value, Raw)
+    return raw
+
+
+def event_id_of(payload: Mapping[str, Any]) -> str:
+    return fitted(payload.get("event_id"), EventId) or ""
 
 
 def is_bulk(key: str) -> bool:
@@ -137,7 +144,7 @@ def event_of(config: Mapping[str, Any], payload: Mapping[str, Any]) -> Event | N
         return None
     what = f"{raw.item.ts}:{raw.reaction}" if raw.item else ""
     return Event(
-        key=f"{name}:{channel}:{sender.id}:{raw.event_ts or payload.get('event_id')}:{what}",
+        key=f"{name}:{channel}:{sender.id}:{raw.event_ts or event_id_of(payload)}:{what}",
         names=[name],
         text=f":{raw.reaction}:" if raw.reaction else "",
         place=Place(channel),

@@ -111,7 +111,7 @@ class Slack(Integration):
             return None
         raw = events.raw_of(payload.get("event"))
         if raw and raw.type in events.ENDINGS:
-            return Arrival(f"{raw.type}:{payload.get('event_id')}", raw.type)
+            return Arrival(f"{raw.type}:{events.event_id_of(payload)}", raw.type)
         event = events.event_of(installation.config, payload)
         if event is None or event.own:
             return None

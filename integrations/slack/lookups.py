@@ -79,7 +79,7 @@ class Lookups:
         with suppress(*_MISSING):
             async with asyncio.timeout(PATIENCE_SECONDS), as_bot(self._ctx, installation) as slack:
                 found = await paged(slack.conversations_replies, "messages", channel=channel, ts=ts)
-                if found and (root := found[0].get("thread_ts", ts)) != ts:  # a reaction to a reply
+                if found and (root := found[0].get("thread_ts") or ts) != ts:  # that of a reply
                     event = replace(event, thread=thread_of(channel, root))
                     found = await paged(
                         slack.conversations_replies, "messages", channel=channel, ts=root

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -113,7 +114,7 @@ async def _list_channels(call: _Call, given: dict[str, Any]) -> Any:
     found = [
         asdict(place_of(each)) | {"joined": bool(each.get("is_member"))}
         for each in channels
-        if query in each.get("name", "")
+        if query in (each.get("name") or "")
     ]
     return {"channels": found[:MAX_FOUND], "more": len(found) > MAX_FOUND}
 
@@ -143,7 +144,9 @@ def is_slacks(url: URL, web_url: str) -> bool:
 async def _download(call: _Call, given: dict[str, Any]) -> Any:
     ctx = call.invocation.ctx
     file = (await call.patiently(call.slack.files_info, file=given["fileId"]))["file"]
-    url = URL(file.get("url_private_download") or file.get("url_private") or "")
+    url = URL()
+    with suppress(ValueError):
+        url = URL(file.get("url_private_download") or file.get("url_private") or "")
     if not is_slacks(url, call.installation.web_url):
         raise Refusal(Code.INVALID_STATE, "The file is not kept by Slack, so it cannot be fetched.")
     try:

@@ -14,6 +14,7 @@ from infra.text import decoded, parse_storable_json
 from integrations.common.bodies import read_body
 from integrations.common.troubles import Broken, Outage
 from integrations.slack.client import CALL_SECONDS, RateLimited, SlackError, Unsure
+from integrations.slack.shapes import is_proper
 
 MAX_ANSWER_BYTES = 8 * 2**20
 _REVOKED = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
@@ -46,7 +47,10 @@ class WebClient(AsyncWebClient):
             raise Outage("Slack could not be reached.") from None
         except (aiohttp.ClientError, OSError):
             raise Unsure("Slack did not answer.") from None
-        return {"data": _data(answer, content), "headers": answer.headers, "status_code": 200}
+        data = _data(answer, content)
+        if not is_proper(url.name, data):
+            raise Unsure(f"Slack's answer to `{url.name}` is not as it documents.")
+        return {"data": data, "headers": answer.headers, "status_code": 200}
 
 
 def _data(answer: aiohttp.ClientResponse, content: bytes | None) -> dict[str, Any]:
