@@ -4,8 +4,10 @@ import asyncio
 import gzip
 import io
 import json
+import re
 from contextlib import suppress
 from urllib.parse import quote
+from zipfile import ZipFile, is_zipfile
 
 import aiohttp
 import pytest
@@ -14,10 +16,13 @@ from yarl import URL
 from tests.fuzz import values
 from tests.fuzz.conftest import TALLIES, times
 from tests.fuzz.settling import settle
+from tests.fuzz.values import header
 from tests.support import github as gh
+from tests.support import sample_files
 from tests.support import slack as sl
 from tests.support.client import FOLLOW, PATIENCE_SECONDS, SocketClosed, receive
 from tests.support.files import attach, fetch
+from tests.support.issuer import AUDIENCE, LocalIssuer
 
 JSON = {"content-type": "application/json"}
 ORDER = {"order": {"id": 7, "total": "19.90", "tags": ["a", 1]}, "items": [{"id": "a"}]}
@@ -50,12 +55,6 @@ def send(http, faults, owner):
         return answer.status, text
 
     return send
-
-
-def header(rng, good):
-    """Spoiled, as far as HTTP allows."""
-    text = values.spoiled_text(rng, good)[:5000]
-    return "".join(c for c in text if c.isprintable())
 
 
 def escaped(text):
@@ -181,7 +180,8 @@ async def test_imports_and_what_is_done_with_them(server, owner, http, send, rng
             id = json.loads(text)["id"]
             path = f"/exports/sessions/{id}.{rng.choice(['json', 'md'])}"
             assert (await send("export", path, b"", owner.headers, "GET"))[0] == 200
-            assert (await owner.ask("Go on", sessionId=id))["outcome"] == "COMPLETED"
+            turn = await owner.ask("Go on", sessionId=id, model="openai:test-model")
+            assert turn["outcome"] == "COMPLETED"
     await settle(server)
 
 
@@ -218,6 +218,64 @@ async def test_addresses_and_headers(server, owner, send, rng):
         else:
             body = values.spoiled_json(rng, request)
         await send("SSE request", "/graphql", body, headers, whole=False)
+
+
+async def test_documents(owner, send, rng):
+    """The limits on depth and cost read a document before it is validated."""
+    good = """query Q($n: Int = 2, $on: Boolean! = true) { a: sessions(first: $n, filter: {}) {
+      nodes { ...F @include(if: $on) } } __type(name: "Query") { name } } # A note
+      fragment F on Session { id ... on Node { id } messages(last: 1) { nodes { id } } }"""
+    words = re.findall(r"\.\.\.|\w+|\s+|.", good)
+    for _ in times(60):
+        changed = [*words]
+        for _ in range(rng.choice([1, 1, 2])):
+            at = rng.choice([n for n, word in enumerate(changed) if word.strip()])
+            like = [word for word in words if word.isidentifier() == changed[at].isidentifier()]
+            others = [rng.choice(values.TEXTS), str(rng.choice(values.NUMBERS)), "", "...F id"]
+            changed[at] = rng.choice(rng.choice([like, others]))
+        body = json.dumps({"query": "".join(changed)}).encode()
+        await send("GraphQL document", "/graphql", body, owner.headers | JSON)
+
+
+async def test_signed_tokens(owner, send, fence, rng):
+    async with LocalIssuer() as issuer:
+        fence(issuer.url)
+        await issuer.trusted_by(owner)
+        for _ in times(40):
+            claims = issuer.claims(name="Ada", nbf=1, iat=1, jti="a", aud=[AUDIENCE])
+            head = {"kid": "first", "alg": "ES256", "typ": "JWT"}
+            parts = [json.dumps(each).encode() for each in (head, claims)]
+            at = rng.random() < 0.7
+            parts[at] = values.spoiled_json(rng, claims if at else head)
+            headers = {"authorization": f"Bearer {issuer.sign_bytes(*parts)}"} | JSON
+            await send("signed token", "/graphql", b'{"query": "{viewer{__typename}}"}', headers)
+
+
+async def test_uploads(server, owner, send, rng):
+    """An archive is spoiled inside, where our own readers are."""
+    cells = {"A1": "a", "B1": (45_000.5, "d mmm yyyy"), "A2": (0.5, '#,##0.0%;"a"')}
+    samples = {
+        "a.docx": sample_files.docx(sample_files.paragraph("A", '<pStyle val="Heading1"/>')),
+        "a.xlsx": sample_files.xlsx({"One": cells}),
+        "a.pdf": sample_files.pdf(sample_files.printed("A")),
+        "a.png": sample_files.picture(),
+        "a.csv": "a,é\n1,2".encode("utf-16"),
+    }
+    for _ in times(2):
+        name, content = rng.choice([*samples.items()])
+        if is_zipfile(io.BytesIO(content)):
+            with ZipFile(io.BytesIO(content)) as archive:
+                parts = {each: archive.read(each) for each in archive.namelist()}
+            parts[part] = values.spoiled_xml(rng, parts[part := rng.choice([*parts])])
+            content = sample_files.zipped(parts)
+        else:
+            content = values.spoiled_bytes(rng, content)
+        path = f"/files?name={escaped(rng.choice([name, values.spoiled_text(rng, name)]))}"
+        status, text = await send("upload", path, content, owner.headers)
+        if status == 201:
+            turn = await owner.ask("", fileIds=[json.loads(text)["id"]])
+            assert turn["outcome"] == "COMPLETED"
+    await settle(server)
 
 
 async def test_websocket_frames(owner, http, faults, rng):

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import re
 from copy import deepcopy
+from html import escape
 
 TEXTS = [
     *["", " ", "\n", "\t\r\n", "a", " a ", "A" * 65, "a" * 257, "é" * 2001, "word " * 3000],
@@ -171,6 +173,12 @@ def spoiled_text(rng, text):
     return rng.choice([other, text[:at], text + other, text[:at] + other + text[at:], text.upper()])
 
 
+def header(rng, good):
+    """Spoiled, as far as HTTP allows."""
+    text = spoiled_text(rng, good)[:5000]
+    return "".join(c for c in text if c.isprintable())
+
+
 def spoiled(rng, value):
     """A copy of a JSON value, with one part of it changed, repeated or left out."""
     root, places = [deepcopy(value)], []
@@ -212,6 +220,13 @@ def spoiled_json(rng, value):
         value = spoiled(rng, value)
     body = json.dumps(value).encode()
     return spoiled_bytes(rng, body) if rng.random() < 0.15 else body
+
+
+def spoiled_xml(rng, data):
+    """With another value in one attribute or element, so most are still XML."""
+    start, end = rng.choice([*re.finditer(rb'(?<==")[^"]*|(?<=>)[^<]+', data)]).span()
+    other = escape(rng.choice([rng.choice(TEXTS), str(rng.choice(NUMBERS))]))
+    return data[:start] + other.encode(errors="surrogatepass") + data[end:]
 
 
 def spoiled_cursor(rng, cursor):

@@ -5,6 +5,7 @@ import time
 import jwt
 from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import ec
+from jwt.utils import base64url_encode
 
 AUDIENCE = "the-product"
 
@@ -46,6 +47,13 @@ class LocalIssuer:
     def sign(self, kid="first", header=None, **changed):
         header = {"kid": kid} if header is None else header
         return jwt.encode(self.claims(**changed), *self._private[kid], header)
+
+    def sign_bytes(self, header, claims):
+        """Whatever they hold."""
+        key, algorithm = self._private["first"]
+        signed = b".".join(map(base64url_encode, (header, claims)))
+        signature = jwt.get_algorithm_by_name(algorithm).sign(signed, key)
+        return (signed + b"." + base64url_encode(signature)).decode()
 
     async def trusted_by(self, client, **changed):
         fields = {"issuer": self.url, "audience": AUDIENCE} | changed

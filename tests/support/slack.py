@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import itertools
 import json
+import re
 import secrets
 import time
 from collections import defaultdict
@@ -265,7 +266,9 @@ class Slack:
         return self.messages[id]
 
     def _page(self, key, items, given):
-        start = int(given.get("cursor", "at:0").removeprefix("at:"))
+        if not re.fullmatch("at:[0-9]+", cursor := given.get("cursor", "at:0")):
+            raise NotOk("invalid_cursor")
+        start = int(cursor.removeprefix("at:"))
         cursor = f"at:{start + PAGE}" if start + PAGE < len(items) else ""
         return {key: items[start : start + PAGE], "response_metadata": {"next_cursor": cursor}}
 
@@ -361,6 +364,8 @@ class Slack:
         return {"access_token": f"xoxp-{user}-{team}"}
 
     def _userinfo(self, authorization, _):
-        _, user, team = authorization.split("-")
+        user, _, team = authorization.removeprefix("Bearer xoxp-").partition("-")
+        if user not in self.users:
+            raise NotOk("invalid_auth")
         ids = {"https://slack.com/user_id": user, "https://slack.com/team_id": team}
         return ids | {"name": self.users[user]["real_name"]}
