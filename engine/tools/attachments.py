@@ -1,4 +1,4 @@
-"""Reads the files whose text a model does not have: cut, folded away, or saved by a tool."""
+"""Reads the files that a model does not have: cut, folded away, or saved by a tool."""
 
 from engine.attachments import excerpt, window_of
 from engine.tools.base import Invocation, Outcome
@@ -17,8 +17,10 @@ async def read_attachment(invocation: Invocation) -> Outcome:
         files = await files_given_to(ctx.db, invocation.session)
         return Outcome({"files": [*map(as_result, files)]})
     file = await file_held_by(ctx.db, invocation.session, given["fileId"])
-    if file is None or file.picture_type:
-        return Outcome("This conversation has no such file with text.", ToolCallState.FAILED)
+    if file is None:
+        return Outcome("This conversation has no such file.", ToolCallState.FAILED)
+    if file.picture_type:  # which `engine/history.py` then shows
+        return Outcome({"picture": as_result(file)})
     room = min(await window_of(ctx.catalog, invocation.model) // 8, MAX_PAGE_TOKENS)
     try:
         text, end, _ = await excerpt(ctx.files, file, int(given.get("offset", 0)), room)

@@ -42,7 +42,7 @@ _READS = (
     ),
     Tool(
         DOWNLOAD,
-        "Save a Slack file as a file of this session, whose text `read_attachment` then gives.",
+        "Save a Slack file as a file of this session, which `read_attachment` then shows.",
         object_schema(["fileId"], fileId=text_schema(80)),
         fetches_files=True,
     ),

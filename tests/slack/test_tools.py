@@ -6,7 +6,9 @@ import pytest
 from yarl import URL
 
 from integrations.slack.tools import is_slacks
+from tests.support.files import fetch, png
 from tests.support.model_server import Call
+from tests.support.routines import runs_of
 from tests.support.slack import ADA, BEN, DIRECT, GENERAL, HELLO, RANDOM, TOKEN
 
 
@@ -91,6 +93,34 @@ async def test_a_run_without_a_sandbox_reads_the_file_that_it_was_sent(owner, mo
     text, blob = (json.loads(result) for _, result in model.requests[-1].results[2:])
     assert text == {"text": "Some notes", "nextOffset": None}
     assert blob["text"] == "" and "not read by a model" in blob["note"]
+
+
+async def test_a_picture_is_shown_but_not_to_an_import_that_names_it(owner, model, slack, http):
+    await slack.install(owner)
+    await slack.watch(owner, routine_id := await owner.create_routine())
+    slack.add_file("F1", "chart.png", png())
+
+    def answer(request):
+        match [json.loads(result) for _, result in request.results]:
+            case []:
+                return [Call("slack_download_file", {"fileId": "F1"})]
+            case [saved]:
+                return [Call("read_attachment", {"fileId": saved["fileId"]})]
+        return [f"I see {len(request.pictures)}."]
+
+    model.answer_with(answer)
+    thread = await slack.say(HELLO, files=[{"id": "F1", "name": "chart.png"}])
+    await slack.answers(thread, 1)
+    await slack.say("And now?", thread=thread)
+    assert await slack.answers(thread, 2) == ["I see 1."] * 2
+
+    (run,) = await runs_of(owner, routine_id)
+    address = f"{owner.url}/exports/sessions/{run['session']['id']}.json"
+    document = (await fetch(http, address, **owner.headers))[1]
+    sent = http.post(f"{owner.url}/imports/sessions", data=document, headers=owner.headers)
+    async with sent as response:
+        copy = (await response.json())["id"]
+    assert (await owner.ask("Look", sessionId=copy))["text"] == "I see 0."
 
 
 @pytest.mark.parametrize(
