@@ -7,13 +7,15 @@ import subprocess
 import sys
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from structlog.testing import capture_logs
 from yarl import URL
 
-from engine.tools.sandbox import SandboxTools
+from engine.tools.base import Plain
+from engine.tools.sandbox import SandboxTools, _check_shared
 from infra.sandbox import launching, output
 from infra.sandbox.folders import Folders
 from infra.sandbox.probing import NoIsolation, working_bwrap
@@ -21,6 +23,7 @@ from infra.sandbox.running import UnfitFolder
 from infra.settings import Settings
 from models.files import File
 from models.people import Role
+from services.errors import Refusal
 from services.housekeeping import purge_deleted_sessions
 from services.tools.sandbox import attachments_of
 from tests.support import sandbox
@@ -38,6 +41,25 @@ def isolation(monkeypatch):
     monkeypatch.setattr(launching, "NICENESS", 0)  # or a busy machine leaves commands no time
     if problem := sandbox.problem():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(problem)
+
+
+@pytest.mark.parametrize("others", [0, 200])
+def test_a_file_is_refused_by_the_name_of_the_secret_that_it_holds(others):
+    variables = {f"N{number}": f"a-longer-value-{number:03}" for number in range(others)}
+    variables |= {"ODD": "pässe & word", "REPEATS": "abababab", "SHORT": "seven77"}
+    variables["PLAIN"] = Plain("no-secret-at-all")
+
+    def check(text):
+        _check_shared("f", b"\xff" + text.encode(), variables, SimpleNamespace(limit=None))
+
+    check("seven77 no-secret-at-all abababa")
+    for text, name in (
+        ("pässe & word", "ODD"),
+        ("p%C3%A4sse+%26+word", "ODD"),
+        ("ab" * 9, "REPEATS"),
+    ):
+        with pytest.raises(Refusal, match=f"f holds the value of {name}"):
+            check(text)
 
 
 class Chat:

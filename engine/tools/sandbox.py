@@ -31,6 +31,7 @@ from services.files.links import newest_files
 from services.files.produced import as_result, store_produced
 from services.files.reading import content_of
 from services.secrets.masking import spellings
+from services.secrets.occurrences import occurrences
 from services.tools.descriptors import Grantable, Group
 from services.tools.sandbox import attachments_of, purged_among, sandbox_group
 
@@ -200,8 +201,12 @@ def _check_shared(path: str, content: bytes, variables: Mapping[str, str], ended
         raise Refusal(Code.INVALID_STATE, f"{path} may be incomplete.")
     if not content:
         raise Refusal(Code.NOT_FOUND, f"{path} is missing, empty or not a file.")
-    for name, value in _secret(variables).items():
-        if any(
-            len(each) >= SHORTEST_SECRET and each.encode() in content for each in spellings([value])
-        ):
-            raise Refusal(Code.FORBIDDEN, f"{path} holds the value of {name}.")
+    names = {
+        spelling.encode(): name
+        for name, value in _secret(variables).items()
+        for spelling in spellings([value])
+        if len(spelling) >= SHORTEST_SECRET
+    }
+    for start, _ in occurrences(content, names):  # a span may be a value and its repeats
+        found = max((each for each in names if content.startswith(each, start)), key=len)
+        raise Refusal(Code.FORBIDDEN, f"{path} holds the value of {names[found]}.")
