@@ -201,6 +201,10 @@ async def test_both_search_services_answer_alike_and_explain_their_refusals(site
     assert "ANTIPHON_BRAVE_API_KEY" in await refusal(Brave(base, "wrong").search("cod"))
     site.page("/search", b"<html>Sign in")
     assert "no list of results" in await refusal(searxng.search("cod"))
+    site.page("/search", b'{"results": []}'.ljust(2 * 2**20))
+    assert await searxng.search("cod") == []
+    site.page("/search", b'{"results": []}'.ljust(2 * 2**20 + 1))
+    assert "over 2 MB" in await refusal(searxng.search("cod"))
     site.redirect("/res/v1/web/search", "/elsewhere")
     assert "HTTP 302" in await refusal(brave.search("cod"))
     assert "/elsewhere" not in site.paths

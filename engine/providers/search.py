@@ -94,8 +94,10 @@ async def _get(
             if (status := response.status) != 200:
                 hint = {429: "It limits how often it is asked.", **hints}.get(status, "")
                 raise _failed(f"answered HTTP {status}. {hint}".rstrip())
-            while len(body) <= MAX_ANSWER_BYTES and (chunk := await response.content.readany()):
+            async for chunk in response.content.iter_any():
                 body += chunk
+                if len(body) > MAX_ANSWER_BYTES:
+                    raise _failed(f"gave an answer of over {MAX_ANSWER_BYTES // 2**20} MB.")
         return msgspec.json.decode(body, type=shape)
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
         raise _failed(f"could not be reached ({why_unreachable(error)}).") from None
