@@ -36,6 +36,15 @@ async def chat(owner, name="Painter", **agent):
     return await owner.create_session(agentId=agent_id)
 
 
+async def test_no_picture_is_paid_for_that_could_not_be_kept(start, model, painter, monkeypatch):
+    monkeypatch.setattr("services.files.produced.MAX_PRODUCED_FILES", 1)
+    owner = (await start(settings(painter, "openai:gpt-image-1"))).owner
+    session_id = await chat(owner)
+    assert "fileId" in (await use(owner, model, session_id, COD))[0]
+    assert "over the limit" in (await use(owner, model, session_id, COD))[0]
+    assert len(painter.paths) == 1
+
+
 async def test_a_picture_is_kept_counted_and_held_to_budgets(start, model, painter):
     chosen = settings(painter, "openai:gpt-image-1", image_api_key=KEY, image_usd_each=0.25)
     owner = (await start(chosen)).owner

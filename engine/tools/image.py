@@ -21,7 +21,7 @@ from infra.model_settings import DEMO_MODEL, ModelSettings, UnusableModel
 from models.tokens import Usage
 from services.context import Context
 from services.errors import Code, Refusal
-from services.files.produced import as_result, store_produced
+from services.files.produced import as_result, require_room, store_produced
 from services.tools.descriptors import Grantable, Group
 from services.tools.grants import Scene
 from services.tools.web import image_group
@@ -87,7 +87,8 @@ class ImageTools(Toolkit):
     async def run(self, invocation: Invocation) -> Outcome:
         model, arguments = self._model, invocation.call.arguments
         assert model
-        await self._require_room(invocation.scene, model)
+        await self._require_budget(invocation.scene, model)
+        await require_room(self.ctx, invocation.session, "The picture", 1)  # before it is billed
         began = monotonic()
         try:
             drawn = await model.draw(arguments["prompt"], arguments.get("size"))
@@ -101,7 +102,7 @@ class ImageTools(Toolkit):
         file = await store_produced(self.ctx, invocation.session, name, drawn.content)
         return Outcome(as_result(file))
 
-    async def _require_room(self, scene: Scene, model: ImageModel) -> None:
+    async def _require_budget(self, scene: Scene, model: ImageModel) -> None:
         """As for a step, so a routine can draw where conversations are switched off."""
         caller = scene.caller
         needs_price = any(config.cost_budget for config in scene.grants.configs)

@@ -42,7 +42,7 @@ async def store_produced(ctx: Context, session: Session, name: str, content: byt
         created_at=now(),
         check_at=now() + ABANDONED_AFTER,
     )
-    await _check_room(ctx, file)
+    await require_room(ctx, session, name, file.size)
     await ctx.db.run(insert(files).values(file.model_dump()))
     try:
         await _put(ctx, file, content)
@@ -61,17 +61,18 @@ def as_result(file: File) -> dict[str, str | int]:
     return {"fileId": file.id, "name": file.name, "mediaType": file.media_type, "size": file.size}
 
 
-async def _check_room(ctx: Context, file: File) -> None:
+async def require_room(ctx: Context, session: Session, name: str, size: int) -> None:
     """Calls of one step can pass it together, and so go over by that step's files."""
+    conversation_id = session.parent_id or session.id
     (made,) = await ctx.db.run(
         select(func.count().label("files"), func.sum(files.c.size).label("size"))
         .join_from(files, file_links)
-        .where(file_links.c.session_id == file.uploader_id, files.c.uploader_id == file.uploader_id)
+        .where(file_links.c.session_id == conversation_id, files.c.uploader_id == conversation_id)
     )
-    if made["files"] >= MAX_PRODUCED_FILES or (made["size"] or 0) + file.size > MAX_PRODUCED_BYTES:
+    if made["files"] >= MAX_PRODUCED_FILES or (made["size"] or 0) + size > MAX_PRODUCED_BYTES:
         raise Refusal(
             Code.LIMIT_EXCEEDED,
-            f"{file.name} is over the limit of {MAX_PRODUCED_FILES} files, or "
+            f"{name} is over the limit of {MAX_PRODUCED_FILES} files, or "
             f"{MAX_PRODUCED_BYTES // 2**20} MB, that tools can make in one conversation.",
         )
 
