@@ -14,6 +14,7 @@ import aiohttp
 from benchmarks.everything.benches import open_bench, seed
 from benchmarks.limits import page, sweep
 from benchmarks.limits.cases import ACCEPTED, Rig, outcome_of
+from benchmarks.limits.equipment import process_environment
 from benchmarks.limits.meter import MEMORY_CAP_MB, Figures, Meter
 from benchmarks.limits.shapes import SHAPES
 from benchmarks.tools import postgres_process
@@ -22,7 +23,6 @@ from infra.embedded_postgres import embedded_postgres
 from tests.support.forking import ForkedProcess
 from tests.support.host import Host
 from tests.support.model_server import ModelServer
-from tests.support.servers import process_environment
 
 CPU_SECONDS = 5  # unless a case has its own
 REFUSAL_CPU_SECONDS = 2

@@ -3,7 +3,17 @@
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.limits import counts, fields, files, replies, requests, untried
+from benchmarks.limits import (
+    built_ins,
+    counts,
+    fields,
+    files,
+    held_files,
+    installations,
+    replies,
+    requests,
+    untried,
+)
 from benchmarks.limits.cases import KB, MB, OVER
 
 PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
@@ -15,6 +25,9 @@ SECTIONS = {
     "Counts": counts.LIMITS,
     "Files": files.LIMITS,
     "Models, tools and other servers": replies.LIMITS,
+    "Built-in tools": built_ins.LIMITS,
+    "A conversation's files": held_files.LIMITS,
+    "Slack and GitHub": installations.LIMITS,
 }
 LIMITS = [*fields.LIMITS, *(each for section in SECTIONS.values() for each in section)]
 
