@@ -63,7 +63,8 @@ async def test_what_cannot_be_heard_gets_a_note(owner, spoken):
     for name, audio, cause in (
         ("silent.wav", silent_wav(5), "has no speech"),
         ("cut.m4a", spoken("memo.m4a")[:20_000], "damaged"),
-        ("endless.wav", silent_wav(31 * 60, rate=1000), "longer than 30 minutes"),
+        ("longest.wav", silent_wav(30 * 60, rate=1000), "has no speech"),
+        ("endless.wav", silent_wav(30 * 60 + 1, rate=1000), "longer than 30 minutes"),
     ):
         file = await upload(owner, name, audio)
         assert file["textPreview"] is None

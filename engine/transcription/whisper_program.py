@@ -33,7 +33,7 @@ def decode(path: str) -> Any:
     resampler = av.AudioResampler("s16", "mono", SAMPLES_A_SECOND)
     pieces, count = [], 0
     try:
-        with av.open(path, container_options=_CONTAINERS, metadata_errors="ignore") as container:
+        with av.open(path, container_options=_CONTAINERS) as container:
             if not container.streams.audio:
                 raise Unusable("it has no sound track")
             for frame in frames(container):
