@@ -7,10 +7,9 @@ from aiohttp import web
 
 from benchmarks.limits.cases import limit, names, word
 from benchmarks.limits.replies import CUT, FAILS
+from integrations.common.bodies import MAX_ANSWER_BYTES, MAX_ANSWER_VALUES
 from integrations.common.events import MAX_TEXT_BYTES
 from integrations.common.installations import MAX_PLACES
-from integrations.github import api as github_api
-from integrations.slack import web as slack_api
 from integrations.slack.links import MAX_BOT_DEPTH
 from integrations.slack.markup import MESSAGE_CHARACTERS
 from integrations.slack.mirroring import MAX_PARTS
@@ -104,11 +103,19 @@ async def _listed(rig, count):
     return None if listed == places else "left out"
 
 
-def _answer(size, **fields):
-    """Of so many bytes, most of them in small objects, which take longest to read."""
+def _of_bytes(size, **fields):
+    """Most of them are in as many small objects as it may have, which take longest to read."""
     start = json.dumps(fields).encode()[:-1] + b', "more": [{}'
-    item = b',{"id":1,"name":"a"}'
+    item = b',{"id":1,"name":"%s"}' % (b"a" * 100)
     return (start + item * ((size - len(start) - 2) // len(item)) + b"]}").ljust(size)
+
+
+def _of_values(count, **fields):
+    def values_in(value):
+        inner = value.values() if isinstance(value, dict) else value
+        return 1 + (sum(map(values_in, inner)) if isinstance(value, dict | list) else 0)
+
+    return json.dumps(fields | {"more": [0] * (count - values_in(fields) - 1)}).encode()
 
 
 async def _one_place(rig, installation_id, name):
@@ -121,9 +128,8 @@ async def _one_place(rig, installation_id, name):
     return None
 
 
-@on_service("An answer from GitHub's API", github_api.MAX_ANSWER_BYTES, "bytes", FAILS)
-async def _github_answer(rig, size):
-    (hub, app), body = await _github(rig), _answer(size, repositories=[github.REPOSITORY])
+async def _github_answer(answer, rig, size):
+    (hub, app), body = await _github(rig), answer(size, repositories=[github.REPOSITORY])
 
     async def instead(request):
         return web.Response(body=body) if request.path.endswith("/repositories") else None
@@ -132,11 +138,16 @@ async def _github_answer(rig, size):
     return await _one_place(rig, app["id"], github.REPOSITORY["full_name"])
 
 
-@on_service("An answer from Slack's API", slack_api.MAX_ANSWER_BYTES, "bytes", FAILS)
-async def _slack_answer(rig, size):
+async def _slack_answer(answer, rig, size):
     slack = await _slack(rig)
-    slack.listing = _answer(size, ok=True, channels=[{"id": "C1", "name": "general"}])
+    slack.listing = answer(size, ok=True, channels=[{"id": "C1", "name": "general"}])
     return await _one_place(rig, slack.installation_id, "general")
+
+
+for _service, _trial in (("GitHub", _github_answer), ("Slack", _slack_answer)):
+    _what = f"An answer from {_service}'s API"
+    on_service(_what, MAX_ANSWER_BYTES, "bytes", FAILS)(partial(_trial, _of_bytes))
+    on_service(_what, MAX_ANSWER_VALUES, "JSON values", FAILS)(partial(_trial, _of_values))
 
 
 @on_service("An answer that is posted to Slack", MAX_PARTS, "messages", CUT)

@@ -13,9 +13,8 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from infra.text import parse_storable_json
 from integrations.common.access import opened
-from integrations.common.bodies import off_the_loop, read_body
+from integrations.common.bodies import parsed_answer, read_answer
 from integrations.common.troubles import Broken, Outage
 from integrations.github.reading import shaped_at, text_at
 from integrations.github.shapes import NUMBER, TOKEN
@@ -24,7 +23,6 @@ from services.context import Context
 from services.outgoing import why_unreachable
 
 CALL_SECONDS = 10
-MAX_ANSWER_BYTES = 8 * 2**20
 PAGE_SIZE = 100
 _SPARE_SECONDS = 300  # of a token's life
 _APP, _APP_SECONDS = "app", 540
@@ -56,13 +54,11 @@ async def call(
             asyncio.timeout(CALL_SECONDS),
             await ctx.outbound.request(method, URL(url), body, {**_HEADERS, **headers}) as response,
         ):
-            if (data := await read_body(response.content.iter_any(), MAX_ANSWER_BYTES)) is None:
+            if (data := await read_answer(response.content.iter_any())) is None:
                 raise Outage("GitHub's answer is too large.")
     except (aiohttp.ClientError, OSError) as error:
         raise Outage(f"GitHub cannot be reached: {why_unreachable(error)}.") from None
-    status, parsed = response.status, None
-    with suppress(ValueError):
-        parsed = await off_the_loop(data, parse_storable_json, data.decode())
+    status, parsed = response.status, await parsed_answer(data)
     if status >= 500:
         raise Outage(f"GitHub answered with status {status}.")
     if status == 429 or (status == 403 and _is_limited(response.headers, parsed)):

@@ -40,6 +40,7 @@ from services.turns.commit import Commits, committing
 from services.turns.edit import Edit, State
 
 MAX_PARTS = 20  # of one answer
+_MOST_CONVERTED = (MAX_PARTS + 1) * MESSAGE_CHARACTERS  # which can come out far shorter
 WHILE_FULL = timedelta(seconds=10)
 _DIRECT = "D"  # how the id of a direct conversation begins
 _NOTICES = {
@@ -158,10 +159,10 @@ async def _tell(
         step = await tx.first(_LAST_STEP, wanted=turn.id)
         asked = [state.calls[wait.call_id] for wait in waits if wait.kind == WaitKind.QUESTIONS]
         answer = "\n\n".join([text_of(step.parts) if step else "", *map(_questions, asked)])
-        parts = await asyncio.to_thread(to_messages, answer[: (MAX_PARTS + 1) * MESSAGE_CHARACTERS])
+        parts = await asyncio.to_thread(to_messages, answer[:_MOST_CONVERTED])
         for link in await _audience(tx, turn, answer, links) if parts else ():
             texts = parts[:MAX_PARTS]
-            if len(parts) > MAX_PARTS:
+            if len(parts) > MAX_PARTS or len(answer) > _MOST_CONVERTED:
                 texts.append(f"The rest is too long for Slack. {page}")
             elif link.post_count == 0:
                 texts[-1] += f"\n{page}"

@@ -10,13 +10,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
 from infra.outbound import AddressRefused, Outbound
-from infra.text import decoded, parse_storable_json
-from integrations.common.bodies import read_body
+from integrations.common.bodies import parsed_answer, read_answer
 from integrations.common.troubles import Broken, Outage
 from integrations.slack.client import CALL_SECONDS, RateLimited, SlackError, Unsure
 from integrations.slack.shapes import is_proper
 
-MAX_ANSWER_BYTES = 8 * 2**20
 _REVOKED = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
 # Slack says of these that a part of the call may have succeeded.
 _THEIR_FAULT = {"fatal_error", "internal_error", "request_timeout", "service_unavailable"}
@@ -42,25 +40,21 @@ class WebClient(AsyncWebClient):
             async with asyncio.timeout(CALL_SECONDS):
                 answer = await self._outbound.request(http_verb, url, body, req_args["headers"])
                 async with answer:
-                    content = await read_body(answer.content.iter_any(), MAX_ANSWER_BYTES)
+                    content = await read_answer(answer.content.iter_any())
         except (aiohttp.ClientConnectorError, AddressRefused):
             raise Outage("Slack could not be reached.") from None
         except (aiohttp.ClientError, OSError):
             raise Unsure("Slack did not answer.") from None
-        data = _data(answer, content)
+        data = _data(answer, await parsed_answer(content or b""))
         if not is_proper(url.name, data):
             raise Unsure(f"Slack's answer to `{url.name}` is not as it documents.")
         return {"data": data, "headers": answer.headers, "status_code": 200}
 
 
-def _data(answer: aiohttp.ClientResponse, content: bytes | None) -> dict[str, Any]:
+def _data(answer: aiohttp.ClientResponse, data: Any) -> dict[str, Any]:
     if answer.status == 429:
         seconds = answer.headers.get("Retry-After", "")
         raise RateLimited(int(seconds) if seconds.isdecimal() and len(seconds) < 9 else None)
-    try:
-        data = parse_storable_json(decoded(content or b"", None))
-    except ValueError:
-        data = None
     if answer.status >= 500 or not isinstance(data, dict) or "ok" not in data:
         raise Unsure(f"Slack gave no proper answer (HTTP {answer.status}).")
     if data["ok"]:

@@ -97,6 +97,18 @@ async def test_replies_continue_the_session_and_private_chat_stays_private(
     assert (await runs_of(owner, routine))[2]["session"]["id"] != session_id
 
 
+async def test_a_cut_answer_says_so_even_if_it_came_out_short(owner, model, slack, settled):
+    await slack.install(owner)
+    await slack.watch(owner, await owner.create_routine())
+    rows = (f"| {number}{' ' * 100}|\n" for number in range(1000))
+    model.script(["".join(["| Row |\n|-|\n", *rows])])
+    thread = await slack.say(HELLO)
+    await slack.answers(thread, 1)
+    await settled()
+    assert 1 < len(posted := slack.ours(thread)) < mirroring.MAX_PARTS
+    assert posted[-1] == "The rest is too long for Slack."
+
+
 async def test_a_sent_message_links_its_thread_under_the_senders_rights(
     server, owner, model, slack, settled
 ):
