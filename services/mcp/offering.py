@@ -24,6 +24,7 @@ MAX_LISTING_BYTES = 1_000_000
 MAX_DESCRIPTION_CHARACTERS = 4000
 MAX_NAME_CHARACTERS = 64  # what providers take
 MAX_OWN_NAME_CHARACTERS = 128
+_NO_ROOM = f"A server can offer {MAX_TOOLS} tools, of {MAX_LISTING_BYTES:,} bytes in all."
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +64,14 @@ async def read_listing(prefix: str, declared: list[Any]) -> Listing:
         fields = each if isinstance(each, dict) else {}
         try:
             if len(tools) >= MAX_TOOLS or room <= 0:
-                raise ValueError(f"A server can offer {MAX_TOOLS} tools, of 1 MB in all.")
+                raise ValueError(_NO_ROOM)
             tool = await _checked(fields)
-            if tools.setdefault(offered_name(prefix, tool.name), tool) is not tool:
+            if (offered := offered_name(prefix, tool.name)) in tools:
                 raise ValueError("Another of the server's tools has this name.")
-            room -= len(msgspec.json.encode(tool.input_schema)) + len(tool.description)
+            room -= len(msgspec.json.encode(tool.input_schema)) + len(tool.description.encode())
+            if room < 0:
+                raise ValueError(_NO_ROOM)
+            tools[offered] = tool
         except (Refusal, ValueError) as error:
             name = fields.get("name")
             shown = name[:MAX_OWN_NAME_CHARACTERS] if isinstance(name, str) else ""
