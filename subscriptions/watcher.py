@@ -7,12 +7,21 @@ from models.events import Delta, LiveEvent
 from services.access import Caller
 from services.errors import Code, Refusal
 
-MAX_WAITING_EVENTS = 1000
+MAX_WAITING_EVENTS = 2000  # adjacent deltas count as one
 MAX_WAITING_BYTES = 32 * 2**20
 
 
 class Watcher:
-    __slots__ = ("_bytes", "_loop", "_waiter", "_waiting", "caller", "ending", "joined_at")
+    __slots__ = (
+        "_bytes",
+        "_loop",
+        "_merged",
+        "_waiter",
+        "_waiting",
+        "caller",
+        "ending",
+        "joined_at",
+    )
 
     def __init__(self, caller: Caller, joined_at: int) -> None:
         self.caller = caller
@@ -20,6 +29,7 @@ class Watcher:
         self.ending: Refusal | None = None
         self._loop = asyncio.get_running_loop()
         self._waiting: list[LiveEvent] = []
+        self._merged = 0  # so many at the start of those need no more merging
         self._bytes = 0
         self._waiter: asyncio.Future[None] | None = None
 
@@ -30,8 +40,9 @@ class Watcher:
         self._waiting += events
         self._bytes += size
         # One who is waiting for events is not behind, however many come before they can wake.
-        if len(self._waiting) > 2 * MAX_WAITING_EVENTS and self._waiter is None:
-            self._waiting = merge_deltas(self._waiting)
+        if len(self._waiting) > MAX_WAITING_EVENTS and self._waiter is None:
+            self._waiting[self._merged :] = merge_deltas(self._waiting[self._merged :])
+            self._merged = len(self._waiting) - 1
             behind |= len(self._waiting) > MAX_WAITING_EVENTS
         if behind:
             message = "Events came faster than you read them. Subscribe again at your last seq."
@@ -53,7 +64,7 @@ class Watcher:
                 await self._waiter
             finally:
                 self._waiter = None
-        batch, self._waiting, self._bytes = self._waiting, [], 0
+        batch, self._waiting, self._merged, self._bytes = self._waiting, [], 0, 0
         return batch if len(batch) == 1 else merge_deltas(batch)
 
     def _wake(self) -> None:

@@ -276,7 +276,7 @@ async def test_deleting_a_session_ends_its_streams(subscriber):
 async def test_a_subscriber_that_does_not_read_is_told_so_and_holds_up_nobody(
     server, owner, monkeypatch
 ):
-    monkeypatch.setattr("subscriptions.watcher.MAX_WAITING_EVENTS", 5)
+    monkeypatch.setattr("subscriptions.watcher.MAX_WAITING_EVENTS", 11)
     session_id = await owner.create_session()
     async with owner.follow(session_id) as stream:
         await stream.until("UpToDate")

@@ -14,11 +14,14 @@ from benchmarks.limits import files, replies, requests, shapes
 from benchmarks.limits.cases import ACCEPTED, MB, OVER, Rig, outcome_of
 from infra.json_values import ValueCount
 from infra.text import decoded
+from models.events import Delta
 from schema.session_inputs import ImportedMessageInput
 from server.operations import LARGE_REQUEST_BYTES
+from services.mcp import offering
 from services.records import writing
 from services.search import indexing
 from services.tools import validating
+from subscriptions.watcher import Watcher
 from tests.support.client import eventually, refused
 from tests.support.model_server import Gate, Raw, Think
 from tests.support.records import change, create_type
@@ -217,3 +220,24 @@ def test_a_pattern_is_as_large_as_its_repetitions_written_out(pattern, size, mon
     assert validating.argument_problem({"pattern": pattern}, "a" * 10, 60) is None
     with pytest.raises(TimeoutError):
         validating.argument_problem({"pattern": pattern}, "a" * 11, 60)
+
+
+async def test_an_mcp_listing_ends_before_the_tool_that_passes_its_bytes(monkeypatch):
+    schema = {"type": "object", "properties": {}}  # 33 bytes
+    declared = [{"name": name, "description": "éé", "inputSchema": schema} for name in "ab"]
+    declared.append({"name": "c", "inputSchema": schema})
+    for most, kept in ((74, ["a", "b"]), (73, ["a"])):
+        monkeypatch.setattr(offering, "MAX_LISTING_BYTES", most)
+        listing = await offering.read_listing("mcp_m__", declared)
+        assert [tool.name for tool in listing.tools] == kept
+
+
+async def test_deltas_count_as_one_event_of_a_backlog(monkeypatch):
+    monkeypatch.setattr("subscriptions.watcher.MAX_WAITING_EVENTS", 3)
+    stalled = Watcher(None, 0)
+    for _ in range(2):  # reading empties it
+        for channel in "aaaabbbbaaaa":
+            stalled.push([Delta("ses", 1, None, "msg", channel, channel, reset=False)])
+        assert [delta.text for delta in await stalled.take()] == ["aaaa", "bbbb", "aaaa"]
+    stalled.push([Delta("ses", 1, None, "msg", each, "x", reset=False) for each in "abab"])
+    assert stalled.ending.code == "TOO_SLOW"
