@@ -1,10 +1,13 @@
 """Custom scalars."""
 
+from dataclasses import is_dataclass
 from datetime import UTC, date, datetime
+from types import NoneType
 from typing import Any, NewType
 
 import strawberry
 from graphql import Undefined
+from msgspec import to_builtins
 from strawberry.scalars import JSON
 from strawberry.types.scalar import ScalarDefinition
 
@@ -12,6 +15,7 @@ from infra.text import MAX_JSON_DEPTH, NestedTooDeeply, check_json
 from services.errors import Code, Refusal
 
 Long = NewType("Long", int)
+_PLAIN = {str, int, float, bool, NoneType}
 
 
 def parse_instant(value: object) -> datetime:
@@ -38,16 +42,21 @@ def _parse_json(value: Any) -> Any:
     except ValueError as error:
         code = Code.LIMIT_EXCEEDED if isinstance(error, NestedTooDeeply) else Code.VALIDATION_FAILED
         raise Refusal(code, str(error)) from None
-    return _without_undefined(value)
+    return _as_json(value)
 
 
-def _without_undefined(value: Any) -> Any:
-    """A literal can hold a variable that was not given."""
+def _as_json(value: Any) -> Any:
+    """A literal can hold variables: one that was not given, or one of any other type."""
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, dict):
-        return {k: _without_undefined(item) for k, item in value.items() if item is not Undefined}
+        return {k: _as_json(item) for k, item in value.items() if item is not Undefined}
     if isinstance(value, list):
-        return [_without_undefined(item) for item in value]
-    return None if value is Undefined else value
+        return [_as_json(item) for item in value]
+    if is_dataclass(value):
+        message = "A variable inside a JSON value cannot be an input object. Declare it as JSON."
+        raise Refusal(Code.VALIDATION_FAILED, message)
+    return None if value is Undefined else to_builtins(value)
 
 
 SCALARS: dict[object, ScalarDefinition] = {
