@@ -3,11 +3,13 @@
 import asyncio
 import json
 import time
+from datetime import timedelta
 
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 
+from models.base import now
 from models.people import Role
 from services import authentication, issuer_keys
 from services.issuers import Issuers
@@ -304,3 +306,20 @@ async def test_a_bad_credential_is_unauthenticated_on_every_transport(server, ow
         assert await closing_code(client) == 4403, name
     assert await server.sql("SELECT external_id FROM members WHERE role = 'GUEST'") == [("guest",)]
     assert {await outcome(owner, good) for good in (token, issuer.sign())} == {"OK"}
+
+
+async def test_a_stream_lasts_a_day_however_long_its_jwt_does(owner, issuer, monkeypatch):
+    await issuer.trusted_by(owner)
+    client = owner.using(key=issuer.sign(exp=time.time() + 10 * 86_400))
+    session_id = await client.create_session()
+
+    def opened(seconds_ago):
+        monkeypatch.setattr("subscriptions.hub.now", lambda: now() + timedelta(seconds=seconds_ago))
+        return client.follow(session_id)
+
+    async with opened(86_400 - 60) as stream:
+        await stream.until("UpToDate")
+        await client.update_session(session_id, title="Still here")
+        await stream.until("SessionChanged")
+    async with opened(86_400) as stream:
+        assert (await refused(stream.rest())).code == "TOKEN_EXPIRED"

@@ -3,18 +3,31 @@
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.limits import counts, fields, files, replies, requests, untried
+from benchmarks.limits import (
+    automation,
+    counts,
+    fields,
+    files,
+    offers,
+    reading,
+    replies,
+    requests,
+    serving,
+    untried,
+)
 from benchmarks.limits.cases import KB, MB, OVER
 
 PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
 START, END = "<!-- Written by `make limits ARGS=--page`. -->\n", "<!-- The end of that. -->\n"
 _HEADING = "| What | At most | Past it |\n| --- | --- | --- |\n"
 SECTIONS = {
-    "Requests": requests.LIMITS,
+    "Requests": [*requests.LIMITS, *serving.LIMITS],
     "Other routes": requests.ROUTES,
     "Counts": counts.LIMITS,
+    "Unread counts, search and recaps": reading.LIMITS,
+    "Records, triggers and webhooks": automation.LIMITS,
     "Files": files.LIMITS,
-    "Models, tools and other servers": replies.LIMITS,
+    "Models, tools and other servers": [*replies.LIMITS, *offers.LIMITS],
 }
 LIMITS = [*fields.LIMITS, *(each for section in SECTIONS.values() for each in section)]
 
