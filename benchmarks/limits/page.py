@@ -4,14 +4,18 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.limits import (
+    automation,
     built_ins,
     counts,
     fields,
     files,
     held_files,
     installations,
+    offers,
+    reading,
     replies,
     requests,
+    serving,
     untried,
 )
 from benchmarks.limits.cases import KB, MB, OVER
@@ -20,11 +24,13 @@ PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
 START, END = "<!-- Written by `make limits ARGS=--page`. -->\n", "<!-- The end of that. -->\n"
 _HEADING = "| What | At most | Past it |\n| --- | --- | --- |\n"
 SECTIONS = {
-    "Requests": requests.LIMITS,
+    "Requests": [*requests.LIMITS, *serving.LIMITS],
     "Other routes": requests.ROUTES,
     "Counts": counts.LIMITS,
+    "Unread counts, search and recaps": reading.LIMITS,
+    "Records, triggers and webhooks": automation.LIMITS,
     "Files": files.LIMITS,
-    "Models, tools and other servers": replies.LIMITS,
+    "Models, tools and other servers": [*replies.LIMITS, *offers.LIMITS],
     "Built-in tools": built_ins.LIMITS,
     "A conversation's files": held_files.LIMITS,
     "Slack and GitHub": installations.LIMITS,
