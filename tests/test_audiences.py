@@ -8,6 +8,7 @@ from models.base import now
 from models.people import Role
 from services import schedules
 from services.runs import queueing
+from services.tools.built_in import CORE_TOOLS
 from tests.support.client import eventually, refused
 from tests.support.model_server import Call, Gate
 from tests.support.records import create_record, create_type, read_record
@@ -176,7 +177,7 @@ async def test_only_reads_and_notifications_stay(server, chief, routine_id, host
 
     async def offered():
         await occurrence(server, chief, routine_id)
-        return model.requests[-1].tools[4:]
+        return model.requests[-1].tools[len(CORE_TOOLS) :]
 
     await host.register(chief, "later", "WRITE")
     assert await offered() == ["read_documents", "look", "notify"]

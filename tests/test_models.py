@@ -176,7 +176,7 @@ async def test_an_unknown_price_is_null_and_unreported_tokens_are_estimated(star
         turn = await owner.ask("word " * 800, turn=USAGE, model=name, agentId=agent_id)
         usage = turn["usage"]
         assert (usage["estimated"], usage["outputTokens"]) == (True, 100)
-        assert 1750 <= usage["inputTokens"] <= 1900  # the text, and the core tools
+        assert 1800 <= usage["inputTokens"] <= 1950  # the text, and the core tools
         assert usage["costUsd"] == pytest.approx((usage["inputTokens"] + 100) / 1e6)
     unpriced = await owner.ask("Hi", turn=USAGE, sessionId=turn["sessionId"], model=DEFAULT_MODEL)
     assert (unpriced["usage"]["costUsd"], unpriced["usage"]["estimated"]) == (None, False)

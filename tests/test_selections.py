@@ -32,10 +32,15 @@ from server.selections import LONG_LIST
 from services import events
 from services.authentication import Authenticator
 from services.monitoring.monitor import Monitor
+from tests.support.client import eventually
 from tests.support.model_server import Call, Gate, Refuse, Think
 from tests.test_browser_tools import use_every_kind_of_tool
 
 SCHEMA = build_schema()._schema
+AT_REST = """SELECT WHERE NOT EXISTS (
+  SELECT FROM runs WHERE ended_at IS NULL
+  UNION ALL SELECT FROM turns WHERE outcome IS NULL
+  UNION ALL SELECT FROM pgqueuer WHERE execute_after <= now())"""
 SWITCHES = [{"a": a, "b": b} for a in (True, False) for b in (True, False)]
 DIRECTIVES = ["", "", "", "@skip(if: $a)", "@include(if: $b)", "@skip(if: $b) @include(if: $a)"]
 USES_BOTH = "__typename @skip(if: $a) @include(if: $b)"
@@ -147,7 +152,7 @@ async def compare(server, owner, monkeypatch):
 
 
 @pytest.fixture
-async def every_event(owner, model, compare, monkeypatch):
+async def every_event(server, owner, model, compare, monkeypatch):
     """The events of two eventful turns, which `sessionEvents` then gives to each subscriber."""
     gate = Gate()
     model.script(Refuse(503), [Think("Hm."), "One ", gate, "twö"])
@@ -194,6 +199,7 @@ async def every_event(owner, model, compare, monkeypatch):
     # The second turn is long, so one event of each type stands for it.
     seen[first_turn:] = {type(*present([item])): item for item in seen[first_turn:]}.values()
     await stream.aclose()
+    await eventually(lambda: server.sql(AT_REST))  # each query is asked twice, and must agree
 
     async def replay():
         yield seen
