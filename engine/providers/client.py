@@ -20,7 +20,7 @@ from engine.providers.failures import failure, fit_to_show, retry_after
 from engine.providers.history import without_pictures
 from engine.providers.openai_chat import Chat
 from engine.providers.openai_responses import Responses
-from engine.providers.pace import Pace, leave_unread
+from engine.providers.pace import Pace
 from engine.providers.profiles import corrected, is_blind, profile_of
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
@@ -153,7 +153,7 @@ class Providers:
         while not wire.ended:
             # No pause comes before the first text, or after the last.
             if reply.size and not reply.finish and (seconds := self._pace.pause_seconds()):
-                await leave_unread(response, seconds)
+                await self._pace.leave_unread(response, seconds)
             chunk = await content.readany()
             if not chunk:
                 wire.feed(b"\n\n")  # some servers leave their last event unterminated

@@ -1,4 +1,4 @@
-"""Reads the providers' streams less often while this process is saturated.
+"""Reads the providers' streams less often when they are many, and more so when saturated.
 
 Text that has waited is read, parsed, rendered and sent in one piece, and a piece costs
 little more than a token does. So under load deltas grow longer, and no stream falls behind.
@@ -7,19 +7,30 @@ little more than a token does. So under load deltas grow longer, and no stream f
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from time import monotonic, thread_time
 
 import aiohttp
 
 SAMPLE_SECONDS = 0.1
+TICK_SECONDS = 0.02  # pauses end together, and their streams are served in one pass of the loop
 # Shares of a core. Pausing itself lowers the share, so it ends at a lower one than it began.
 SATURATED, AT_EASE = 0.6, 0.25
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.02, 0.2
-SECONDS_FOR_EACH_STREAM = 0.0005  # if streams are few, the load is not theirs
+# For each stream: at ease, and saturated. If streams are few, the load is not theirs.
+LEAST_FOR_EACH, MOST_FOR_EACH = 0.0002, 0.0005
+GROWTH, DECAY = 1.25, 0.9  # for each sample, so that a brief burst of other work delays little
+
+
+@dataclass(slots=True)
+class _Tick:
+    passed: asyncio.Event = field(default_factory=asyncio.Event)
+    paused: list[asyncio.Transport] = field(default_factory=list)
 
 
 class Pace:
     def __init__(self) -> None:
+        self._ticks: dict[int, _Tick] = {}
         self._streams = 0
         self._seconds = 0.0
         self._sampled_at, self._used = monotonic(), thread_time()
@@ -34,31 +45,44 @@ class Pace:
 
     def pause_seconds(self) -> float:
         """How long to leave a stream unread, which is most often not at all."""
-        longest = min(LONGEST_SECONDS, self._streams * SECONDS_FOR_EACH_STREAM)
+        longest = min(LONGEST_SECONDS, self._streams * MOST_FOR_EACH)
         if longest < SHORTEST_SECONDS:
             return 0
+        least = self._streams * LEAST_FOR_EACH
         if (elapsed := monotonic() - self._sampled_at) >= SAMPLE_SECONDS:
-            used = thread_time() - self._used
+            used, samples = thread_time() - self._used, elapsed / SAMPLE_SECONDS
             self._sampled_at += elapsed
             self._used += used
             if used > SATURATED * elapsed:
-                self._seconds = longest
+                self._seconds = min(longest, max(self._seconds, least) * GROWTH ** min(samples, 9))
             elif used < AT_EASE * elapsed:
-                self._seconds *= 0.9 ** (elapsed / SAMPLE_SECONDS)
-        return min(self._seconds, longest) if self._seconds >= SHORTEST_SECONDS else 0
+                self._seconds *= DECAY**samples
+        seconds = min(max(self._seconds, least), longest)
+        return seconds if seconds >= SHORTEST_SECONDS else 0
 
+    async def leave_unread(self, response: aiohttp.ClientResponse, seconds: float) -> None:
+        """For at most so long. It may return at once, and then the next read waits."""
+        transport = response.connection and response.connection.transport
+        if not transport or transport.is_closing() or not transport.is_reading():
+            return  # it has all arrived, or aiohttp is holding it back
+        tick = self._tick_after(seconds)
+        if transport.get_extra_info("ssl_object"):
+            # Paused, uvloop's TLS drops what it holds if the server hangs up. So aiohttp holds it.
+            await tick.passed.wait()
+        else:
+            transport.pause_reading()
+            tick.paused.append(transport)
 
-async def leave_unread(response: aiohttp.ClientResponse, seconds: float) -> None:
-    transport = response.connection and response.connection.transport
-    if not transport or transport.is_closing() or not transport.is_reading():
-        return  # it has all arrived, or aiohttp is holding it back
-    if transport.get_extra_info("ssl_object"):
-        # Paused, uvloop's TLS drops what it holds if the server hangs up. So aiohttp holds it.
-        await asyncio.sleep(seconds)
-        return
-    transport.pause_reading()
-    try:
-        await asyncio.sleep(seconds)
-    finally:
-        if not transport.is_closing():
-            transport.resume_reading()
+    def _tick_after(self, seconds: float) -> _Tick:
+        number = int(((now := monotonic()) + seconds) / TICK_SECONDS)
+        if (tick := self._ticks.get(number)) is None:
+            tick = self._ticks[number] = _Tick()
+            asyncio.get_running_loop().call_later(number * TICK_SECONDS - now, self._pass, number)
+        return tick
+
+    def _pass(self, number: int) -> None:
+        tick = self._ticks.pop(number)
+        tick.passed.set()
+        for transport in tick.paused:
+            if not transport.is_closing():
+                transport.resume_reading()

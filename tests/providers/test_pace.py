@@ -14,7 +14,7 @@ from tests.providers.calls import CHAT, Heard, prompt
 from tests.support.model_server import Call, Cut, Gate, Tokens
 
 
-def test_pauses_need_many_streams_and_a_saturated_process(monkeypatch):
+def test_pauses_need_many_streams_and_grow_while_the_process_is_saturated(monkeypatch):
     clocks = {"monotonic": 0.0, "thread_time": 0.0}
     for name in clocks:
         monkeypatch.setattr(pace, name, lambda name=name: clocks[name])
@@ -29,13 +29,17 @@ def test_pauses_need_many_streams_and_a_saturated_process(monkeypatch):
         for _ in range(10):
             streams.enter_context(under_test.streaming())
         assert after(1, busy=1) == 0
-        for _ in range(490):
+        for _ in range(40):
             streams.enter_context(under_test.streaming())
-        assert after(9, busy=0.1) == after(1, busy=0.5) == 0
+        assert after(9, busy=0.5) == 0
+        assert after(1, busy=1) == 0.025
+        for _ in range(450):
+            streams.enter_context(under_test.streaming())
+        assert after(9, busy=0.1) == after(1, busy=0.5) == 0.1
+        assert 0.1 < after(0.11, busy=1) < 0.13
         assert after(1, busy=0.9) == after(1, busy=0.5) == pace.LONGEST_SECONDS
-        assert 0 < after(0.2, busy=0.1) < pace.LONGEST_SECONDS
-        assert after(2, busy=0.1) == 0
-        assert after(1, busy=1) == pace.LONGEST_SECONDS
+        assert 0.1 < after(0.2, busy=0.1) < pace.LONGEST_SECONDS
+        assert after(2, busy=0.1) == 0.1
     assert after(1, busy=1) == 0
 
 
@@ -55,7 +59,7 @@ async def test_a_paused_stream_gives_the_same_reply(server, providers, monkeypat
         assert reply.matches_its_deltas()
         return reply.text, reply.calls, reply.finish, reply.usage(prompt()), code
 
-    paused = await read(0.02)
+    paused = await read(0.04)
     assert paused[0] == "One two three."
     assert paused == await read(0)
 
@@ -81,7 +85,7 @@ def test_a_pause_loses_nothing_of_a_tls_stream_that_is_closed_meanwhile(certific
         ):
             writers[0].write(b"3\r\nend\r\n0\r\n\r\n")
             writers[0].transport.abort()  # many servers wait for no reply to their goodbye
-            await pace.leave_unread(answer, 0.05)
+            await pace.Pace().leave_unread(answer, 0.07)
             return await answer.read()
 
     assert uvloop.run(read()) == b"end"  # the server's own loop, whose TLS is not asyncio's
