@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse
 from yarl import URL
 
 import app
-from infra.extraction.formats import MAX_FILE_BYTES
+from infra.extraction.formats import MAX_FILE_BYTES, MAX_RECORDING_BYTES
 from server import streams
 from server.requests import MAX_BODY_BYTES
 from tests.support.client import CONVERSE, FOLLOW, Client, eventually, refused
@@ -20,6 +20,7 @@ from tests.support.files import fetch, upload
 from tests.support.model_server import Gate
 from tests.support.proxies import nginx
 from tests.support.servers import OWNER_KEY
+from tests.support.speech_server import silent_wav
 from tests.support.stores import free_port
 
 FORGED = {"x-forwarded-for": "203.0.113.9", "x-forwarded-proto": "https"}
@@ -99,6 +100,8 @@ async def test_limits_addresses_and_origins_are_antiphons_and_no_secret_is_logge
     status, content, headers = await fetch(http, file["url"])
     assert (status, len(content)) == (200, MAX_FILE_BYTES)
     assert "max-age" in headers["strict-transport-security"]
+    memo = await upload(proxied, "long.wav", silent_wav(1).ljust(MAX_RECORDING_BYTES, b"\0"))
+    assert memo["size"] == MAX_RECORDING_BYTES
     largest = json.dumps({"query": "{ __typename }"}).encode().ljust(MAX_BODY_BYTES)
 
     async def pieces():
