@@ -74,6 +74,11 @@ async def _set_up(
 ) -> None:
     await _admit(checks, connection)
     await connection.execute(settings)
+    await use_our_json(connection)
+
+
+async def use_our_json(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    """The codecs that our statements expect."""
     encode, decode = msgspec.json.encode, msgspec.json.decode
     await connection.set_type_codec(
         "json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode

@@ -158,7 +158,7 @@ class DecideApprovalInput:
     approval_id: strawberry.ID = described("The approval to decide.")
     approve: bool = described("Whether the call may run.")
     arguments: JSON | None = optional(
-        "With an approval: what to run instead. Must fit the schema. Up to 1 MB."
+        "With an approval: what to run instead. Must fit the schema. Up to 1,000,000 bytes."
     )
     reason: str | None = optional("With a rejection: what the model is told, in 10,000 characters.")
 
@@ -187,7 +187,7 @@ class QuestionSetPayload:
 class SubmitBrowserResultInput:
     browser_call_id: strawberry.ID = described("The call that was run.")
     client_id: str = described("The `clientId` that its tool was declared with.")
-    result: JSON | None = optional("Its result, up to 1 MB.")
+    result: JSON | None = optional("Its result, up to 1,000,000 bytes.")
     error: str | None = optional("Instead: why it failed, in up to 10,000 characters.")
 
 

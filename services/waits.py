@@ -180,4 +180,4 @@ async def _settle(
 
 def _check_size(field: str, value: Any) -> None:
     if len(msgspec.json.encode(value)) > MAX_RESULT_BYTES:
-        raise too_large(field, "1 MB of JSON")
+        raise too_large(field, f"{MAX_RESULT_BYTES:,} bytes of JSON")

@@ -121,13 +121,15 @@ async def test_the_pages_commands_carry_everything_to_a_new_folder_and_on_to_ano
 
     folder, target = tmp_path / "restored", await as_plain_owner(empty_database_url)
     with embedded.embedded_postgres(folder, settings=FAST_AND_ROOMY) as url:
-        assert (await antiphon(*restore[1:])).status == 0
+        restored = await antiphon(*restore[1:])
+        assert restored.status == 0 and "rows: done" in restored.err
         assert (folder / "secret.key").read_text().strip() == SECRET_KEY
         assert (mode_of(folder / "secret.key"), mode_of(folder / "files")) == (0o600, 0o700)
         async with serving(http, url, model.settings()):
             busy = await antiphon(*move[1:], database_url=target, data_dir=folder)
         assert "Stop the server" in busy.refusal()
-        assert (await antiphon(*move[1:], database_url=target, data_dir=folder)).status == 0
+        moving = await antiphon(*move[1:], database_url=target, data_dir=folder)
+        assert moving.status == 0 and "rows: done" in moving.err
         assert await rows_of(empty_database_url) == await rows_of(url)
     assert await shape_of(empty_database_url) == await shape_of(ours["database_url"])
     assert "has been moved" in (await antiphon("migrate", data_dir=folder)).refusal()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections import Counter
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
@@ -20,6 +21,7 @@ from tests.support.records import change
 from tests.test_limits import PING, aliased
 
 LIMITS = []
+_HELD = "each is held for a second"
 _BEHIND = "A subscriber's backlog"
 _MONDAY = datetime(2000, 1, 3, 12, tzinfo=UTC)
 _WEEKLY_RUNS = """
@@ -134,11 +136,17 @@ async def _backlog_bytes(rig, size):
         await rig.owner.update_session(session_id, title="Last")
 
 
-async def _guesses(rig, count):
-    """The refusals that are for the number of wrong keys."""
+async def _held(rig, count):
+    """How many of so many wrong keys were held before they were refused."""
+
+    async def is_held(name):
+        began = time.monotonic()
+        error = await refused(rig.owner.using(key=f"wrong.{name}").query(PING))
+        assert error.code == "UNAUTHENTICATED", error
+        return time.monotonic() - began >= gate.HOLD_SECONDS * 0.99
+
     _wrong_keys_sent[rig.owner.url] += count
-    tries = (refused(rig.owner.using(key=f"wrong.{name}").query(PING)) for name in names(count))
-    return [error for error in await asyncio.gather(*tries) if error.code != "UNAUTHENTICATED"]
+    return sum(await asyncio.gather(*map(is_held, names(count))))
 
 
 @limit(
@@ -146,16 +154,14 @@ async def _guesses(rig, count):
     "Everyone together, in one process",
     gate.MAX_WRONG_KEYS,
     "[wrong keys](transports.md#limits) a minute",
-    "RATE_LIMITED",
+    _HELD,
 )
 async def _wrong_keys(rig, count):
     """Each side adds to the keys of the one before, so as not to wait for a new minute."""
     async with rig.trying():
-        errors = await _guesses(rig, count - _wrong_keys_sent[rig.owner.url])
-        if count > gate.MAX_WRONG_KEYS and not errors:  # a minute may have ended in between
-            *_, last = await _guesses(rig, 3 * gate.MAX_WRONG_KEYS)
-            await asyncio.sleep(last.extensions["retryAfterSeconds"])
-            errors, _wrong_keys_sent[rig.owner.url] = await _guesses(rig, count), count
+        held = await _held(rig, count - _wrong_keys_sent[rig.owner.url])
+        if count > gate.MAX_WRONG_KEYS and not held:  # a minute may have ended in between
+            await asyncio.sleep(gate.WINDOW_SECONDS)
+            held, _wrong_keys_sent[rig.owner.url] = await _held(rig, count), count
         await rig.owner.query(PING)
-        if errors:
-            raise errors[0]
+    return _HELD if held else None

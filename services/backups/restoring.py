@@ -4,12 +4,12 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import msgspec
 from alembic import command
 from alembic.config import Config
 from sqlalchemy.util import await_only
 
 from infra.archive import Archive
+from infra.connections import use_our_json
 from infra.copying import SETTINGS, Connection, copy_in, names_of, tables_of
 from infra.database import Database, Queries
 from infra.errors import StartupError
@@ -46,7 +46,7 @@ async def load(db: Database, archive: Archive, finish: Callable[[Connection], Aw
             with progress(f"Migrating from revision {archive.manifest.revision}"):
                 command.upgrade(config, "head")
         await_only(_analyze(connection))
-        await_only(_use_our_json(connection))
+        await_only(use_our_json(connection))  # SQLAlchemy has put its own codecs in their place
         return await_only(finish(connection))
 
     return await with_alembic(db, work)
@@ -60,14 +60,6 @@ async def _fill(connection: Connection, archive: Archive) -> None:
         print(f"Leaving out tables that are not Antiphon's: {names_of(others)}.", file=sys.stderr)
     tables = [table for table in held if table.name in ours]
     await copy_in(connection, tables, archive.manifest.sequences, archive.table)
-
-
-async def _use_our_json(connection: Connection) -> None:
-    """SQLAlchemy has put its own codec in place of the one that our statements expect."""
-    encode, decode = msgspec.json.encode, msgspec.json.decode
-    await connection.set_type_codec(
-        "json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode
-    )
 
 
 async def _analyze(connection: Connection) -> None:
