@@ -8,11 +8,13 @@ import select
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.frames import CloseCode, Frame
+from websockets.protocol import State
 
 from infra.errors import StartupError
 from server.heads import BoundedHeads
@@ -20,8 +22,9 @@ from server.lingering import linger
 from server.requests import MAX_BODY_BYTES
 
 # uvloop accepts one connection for each listening socket in each pass of the loop, so without
-# copies a burst of clients queues behind the streams that are already running.
-SOCKET_COPIES = 32
+# copies a burst of clients queues behind the streams that are already running. Each copy costs
+# every new connection 3 µs.
+SOCKET_COPIES = 8
 BACKLOG = 4096
 SHUTDOWN_SECONDS = 5
 ARRIVAL_SECONDS = 0.5  # at a stop, for the requests of those who have just connected
@@ -80,6 +83,13 @@ class _LeanSocket(WebSocketsSansIOProtocol):
     def data_received(self, data: bytes) -> None:
         if not self.disconnected:
             super().data_received(data)
+
+    async def send(self, message: Any) -> None:
+        """A text with `more` waits for the next, so that a batch is one write and one packet."""
+        if message.get("more") and self.conn.state is State.OPEN and not self.disconnected:
+            self.conn.send_text(message["text"].encode())
+        else:
+            await super().send(message)
 
     def handle_parser_exception(self) -> None:
         """As uvicorn's, which closes at once."""

@@ -152,8 +152,9 @@ class _Connection:
             del payload  # a subscription may last for days, and its text is cached already
             async with aclosing(operation.frames()) as batches:
                 async for batch in batches:
-                    for body, _ in batch:
-                        await self._send(f'{opening}"next","payload":{body.decode()}}}')
+                    for count, (body, _) in enumerate(batch, 1):
+                        text = f'{opening}"next","payload":{body.decode()}}}'
+                        await self._send(text, more=count < len(batch))
         except Exception as error:
             self._operations.pop(operation_id, None)
             await self._fail(operation_id, error)
@@ -171,11 +172,11 @@ class _Connection:
     def _is_open(self) -> bool:
         return self._socket.application_state is WebSocketState.CONNECTED
 
-    async def _send(self, text: str) -> None:
+    async def _send(self, text: str, *, more: bool = False) -> None:
         """To a client that has left, nothing: `serve` hears of that, and ends its operations."""
         if self._is_open():
             with suppress(WebSocketDisconnect):
-                await self._socket.send({"type": "websocket.send", "text": text})
+                await self._socket.send({"type": "websocket.send", "text": text, "more": more})
 
     async def _close(self, code: int, reason: str) -> None:
         if self._is_open():
