@@ -73,10 +73,10 @@ _TABLE = [
         Row("reason", 10_000),
     ]),
     ("decideApproval", "approval", make.also(make.with_approval, approve=True), [
-        Row("arguments", 1_000_000, json_of, OVER, stated="1 MB", quick=False),
+        Row("arguments", 1_000_000, json_of, OVER, quick=False),
     ]),
     ("submitBrowserResult", "browserCall", make.with_browser_call, [
-        Row("result", 1_000_000, json_of, OVER, _result(), "1 MB", quick=False),
+        Row("result", 1_000_000, json_of, OVER, _result(), quick=False),
         Row("error", 10_000, back=_result()),
     ]),
     ("answerQuestions", "questionSet", make.with_question, [

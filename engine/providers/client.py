@@ -154,7 +154,8 @@ class Providers:
             # No pause comes before the first text, or after the last.
             if reply.size and not reply.finish and (seconds := self._pace.pause_seconds()):
                 await self._pace.leave_unread(response, seconds)
-            chunk = await content.readany()
+            # Once a stream is cut, aiohttp's own reads raise, and keep what had arrived before.
+            chunk = (content.exception() and content._read_nowait(-1)) or await content.readany()
             if not chunk:
                 wire.feed(b"\n\n")  # some servers leave their last event unterminated
                 return

@@ -13,12 +13,13 @@ from time import monotonic, thread_time
 import aiohttp
 
 SAMPLE_SECONDS = 0.1
-TICK_SECONDS = 0.02  # pauses end together, and their streams are served in one pass of the loop
+TICK_SECONDS = 0.01  # pauses end together, and their streams are served in one pass of the loop
 # Shares of a core. Pausing itself lowers the share, so it ends at a lower one than it began.
 SATURATED, AT_EASE = 0.6, 0.25
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.02, 0.2
 # For each stream: at ease, and saturated. If streams are few, the load is not theirs.
-LEAST_FOR_EACH, MOST_FOR_EACH = 0.0002, 0.0005
+LEAST_FOR_EACH, MOST_FOR_EACH = 0.00015, 0.0005
+WORTH_PAUSING_SECONDS = 0.06  # pausing a socket and resuming it cost more than a read
 GROWTH, DECAY = 1.25, 0.9  # for each sample, so that a brief burst of other work delays little
 
 
@@ -66,8 +67,8 @@ class Pace:
         if not transport or transport.is_closing() or not transport.is_reading():
             return  # it has all arrived, or aiohttp is holding it back
         tick = self._tick_after(seconds)
-        if transport.get_extra_info("ssl_object"):
-            # Paused, uvloop's TLS drops what it holds if the server hangs up. So aiohttp holds it.
+        # Paused, uvloop's TLS drops what it holds if the server hangs up. So aiohttp holds it.
+        if seconds < WORTH_PAUSING_SECONDS or transport.get_extra_info("ssl_object"):
             await tick.passed.wait()
         else:
             transport.pause_reading()

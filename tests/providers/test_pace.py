@@ -35,11 +35,11 @@ def test_pauses_need_many_streams_and_grow_while_the_process_is_saturated(monkey
         assert after(1, busy=1) == 0.025
         for _ in range(450):
             streams.enter_context(under_test.streaming())
-        assert after(9, busy=0.1) == after(1, busy=0.5) == 0.1
-        assert 0.1 < after(0.11, busy=1) < 0.13
+        assert after(9, busy=0.1) == after(1, busy=0.5) == 0.075
+        assert 0.075 < after(0.11, busy=1) < 0.1
         assert after(1, busy=0.9) == after(1, busy=0.5) == pace.LONGEST_SECONDS
         assert 0.1 < after(0.2, busy=0.1) < pace.LONGEST_SECONDS
-        assert after(2, busy=0.1) == 0.1
+        assert after(2, busy=0.1) == 0.075
     assert after(1, busy=1) == 0
 
 
@@ -59,9 +59,9 @@ async def test_a_paused_stream_gives_the_same_reply(server, providers, monkeypat
         assert reply.matches_its_deltas()
         return reply.text, reply.calls, reply.finish, reply.usage(prompt()), code
 
-    paused = await read(0.04)
+    paused = await read(pace.WORTH_PAUSING_SECONDS)
     assert paused[0] == "One two three."
-    assert paused == await read(0)
+    assert paused == await read(0.03) == await read(0)
 
 
 def test_a_pause_loses_nothing_of_a_tls_stream_that_is_closed_meanwhile(certificate):
