@@ -1,4 +1,4 @@
-"""Reads the providers' streams less often when they are many, and more so when saturated.
+"""Reads the providers' streams less often while this process is saturated.
 
 Text that has waited is read, parsed, rendered and sent in one piece, and a piece costs
 little more than a token does. So under load deltas grow longer, and no stream falls behind.
@@ -17,10 +17,10 @@ TICK_SECONDS = 0.01  # pauses end together, and their streams are served in one 
 # Shares of a core. Pausing itself lowers the share, so it ends at a lower one than it began.
 SATURATED, AT_EASE = 0.6, 0.25
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.02, 0.2
-# For each stream: at ease, and saturated. If streams are few, the load is not theirs.
-LEAST_FOR_EACH, MOST_FOR_EACH = 0.00015, 0.0005
+# For each stream: at first, and at most. If streams are few, the load is not theirs.
+FIRST_FOR_EACH, MOST_FOR_EACH = 0.00005, 0.0005
 WORTH_PAUSING_SECONDS = 0.06  # pausing a socket and resuming it cost more than a read
-GROWTH, DECAY = 1.25, 0.9  # for each sample, so that a brief burst of other work delays little
+GROWTH, DECAY = 3, 0.9  # for each sample, so that a brief burst of other work delays little
 
 
 @dataclass(slots=True)
@@ -49,16 +49,16 @@ class Pace:
         longest = min(LONGEST_SECONDS, self._streams * MOST_FOR_EACH)
         if longest < SHORTEST_SECONDS:
             return 0
-        least = self._streams * LEAST_FOR_EACH
         if (elapsed := monotonic() - self._sampled_at) >= SAMPLE_SECONDS:
-            used, samples = thread_time() - self._used, elapsed / SAMPLE_SECONDS
+            used = thread_time() - self._used
             self._sampled_at += elapsed
             self._used += used
             if used > SATURATED * elapsed:
-                self._seconds = min(longest, max(self._seconds, least) * GROWTH ** min(samples, 9))
+                grown = max(self._seconds * GROWTH, self._streams * FIRST_FOR_EACH)
+                self._seconds = min(grown, longest)
             elif used < AT_EASE * elapsed:
-                self._seconds *= DECAY**samples
-        seconds = min(max(self._seconds, least), longest)
+                self._seconds *= DECAY ** (elapsed / SAMPLE_SECONDS)
+        seconds = min(self._seconds, longest)
         return seconds if seconds >= SHORTEST_SECONDS else 0
 
     async def leave_unread(self, response: aiohttp.ClientResponse, seconds: float) -> None:

@@ -29,17 +29,16 @@ def test_pauses_need_many_streams_and_grow_while_the_process_is_saturated(monkey
         for _ in range(10):
             streams.enter_context(under_test.streaming())
         assert after(1, busy=1) == 0
-        for _ in range(40):
+        for _ in range(190):
             streams.enter_context(under_test.streaming())
-        assert after(9, busy=0.5) == 0
-        assert after(1, busy=1) == 0.025
-        for _ in range(450):
+        assert after(9, busy=0.1) == after(1, busy=0.5) == 0
+        assert after(0.2, busy=1) == 0  # a burst
+        for _ in range(300):
             streams.enter_context(under_test.streaming())
-        assert after(9, busy=0.1) == after(1, busy=0.5) == 0.075
-        assert 0.075 < after(0.11, busy=1) < 0.1
-        assert after(1, busy=0.9) == after(1, busy=0.5) == pace.LONGEST_SECONDS
-        assert 0.1 < after(0.2, busy=0.1) < pace.LONGEST_SECONDS
-        assert after(2, busy=0.1) == 0.075
+        assert 0 < after(0.2, busy=0.9) < after(0.2, busy=0.9) < pace.LONGEST_SECONDS
+        assert after(0.2, busy=0.9) == after(1, busy=0.5) == pace.LONGEST_SECONDS
+        assert 0 < after(0.2, busy=0.1) < pace.LONGEST_SECONDS
+        assert after(3, busy=0.1) == 0
     assert after(1, busy=1) == 0
 
 
