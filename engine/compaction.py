@@ -125,9 +125,8 @@ class TurnFolder:
 
     async def _fold_as_asked(self, setup: Setup, resolved: Prompt, until: int) -> bool:
         """False if nothing is left to fold. The turn can do without it, so a failure ends none."""
-        placed = await sized(len(setup.transcript), place, setup)
-        units = await sized(len(placed), units_of, placed, resolved.entries)
-        if not (units := [unit for unit in units if unit.until <= until]):
+        placed, units = await _foldable(setup, resolved, until)
+        if not units:
             return False
         try:
             await self._fold(setup, placed, units, await _room(self._claim.ctx, setup, resolved))
@@ -182,6 +181,12 @@ class TurnFolder:
         return budget_reached(setup.config, (claim.state.run or claim.turn).usage)
 
 
+async def _foldable(setup: Setup, resolved: Prompt, until: int) -> tuple[list[Placed], list[Unit]]:
+    placed = await sized(len(setup.transcript), place, setup)
+    units = await sized(len(placed), units_of, placed, resolved.entries)
+    return placed, [unit for unit in units if unit.until <= until]
+
+
 def _fail(failure: Failure, edit: Edit) -> None:
     report_fold(edit, failure, automatic=True)
     end_turn(edit, TurnOutcome.FAILED, failure)
@@ -216,9 +221,9 @@ class _Request:
         until = self._asked.until_position or 0
         setup = await setups.read(session, stand_in, transcript=True, until=until)
         resolved = await steps.attachments.resolve(build_prompt(setup), setup.models[0])
-        placed = place(setup)
+        placed, units = await _foldable(setup, resolved, until)
         ending: CompactionOutcome | Failure = CompactionOutcome.NOTHING_TO_FOLD
-        if units := [unit for unit in units_of(placed, resolved.entries) if unit.until <= until]:
+        if units:
             await self.commit(announce_fold)
             room = await _room(self._ctx, setup, resolved)
             try:

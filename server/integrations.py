@@ -4,8 +4,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from infra.bodies import read_body
 from integrations.common.base import Integration, integrations_of
-from integrations.common.bodies import read_body
 from integrations.common.intake import Intake
 from server.callbacks import to_console
 from server.errors import format_error

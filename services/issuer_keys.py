@@ -10,6 +10,7 @@ import msgspec
 import structlog
 from yarl import URL
 
+from infra.bodies import read_body
 from models.issuers import Issuer
 from services.context import Context
 from services.errors import Code, Refusal, check_length, invalid
@@ -139,14 +140,11 @@ async def _discover(ctx: Context, issuer: str) -> URL:
 
 
 async def _read(ctx: Context, url: URL, kind: type[T], what: str) -> T:
-    body = bytearray()
     async with ctx.outbound.get(url) as response:
         if response.status != 200:
             raise NoKeys(f"the request for {what} got status {response.status}")
-        async for chunk in response.content.iter_chunked(65_536):
-            body += chunk
-            if len(body) > MAX_DOCUMENT_BYTES:
-                raise NoKeys(f"{what} is over {MAX_DOCUMENT_BYTES:,} bytes")
+        if (body := await read_body(response.content.iter_any(), MAX_DOCUMENT_BYTES)) is None:
+            raise NoKeys(f"{what} is over {MAX_DOCUMENT_BYTES:,} bytes")
     try:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, ValueError, RecursionError):

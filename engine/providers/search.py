@@ -10,6 +10,7 @@ import msgspec
 from yarl import URL
 
 from engine.providers.client import proxy_for
+from infra.bodies import read_body
 from infra.settings import Settings
 from infra.text import storable
 from services.errors import Code, Refusal, invalid
@@ -86,7 +87,6 @@ async def _get(
 ) -> T:
     """The operator chose the address, so it is not guarded, and no redirect is followed."""
     headers = {"User-Agent": "antiphon", "Accept": "application/json", **headers}
-    body = bytearray()
     try:
         async with aiohttp.request(
             "GET", url, headers=headers, proxy=proxy, allow_redirects=False
@@ -94,10 +94,8 @@ async def _get(
             if (status := response.status) != 200:
                 hint = {429: "It limits how often it is asked.", **hints}.get(status, "")
                 raise _failed(f"answered HTTP {status}. {hint}".rstrip())
-            async for chunk in response.content.iter_any():
-                body += chunk
-                if len(body) > MAX_ANSWER_BYTES:
-                    raise _failed(f"gave an answer of over {MAX_ANSWER_BYTES // 2**20} MB.")
+            if (body := await read_body(response.content.iter_any(), MAX_ANSWER_BYTES)) is None:
+                raise _failed(f"gave an answer of over {MAX_ANSWER_BYTES // 2**20} MB.")
         return msgspec.json.decode(body, type=shape)
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
         raise _failed(f"could not be reached ({why_unreachable(error)}).") from None

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterable, Callable
 from typing import Any, TypeVar
 
+from infra.bodies import read_body
 from infra.json_values import has_more_values
 from infra.text import decoded, parse_storable_json
 
@@ -12,16 +13,6 @@ T = TypeVar("T")
 MAX_ANSWER_BYTES = 8 * 2**20
 MAX_ANSWER_VALUES = 250_000
 _LARGE_BYTES = 200_000
-
-
-async def read_body(chunks: AsyncIterable[bytes], most: int) -> bytes | None:
-    """None if it is larger."""
-    body = bytearray()
-    async for chunk in chunks:
-        body += chunk
-        if len(body) > most:
-            return None
-    return bytes(body)
 
 
 async def off_the_loop(body: bytes, work: Callable[..., T], *arguments: Any) -> T:

@@ -13,9 +13,9 @@ import aiohttp
 from yarl import URL
 
 from engine.tools.base import Invocation, NoAnswer, Outcome
+from infra.bodies import read_body
 from infra.extraction.formats import MAX_FILE_BYTES
 from integrations.common.access import installation_of
-from integrations.common.bodies import read_body
 from integrations.common.events import cut
 from integrations.common.installations import require_connected
 from integrations.common.troubles import Outage, refusing
