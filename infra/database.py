@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import datetime
 from enum import StrEnum
 from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import asyncpg
 import structlog
 from pydantic import BaseModel
-from sqlalchemy import BindParameter, ClauseElement
+from sqlalchemy import BindParameter, ClauseElement, func, select
 from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect_asyncpg
 
 from infra.batches import BATCH_SETTINGS, Batches
@@ -89,6 +90,9 @@ class Statement(Generic[T]):
         return sql, [fixed[name] if name in fixed else params[name] for name in names]
 
 
+_CLOCK = Statement[datetime](select(func.now().label("at")), lambda record: record["at"])
+
+
 class Queries:
     """Runs statements: each by itself on a pool, or together on one connection."""
 
@@ -118,6 +122,11 @@ class Queries:
     async def run(self, clause: ClauseElement, /) -> list[Record]:
         """Compile and run a statement that holds its own values. For paths that are not hot."""
         return await self.all(Statement(clause, as_record))
+
+    async def clock(self) -> datetime:
+        """By Postgres, for which it stands still during a transaction."""
+        (at,) = await self.all(_CLOCK)
+        return at
 
 
 class Database(Queries):

@@ -5,7 +5,6 @@ out of turn, doubles nothing and keeps the order.
 """
 
 import asyncio
-import time
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -139,7 +138,8 @@ async def _take_replies(
         )
         await commits.tx.run(this.values(speaker=None, text=None))
     if len(unread) > room:
-        period = int(time.time() / WHILE_FULL.total_seconds())  # never that of the job in hand
+        # By the clock that the delay counts from, so never the period of the job in hand.
+        period = int((await commits.tx.clock()).timestamp() / WHILE_FULL.total_seconds())
         await enqueue(commits.tx, [Job(job, WHILE_FULL, once=f"replies:{session.id}:{period}")])
     return edit
 

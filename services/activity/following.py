@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from infra.database import Statement
 from models.agents import DefinitionKind
@@ -32,7 +32,6 @@ OVERLAP = timedelta(seconds=15)  # a run is stamped before its transaction commi
 AGEING_SECONDS = 60  # the week's counts also change as runs grow old
 RUNS_AT_ONCE = 100
 
-_CLOCK = Statement(select(func.now().label("at")), lambda record: record["at"])
 # With only a lower bound, the planner expects a third of all runs, and so reads them all.
 _NEVER = datetime.max.replace(tzinfo=UTC)
 _STAMPS = Statement(
@@ -84,7 +83,7 @@ class _Dashboard:
 
     async def changed_runs(self) -> list[str]:
         ctx, caller = self._acting
-        (at,) = await ctx.db.all(_CLOCK)
+        at = await ctx.db.clock()
         since, before = (self._read_at or at) - OVERLAP, self._stamps
         self._read_at, self._stamps = (
             at,

@@ -1,6 +1,7 @@
 """Linked threads: answers are mirrored once and in order, and replies continue the session."""
 
 import asyncio
+import time
 from datetime import timedelta
 
 import asyncpg
@@ -163,7 +164,8 @@ async def test_a_sent_message_links_its_thread_under_the_senders_rights(
 async def test_a_thread_takes_up_no_private_approval_and_its_replies_wait_for_room(
     server, owner, model, slack, settled, monkeypatch
 ):
-    monkeypatch.setattr(mirroring, "WHILE_FULL", timedelta(milliseconds=20))
+    period = 0.2
+    monkeypatch.setattr(mirroring, "WHILE_FULL", timedelta(seconds=period))
     await slack.install(owner)
     await slack.watch(owner, routine := await owner.create_routine())
     thread = await slack.say(HELLO)
@@ -178,8 +180,11 @@ async def test_a_thread_takes_up_no_private_approval_and_its_replies_wait_for_ro
 
     # The queue is full for more than one look, and nothing happens in the session meanwhile.
     looks, take = asyncio.Queue(), mirroring._take_replies
+    slow = iter([True])
 
     async def counted(*arguments):
+        if next(slow, False):  # so the next is due at once, and in the same period of the clock
+            await asyncio.sleep(2 * period - time.time() % period)
         looks.put_nowait(edit := await take(*arguments))
         return edit
 
