@@ -5,7 +5,6 @@ import io
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from time import monotonic
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -22,6 +21,7 @@ from engine.providers.openai_chat import Chat
 from engine.providers.openai_responses import Responses
 from engine.providers.pace import Pace
 from engine.providers.profiles import corrected, is_blind, profile_of
+from engine.providers.reading import Reading, open_session
 from engine.providers.silence import Silence
 from engine.providers.wire import Target, Wire
 from infra.memo import remember
@@ -40,7 +40,6 @@ _HEADERS = {
 _MAX_ROUTES = 1024  # callers choose the names
 _MAX_ERROR_BYTES = 64 * 1024
 _LARGE_BODY_BYTES = 2**20
-_DRAIN_SECONDS = 0.25
 
 
 @dataclass(slots=True)
@@ -144,34 +143,11 @@ class Providers:
                 raise await refusal_in(response)
             if response.headers.get("Server") == "llama.cpp":
                 _do_not_reuse(response)
-            with self._pace.streaming():
-                await self._read(response, route.wire(reply), silence)
-
-    async def _read(self, response: aiohttp.ClientResponse, wire: Wire, silence: Silence) -> None:
-        silence.heard_at = monotonic()
-        content, reply = response.content, wire.reply
-        while not wire.ended:
-            # No pause comes before the first text, or after the last.
-            if reply.size and not reply.finish and (seconds := self._pace.pause_seconds()):
-                await self._pace.leave_unread(response, seconds)
-            # Once a stream is cut, aiohttp's own reads raise, and keep what had arrived before.
-            chunk = (content.exception() and content._read_nowait(-1)) or await content.readany()
-            if not chunk:
-                wire.feed(b"\n\n")  # some servers leave their last event unterminated
-                return
-            silence.heard_at = monotonic()
-            wire.feed(chunk)
-        if not content.is_eof():  # a connection is reused only once its response has ended
-            async with asyncio.timeout(_DRAIN_SECONDS):
-                await content.wait_eof()
+            await Reading(response, route.wire(reply), silence, self._pace).run()
 
     def _session(self) -> aiohttp.ClientSession:
         if self._http is None:
-            self._http = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(),  # `Silence` is the only deadline
-            )
+            self._http = open_session()
         return self._http
 
     def _add_route(self, model: str) -> _Route:

@@ -5,7 +5,7 @@ little more than a token does. So under load deltas grow longer, and no stream f
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic, thread_time
@@ -25,7 +25,7 @@ GROWTH, DECAY = 3, 0.9  # for each sample, so that a brief burst of other work d
 
 @dataclass(slots=True)
 class _Tick:
-    passed: asyncio.Event = field(default_factory=asyncio.Event)
+    held: list[Callable[[], None]] = field(default_factory=list)
     paused: list[asyncio.Transport] = field(default_factory=list)
 
 
@@ -61,18 +61,20 @@ class Pace:
         seconds = min(self._seconds, longest)
         return seconds if seconds >= SHORTEST_SECONDS else 0
 
-    async def leave_unread(self, response: aiohttp.ClientResponse, seconds: float) -> None:
-        """For at most so long. It may return at once, and then the next read waits."""
+    def hold(self, response: aiohttp.ClientResponse, go_on: Callable[[], None]) -> bool:
+        """Whether to leave it unread until `go_on` is called."""
+        if not (seconds := self.pause_seconds()):
+            return False
         transport = response.connection and response.connection.transport
         if not transport or transport.is_closing() or not transport.is_reading():
-            return  # it has all arrived, or aiohttp is holding it back
+            return False  # it has all arrived, or aiohttp is holding it back
         tick = self._tick_after(seconds)
+        tick.held.append(go_on)
         # Paused, uvloop's TLS drops what it holds if the server hangs up. So aiohttp holds it.
-        if seconds < WORTH_PAUSING_SECONDS or transport.get_extra_info("ssl_object"):
-            await tick.passed.wait()
-        else:
+        if seconds >= WORTH_PAUSING_SECONDS and not transport.get_extra_info("ssl_object"):
             transport.pause_reading()
             tick.paused.append(transport)
+        return True
 
     def _tick_after(self, seconds: float) -> _Tick:
         number = int(((now := monotonic()) + seconds) / TICK_SECONDS)
@@ -83,7 +85,8 @@ class Pace:
 
     def _pass(self, number: int) -> None:
         tick = self._ticks.pop(number)
-        tick.passed.set()
         for transport in tick.paused:
             if not transport.is_closing():
                 transport.resume_reading()
+        for go_on in tick.held:
+            go_on()

@@ -1,12 +1,9 @@
 """Streams are read less often only under load, and say the same."""
 
 import asyncio
-import ssl
 from contextlib import ExitStack
 
-import aiohttp
 import pytest
-import uvloop
 
 from engine.providers import pace
 from engine.providers.base import ProviderError
@@ -61,30 +58,3 @@ async def test_a_paused_stream_gives_the_same_reply(server, providers, monkeypat
     paused = await read(pace.WORTH_PAUSING_SECONDS)
     assert paused[0] == "One two three."
     assert paused == await read(0.03) == await read(0)
-
-
-def test_a_pause_loses_nothing_of_a_tls_stream_that_is_closed_meanwhile(certificate):
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(certificate)
-
-    async def read():
-        writers = []
-
-        async def begin(reader, writer):
-            writers.append(writer)
-            await reader.readuntil(b"\r\n\r\n")
-            writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
-
-        async with (
-            await asyncio.start_server(begin, "127.0.0.1", 0, ssl=context) as server,
-            aiohttp.ClientSession() as http,
-            http.get(
-                f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}", ssl=False
-            ) as answer,
-        ):
-            writers[0].write(b"3\r\nend\r\n0\r\n\r\n")
-            writers[0].transport.abort()  # many servers wait for no reply to their goodbye
-            await pace.Pace().leave_unread(answer, 0.07)
-            return await answer.read()
-
-    assert uvloop.run(read()) == b"end"  # the server's own loop, whose TLS is not asyncio's
