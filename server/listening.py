@@ -85,11 +85,16 @@ class _LeanSocket(WebSocketsSansIOProtocol):
             super().data_received(data)
 
     async def send(self, message: Any) -> None:
-        """A text with `more` waits for the next, so that a batch is one write and one packet."""
-        if message.get("more") and self.conn.state is State.OPEN and not self.disconnected:
-            self.conn.send_text(message["text"].encode())
-        else:
+        """Adds `texts` to ASGI: encoded messages, in one write. A closing socket drops them."""
+        if (texts := message.get("texts")) is None:
             await super().send(message)
+            return
+        if not self.writable.is_set():
+            await self.writable.wait()
+        if (conn := self.conn).state is State.OPEN and not self.disconnected:
+            for text in texts:
+                conn.send_text(text)
+            self.transport.write(b"".join(conn.data_to_send()))
 
     def handle_parser_exception(self) -> None:
         """As uvicorn's, which closes at once."""

@@ -1,6 +1,7 @@
 """GraphQL over a WebSocket, by the graphql-transport-ws protocol."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -29,6 +30,9 @@ MAX_OPERATIONS = 200
 MAX_ID_CHARACTERS = 1000  # it is sent back with every event
 # Clients reconnect by themselves after these closes, and send their operations again.
 _CLOSES = {Code.UNAUTHENTICATED: 4403, Code.TOKEN_EXPIRED: 4403, Code.SHUTTING_DOWN: 1012}
+_NEXT = b'{"id":%b,"type":"next","payload":%b}'
+_ERROR = b'{"id":%b,"type":"error","payload":%b}'
+_COMPLETE = b'{"id":%b,"type":"complete"}'
 
 
 class _Close(Exception):
@@ -53,13 +57,14 @@ class SocketEndpoint:
             await socket.close(4406, f"Use the {PROTOCOL} subprotocol")
         else:
             await socket.accept(PROTOCOL, id_header())
-            await _Connection(self, socket).serve()
+            await _Connection(self, socket, send).serve()
 
 
 class _Connection:
-    def __init__(self, endpoint: SocketEndpoint, socket: WebSocket) -> None:
+    def __init__(self, endpoint: SocketEndpoint, socket: WebSocket, send: Send) -> None:
         self._endpoint = endpoint
         self._socket = socket
+        self._send_message = send
         self._authorization: str | None = None  # set once acknowledged
         self._tasks = Tasks()
         self._begun = 0  # operations
@@ -102,7 +107,7 @@ class _Connection:
             case {"type": "connection_init"}:
                 await self._initialise(message.get("payload"))
             case {"type": "ping"}:
-                await self._send('{"type":"pong"}')
+                await self._send([b'{"type":"pong"}'])
             case {"type": "pong"}:
                 pass
             case _:
@@ -124,7 +129,7 @@ class _Connection:
             lasts = (caller.expires_at - now()).total_seconds()
             deadline = asyncio.get_running_loop().time() + lasts
         self._deadline.reschedule(deadline)
-        await self._send('{"type":"connection_ack"}')
+        await self._send([b'{"type":"connection_ack"}'])
 
     async def _subscribe(self, operation_id: str, payload: dict[str, Any], size: int) -> None:
         if self._authorization is None:
@@ -142,7 +147,7 @@ class _Connection:
             )
 
     async def _run(self, operation_id: str, payload: dict[str, Any], size: int) -> None:
-        endpoint, opening = self._endpoint, _opening(operation_id)
+        endpoint, name = self._endpoint, encode(operation_id)
         self._begun += 1
         tag_operation(self._begun)
         try:
@@ -152,37 +157,28 @@ class _Connection:
             del payload  # a subscription may last for days, and its text is cached already
             async with aclosing(operation.frames()) as batches:
                 async for batch in batches:
-                    for count, (body, _) in enumerate(batch, 1):
-                        text = f'{opening}"next","payload":{body.decode()}}}'
-                        await self._send(text, more=count < len(batch))
+                    await self._send([_NEXT % (name, body) for body, _ in batch])
         except Exception as error:
             self._operations.pop(operation_id, None)
             await self._fail(operation_id, error)
         else:
             self._operations.pop(operation_id, None)
-            await self._send(f'{opening}"complete"}}')
+            await self._send([_COMPLETE % name])
 
     async def _fail(self, operation_id: str, error: Exception) -> None:
         if isinstance(error, Refusal) and error.code in _CLOSES:
             await self._close(_CLOSES[error.code], error.code)
         else:
-            errors = encode(format_errors(error)).decode()
-            await self._send(f'{_opening(operation_id)}"error","payload":{errors}}}')
+            await self._send([_ERROR % (encode(operation_id), encode(format_errors(error)))])
 
     def _is_open(self) -> bool:
         return self._socket.application_state is WebSocketState.CONNECTED
 
-    async def _send(self, text: str, *, more: bool = False) -> None:
+    def _send(self, texts: list[bytes]) -> Awaitable[None]:
         """To a client that has left, nothing: `serve` hears of that, and ends its operations."""
-        if self._is_open():
-            with suppress(WebSocketDisconnect):
-                await self._socket.send({"type": "websocket.send", "text": text, "more": more})
+        return self._send_message({"type": "websocket.send", "texts": texts})
 
     async def _close(self, code: int, reason: str) -> None:
         if self._is_open():
             with suppress(WebSocketDisconnect):
                 await self._socket.close(code, reason)
-
-
-def _opening(operation_id: str) -> str:
-    return f'{{"id":{encode(operation_id).decode()},"type":'
