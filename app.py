@@ -63,6 +63,7 @@ from models.jobs import (
     DeleteChildren,
     ExpireWaits,
     FireRecordTrigger,
+    IndexTitles,
     LeaveSessions,
     StartRuns,
     SyncChild,
@@ -95,6 +96,7 @@ from services.monitoring.scraping import Scraper
 from services.records.triggering import fire_pending, record_trigger_kinds
 from services.runs.starting import RECHECK_SECONDS, recheck_queues, start_runs
 from services.search import indexing
+from services.search.titles import index_titles
 from services.slots import Slots
 from services.subjects.judging import judge_subject
 from services.system_agents import load_system_agents
@@ -205,6 +207,7 @@ def _start_background_work(
         Handler(StartRuns, partial(start_runs, ctx)),
         *inbox_jobs.start(ctx),
         *delivery_jobs.start(ctx),
+        Handler(IndexTitles, partial(index_titles, ctx.db)),
         Handler(JudgeSubject, partial(judge_subject, ctx)),
         *screening.start(ctx),
         *processing.start(ctx),

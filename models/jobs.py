@@ -45,6 +45,10 @@ class DropDeliveries(msgspec.Struct, frozen=True):
     endpoint_id: str
 
 
+class IndexTitles(msgspec.Struct, frozen=True):
+    audience: str  # a member's id or a workspace's
+
+
 class StartRuns(msgspec.Struct, frozen=True):
     """Start as many of a definition's queued runs as it has room for."""
 

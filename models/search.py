@@ -1,4 +1,4 @@
-"""The words of messages, and the messages whose words are still to be read."""
+"""What searches read: the words of messages, those still to be read, and sessions' titles."""
 
 from datetime import datetime
 
@@ -27,6 +27,15 @@ class Unindexed(Row):
     message_id: str = column(ID)
 
 
+class Title(Row):
+    """Written by a trigger on `sessions`, whose own rows change too often for such an index."""
+
+    session_id: str = column(ID, primary_key=True, foreign_key="sessions.id", ondelete="CASCADE")
+    audience: str = column(ID)  # its owner, or its workspace once it is shared
+    title: str = column(Text)  # in lower case
+    is_indexed: bool
+
+
 message_words = table_of(
     Words,
     "message_words",
@@ -35,4 +44,16 @@ message_words = table_of(
     Index("words_by_term", text("search_terms(workspace_id, words)"), postgresql_using="gin"),
 )
 unindexed = table_of(Unindexed, "unindexed_messages")
+session_titles = table_of(
+    Title,
+    "session_titles",
+    Index("titles_to_index", "audience", postgresql_where=text("NOT is_indexed")),
+    Index(
+        "titles_by_part",
+        text("name_parts(audience, title)"),
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
+        postgresql_where=text("is_indexed"),
+    ),
+)
 Index("sessions_without_owner", sessions.c.workspace_id, postgresql_where=text("owner_id IS NULL"))

@@ -25,7 +25,7 @@ _Cursor: Any = tuple[
 ]
 _name, _typed = func.lower(members.c.name), bindparam("search", type_=Text)
 _has_that_id = (members.c.workspace_id == WORKSPACE) & (members.c.external_id == _typed)
-_has_its_parts = func.name_parts(members.c.workspace_id, _name).bool_op("@>")(
+HAS_ITS_PARTS = func.name_parts(members.c.workspace_id, _name).bool_op("@>")(
     func.name_parts(WORKSPACE, func.lower(_typed))
 )
 _FILTERS = {
@@ -59,7 +59,7 @@ def _listing(
     if reach == "window":
         some = query.order_by(*order).limit(WINDOW).subquery()
     else:  # fenced, so that Postgres starts from the index of parts, and sorts what that finds
-        some = query.where(_has_its_parts | _has_that_id).offset(literal_column("0")).subquery()
+        some = query.where(HAS_ITS_PARTS | _has_that_id).offset(literal_column("0")).subquery()
     page = select(some).where(some.c.is_wanted).order_by(some.c.key, some.c.id).limit(LIMIT)
     return Statement(page, as_row(Member))
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from functools import cache, partial
+from itertools import cycle
 from typing import Annotated, Any
 
 import msgspec
@@ -19,6 +20,7 @@ from sqlalchemy import (
     cast,
     exists,
     func,
+    intersect,
     literal_column,
     or_,
     select,
@@ -29,17 +31,16 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from infra.database import Record, Statement, as_row
 from infra.rows import as_leading_row
-from models.agents import definitions
 from models.base import ID, INSTANT
 from models.people import members
 from models.records import records
 from models.sessions import Session, SessionKind, participants, sessions
-from services.access import ANY_ID, CALLER, IDS, ONE_ID, WORKSPACE, Caller, visible_sessions
+from services.access import ANY_ID, CALLER, IDS, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import check_length
 from services.paging import LIMIT, Page, forward_page, not_a_cursor, read_cursor, rows_to_fetch
 from services.records.access import visible_records
-from services.session_candidates import candidates
+from services.session_candidates import NAMED_AGENTS, candidates, mentions
 
 
 class SessionOrder(StrEnum):
@@ -72,13 +73,6 @@ _ActivityCursor: Any = tuple[Annotated[datetime, msgspec.Meta(tz=True)], _IdCurs
 _read_listed = as_leading_row(Session)
 _BY_ID = Statement(visible_sessions().where(sessions.c.id == ONE_ID), as_row(Session))
 _BY_IDS = Statement(visible_sessions().where(sessions.c.id == ANY_ID), as_row(Session))
-
-
-def _mentions(column: ColumnElement[str]) -> ColumnElement[bool]:
-    lowered_once = select(func.lower(bindparam("search", type_=Text))).scalar_subquery()
-    return func.strpos(func.lower(column), lowered_once) > 0
-
-
 _listed, _others, _related = participants.alias(), participants.alias(), sessions.alias()
 _is_unread = _listed.c.read_position < _listed.c.unread_until
 _SCOPES: dict[SessionScope, ColumnElement[bool]] = {
@@ -91,26 +85,33 @@ _SCOPES: dict[SessionScope, ColumnElement[bool]] = {
 }
 # Postgres expects few of these, and so may sort them rather than walk the index of their order.
 _MAY_BE_SORTED = (SessionScope.SPACES, SessionScope.SHARED_WITH_ME)
+_FIRST_MEMBERS = ("first", "second", "third")
 _has_no_others = ~exists().where(
     _others.c.session_id == sessions.c.id, _others.c.member_id != all_(IDS)
 )
+# Three people have few spaces in common, and an index alone says which.
+_in_common = intersect(
+    *(
+        select(_listed.c.session_id).where(
+            _listed.c.member_id == bindparam(name, type_=ID), _listed.c.in_space
+        )
+        for name in _FIRST_MEMBERS
+    )
+)
 _SPACE = Statement(
     visible_sessions()
-    .join(_listed, _listed.c.session_id == sessions.c.id)
-    .where(_listed.c.member_id == CALLER, _listed.c.in_space, sessions.c.archived_at.is_(None))
+    .where(sessions.c.id == any_(func.array(_in_common.scalar_subquery())))
+    .where(sessions.c.archived_at.is_(None))
     .where(sessions.c.invited_count == bindparam("others", type_=Integer), _has_no_others)
     .order_by(sessions.c.id)
     .limit(1),
     as_row(Session),
 )
-_named_agents = select(definitions.c.id).where(
-    definitions.c.workspace_id == WORKSPACE, _mentions(definitions.c.name)
-)
 _names_a_person = exists().where(
     _others.c.session_id == sessions.c.id,
     _others.c.member_id != CALLER,  # or one's own name would match them all
     members.c.id == _others.c.member_id,
-    _mentions(members.c.name),
+    mentions(members.c.name),
 )
 
 
@@ -149,8 +150,8 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
     "archived": sessions.c.archived_at.is_not(None) == bindparam("archived"),
 }
 _IS_FOUND = (
-    _mentions(sessions.c.title)
-    | (sessions.c.definition_id == any_(func.array(_named_agents.scalar_subquery())))
+    mentions(sessions.c.title)
+    | (sessions.c.definition_id == any_(func.array(NAMED_AGENTS.scalar_subquery())))
     | ((sessions.c.invited_count > 0) & _names_a_person)
 )
 
@@ -166,7 +167,8 @@ async def sessions_by_id(ctx: Context, caller: Caller, ids: list[str]) -> list[S
 async def space_for(ctx: Context, caller: Caller, member_ids: list[str]) -> Session | None:
     """The oldest that is not archived, so that everyone finds the same one."""
     ids = list({caller.person().id, *member_ids})
-    return await ctx.db.first(_SPACE, ids=ids, others=len(ids) - 1, **caller.scope)
+    some = dict(zip(_FIRST_MEMBERS, cycle(ids)))
+    return await ctx.db.first(_SPACE, ids=ids, others=len(ids) - 1, **some, **caller.scope)
 
 
 async def list_sessions(
@@ -195,7 +197,7 @@ async def list_sessions(
         if instant.utcoffset():
             raise not_a_cursor("after")
         params["after_at"] = instant.isoformat()
-    may_be_rare = given.keys() & _FILTERS.keys() and not given.keys() & _BY_IDS_OF
+    may_be_rare = given.keys() & {*_FILTERS, "search"} and not given.keys() & _BY_IDS_OF
     rows = await ctx.db.all(listing(_Reach.WINDOW if may_be_rare else _Reach.ALL), **params)
     if None in rows:
         ids = await candidates(ctx.db, caller, given)

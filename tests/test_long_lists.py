@@ -4,6 +4,7 @@ import json
 import random
 
 from models.people import Role
+from tests.support.client import eventually
 from tests.support.identity import backend_of
 
 SESSIONS = """query($filter: SessionFilter, $order: SessionOrder, $after: String) {
@@ -33,11 +34,23 @@ async def copy(server, table, where, changes):
     )
 
 
+async def add_sessions(server, rows, people):
+    original = await server.owner.create_session()
+    await copy(server, "sessions", f"id = '{original}'", rows)
+    taking_part = [
+        {"session_id": row["id"], "member_id": each, "last_activity_at": row["last_activity_at"]}
+        for row in rows
+        for each in (people if row["invited_count"] else {row["owner_id"]})
+    ]
+    await copy(server, "participants", f"session_id = '{original}'", taking_part)
+    await server.owner.delete_session(original)
+
+
 async def test_sessions_by_common_and_rare_values(server, owner):
     pick = random.Random(1)
     await server.member("Other", Role.MEMBER)
     (me,), (them,) = await server.sql("SELECT id FROM members ORDER BY role DESC")
-    agent, original = await owner.create_agent(), await owner.create_session()
+    agent = await owner.create_agent()
 
     def mostly(usual, *rare):
         return pick.choice(rare) if pick.random() < 0.05 else usual
@@ -57,14 +70,7 @@ async def test_sessions_by_common_and_rare_values(server, owner):
         }
         for n in range(800)
     ]
-    await copy(server, "sessions", f"id = '{original}'", rows)
-    taking_part = [
-        {"session_id": row["id"], "member_id": each, "last_activity_at": row["last_activity_at"]}
-        for row in rows
-        for each in ({me, them} if row["invited_count"] else {row["owner_id"]})
-    ]
-    await copy(server, "participants", f"session_id = '{original}'", taking_part)
-    await owner.delete_session(original)
+    await add_sessions(server, rows, {me, them})
 
     mine = [row for row in rows if row["owner_id"] == me or row["invited_count"]]
     for filter, column, values in [
@@ -86,6 +92,60 @@ async def test_sessions_by_common_and_rare_values(server, owner):
             found = await every_page(owner, SESSIONS, filter=filter, order=order)
             assert found == [id for _, id in expected] != [], (filter, order)
     assert await every_page(owner, SESSIONS, filter={"outcome": "CANCELLED"}) == []
+
+
+async def test_sessions_by_a_search_before_and_after_their_titles_are_indexed(server, owner):
+    pick = random.Random(3)
+    await server.member("Quentin", Role.MEMBER)
+    (me,), (them,) = await server.sql("SELECT id FROM members ORDER BY role DESC")
+    agent = await owner.create_agent(name="Zookeeper")
+    rows = [
+        {
+            "id": f"ses_{n:05}",
+            "owner_id": pick.choices([me, them], [19, 1])[0],
+            "invited_count": pick.choices([0, 1], [9, 1])[0],
+            "last_activity_at": "2020-01-01T00:00:00Z",
+            "definition_id": pick.choices([None, agent], [49, 1])[0],
+            "title": pick.choices([f"Plan X{pick.randrange(200):03}", None], [9, 1])[0],
+        }
+        for n in range(800)
+    ]
+    await add_sessions(server, rows, {me, them})
+    mine = [row for row in reversed(rows) if row["owner_id"] == me or row["invited_count"]]
+
+    def said_of(row):
+        names = [row["definition_id"] and "Zookeeper", row["invited_count"] and "Quentin"]
+        return "|".join(filter(None, [row["title"], *names])).lower()
+
+    async def compare(*searches):
+        for search in searches:
+            expected = [row["id"] for row in mine if search.lower() in said_of(row)]
+            found = await every_page(owner, SESSIONS, filter={"search": search}, order="CREATED")
+            assert found == expected, search
+
+    searches = ("n x01", "PLAN", "x1", "x199", "zookee", "uentin", "nowhere")
+    await compare(*searches)
+    await eventually(
+        lambda: server.sql(
+            "SELECT 1 WHERE NOT EXISTS "
+            "(SELECT FROM session_titles WHERE audience = $1 AND NOT is_indexed)",
+            me,
+        )
+    )
+    await compare(*searches)
+
+    # The oldest, which no walk meets before it turns to the index.
+    renamed, shared = [r for r in mine if r["title"] and not r["invited_count"]][-2:]
+    was, renamed["title"] = renamed["title"], "Elsewhere"
+    await owner.update_session(renamed["id"], title="Elsewhere")
+    await compare(was, "elsewhere")
+    guest = await server.member("Late", Role.MEMBER)
+    ((late,),) = await server.sql("SELECT id FROM members WHERE name = 'Late'")
+    invitation = {"sessionId": shared["id"], "memberId": late, "role": "VIEW"}
+    await owner.mutate("addParticipant", "AddParticipantInput", "session { id }", **invitation)
+    ahead = [{**row, "id": f"ses_1{n:04}", "owner_id": late} for n, row in enumerate(mine[:400])]
+    await add_sessions(server, [row | {"title": None, "invited_count": 0} for row in ahead], ())
+    assert await every_page(guest, SESSIONS, filter={"search": shared["title"]}) == [shared["id"]]
 
 
 async def test_members_by_common_and_rare_parts_of_names(server, owner):

@@ -68,7 +68,9 @@ async def _add_copies(db, ids, agents, size):
     copier = _Copier(connection, ids, size)
     async with _without_indexes(connection, *LARGE):
         await _add_people(copier)
+        await connection.execute("ALTER TABLE sessions ENABLE ALWAYS TRIGGER copy_title")
         await _add_sessions(copier, agents)
+        await connection.execute("ALTER TABLE sessions ENABLE TRIGGER copy_title")
         await _add_messages(copier)
         await _add_knowledge(copier)
     await connection.execute("RESET session_replication_role")  # a trigger counts usage

@@ -73,7 +73,6 @@ GROWS = {
             "console MonitoredSeries",
             "console MonitoredFailures",
         ),
-        "Reads every title in the member's list": ('sessions (filter: {search: "nowhere"}',),
         "Copies the transcript": ("forkSession (sessionId: $long_session)",),
         "Removes every later message": ("editMessage",),
         "Marks every unread one": ("markAllNotificationsRead",),

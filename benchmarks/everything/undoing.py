@@ -25,6 +25,7 @@ SELECT relname, (
 )
 FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
     AND relname NOT IN ('workers', 'drafts', 'usage_pending', 'unindexed_messages')
+    AND relname <> 'session_titles'
     AND relname NOT LIKE 'pgqueuer%'"""
 _JOURNAL = """
 CREATE SCHEMA undo;
