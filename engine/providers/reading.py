@@ -17,6 +17,7 @@ from engine.providers.silence import Silence
 from engine.providers.wire import Wire
 
 _DRAIN_SECONDS = 0.25
+_MOST_HELD_BYTES = 65_536  # well before aiohttp pauses its parser, whose rest a close would drop
 
 
 class _Handler(ResponseHandler):
@@ -24,6 +25,8 @@ class _Handler(ResponseHandler):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
+        if self._exception and self._payload and not self._payload.is_eof():
+            self._payload.set_exception(self._exception)  # broken framing reaches only the handler
         if data and self.on_change:
             self.on_change()
 
@@ -59,7 +62,7 @@ class Reading:
         self._response, self._content = response, response.content
         self._wire, self._silence, self._pace = wire, silence, pace
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._is_held = False
+        self._held_until = 0  # bytes in all, or the end of the pause
         self._context = copy_context()  # a connection's own is that of its first request
 
     async def run(self) -> None:
@@ -82,9 +85,9 @@ class Reading:
                 await self._content.wait_eof()
 
     def _take(self) -> None:
-        if self._is_held or self._over.done():
-            return
         content, wire, reply = self._content, self._wire, self._wire.reply
+        if self._over.done() or content.total_bytes < self._held_until:
+            return
         try:
             # Once a stream is cut, aiohttp's own reads raise, and keep what had arrived before.
             if chunk := content._read_nowait(-1) if content.exception() else content.read_nowait():
@@ -97,12 +100,13 @@ class Reading:
                 self._over.set_result(None)
             elif error := content.exception():
                 self._over.set_exception(error)
-            # No pause comes before the first text, or after the last.
-            elif chunk and reply.size and not reply.finish:
-                self._is_held = self._pace.hold(self._response, self._go_on)
+            elif not (chunk and reply.size) or reply.finish:
+                pass  # no pause comes before the first text, or after the last
+            elif self._pace.hold(self._response, self._go_on):
+                self._held_until = content.total_bytes + _MOST_HELD_BYTES
         except Exception as error:
             self._over.set_exception(error)
 
     def _go_on(self) -> None:
-        self._is_held = False
+        self._held_until = 0
         self._context.run(self._take)

@@ -30,13 +30,13 @@ def chunked(data):
 
 @pytest.fixture(params=["http", "https"])
 def read(request, certificate, monkeypatch):
-    """The server sends `rest` once `first` has been read, and hangs up without a goodbye."""
+    """The server sends `rest` once `first` has been read. By default it then says no goodbye."""
     context = None
     if request.param == "https":
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         context.load_cert_chain(certificate)
 
-    async def read(headers, first, rest, seconds, stays=False):
+    async def read(headers, first, rest, seconds, ending="abort"):
         monkeypatch.setattr(pace.Pace, "pause_seconds", lambda _: seconds)
         reply, error = Heard(), None
 
@@ -46,9 +46,9 @@ def read(request, certificate, monkeypatch):
             if rest:
                 await reply.started.wait()
                 writer.write(rest)
-            if stays:
+            if ending == "stay":
                 await reader.read()
-            writer.transport.abort()
+            writer.close() if ending == "close" else writer.transport.abort()
 
         async with (
             await asyncio.start_server(answer, "127.0.0.1", 0, ssl=context) as server,
@@ -61,12 +61,12 @@ def read(request, certificate, monkeypatch):
             silence = Silence(timeout, 10, reply)
             try:
                 await Reading(response, Chat(reply), silence, pace.Pace()).run()
-            except aiohttp.ClientError as raised:
+            except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as raised:
                 error = type(raised)
             silence.cancel()
         return reply.text, error
 
-    return lambda *arguments, **options: uvloop.run(read(*arguments, **options))
+    return lambda *arguments: uvloop.run(read(*arguments))
 
 
 each_hold = pytest.mark.parametrize("seconds", [0, 0.03, pace.WORTH_PAUSING_SECONDS])
@@ -85,7 +85,18 @@ def test_all_that_came_before_the_server_hung_up_is_read(read, seconds):
 @pytest.mark.parametrize(("header", "pack"), [(b"", bytes), (GZIP, gzip.compress)])
 def test_a_response_is_read_past_what_the_parser_gives_at_once(read, seconds, header, pack):
     first, rest = chunked(pack(events(MANY[:1]))), chunked(pack(events(MANY[1:]))) + chunked(b"")
-    assert read(CHUNKED + header, first, rest, seconds, stays=True) == ("".join(MANY), None)
+    assert read(CHUNKED + header, first, rest, seconds, "stay") == ("".join(MANY), None)
+
+
+def test_a_burst_during_a_pause_is_not_lost_to_the_close_behind_it(read):
+    rest = b"".join(chunked(events([word])) for word in MANY[1:8000]) + chunked(b"")
+    answer = read(CHUNKED, chunked(events(MANY[:1])), rest, pace.LONGEST_SECONDS, "close")
+    assert answer == ("".join(MANY[:8000]), None)
+
+
+def test_broken_framing_fails_at_once(read):
+    answer = read(CHUNKED, chunked(events(FEW[:1])), b"HTTP/1.1 502 Bad Gateway\r\n", 0, "stay")
+    assert answer == (FEW[0], aiohttp.http.HttpProcessingError)
 
 
 def test_a_response_that_is_empty_or_comes_with_its_headers_is_read(read):
