@@ -18,7 +18,7 @@ from websockets.protocol import State
 
 from infra.errors import StartupError
 from server.heads import BoundedHeads
-from server.lingering import linger
+from server.lingering import LINGER_SECONDS, linger
 from server.requests import MAX_BODY_BYTES
 
 # uvloop accepts one connection for each listening socket in each pass of the loop, so without
@@ -74,6 +74,12 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         self.scope["headers"] = []
         super().start_keepalive()
 
+    def send_keepalive_ping(self) -> None:
+        """A closing socket gets no ping, and so would have no deadline for what it has to send."""
+        super().send_keepalive_ping()
+        if self.close_sent or self.transport.is_closing():
+            self.pong_timer = self.loop.call_later(LINGER_SECONDS, self.transport.abort)
+
     def keepalive_timeout(self) -> None:
         """Closing waits until all is sent, which is for ever if the client has stopped reading."""
         super().keepalive_timeout()
@@ -107,6 +113,10 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         if self.close_timer:
             self.close_timer.cancel()
         self.close_timer = linger(self.transport)
+
+    def handle_close(self, event: Frame) -> None:
+        super().handle_close(event)
+        self.close_sent = self.disconnected = True  # or a stop would try to close it again
 
     def handle_ping(self) -> None:
         if not self.disconnected:  # it came in the same read as what ended the connection

@@ -159,11 +159,10 @@ class _Connection:
                 async for batch in batches:
                     await self._send([_NEXT % (name, body) for body, _ in batch])
         except Exception as error:
-            self._operations.pop(operation_id, None)
             await self._fail(operation_id, error)
         else:
-            self._operations.pop(operation_id, None)
             await self._send([_COMPLETE % name])
+        self._operations.pop(operation_id, None)  # only now, since a slow client holds up the above
 
     async def _fail(self, operation_id: str, error: Exception) -> None:
         if isinstance(error, Refusal) and error.code in _CLOSES:

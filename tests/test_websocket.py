@@ -197,16 +197,55 @@ async def test_an_event_for_a_socket_that_uvicorn_has_just_closed_finds_it_gone(
             await ours.send({"type": "websocket.send", "text": "{}"})
 
 
-async def test_a_socket_that_neither_reads_nor_answers_a_ping_is_let_go(server, owner):
+def fall_behind(ours):
+    ours.transport.write(b"\x81\x7e\xff\xff".ljust(4 + 0xFFFF) * 500)  # more than is read
+
+
+def say_goodbye(ours):
+    ours.data_received(b"\x88\x82\0\0\0\0\x03\xe8")
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda ours: ours.keepalive_timeout(),
+        lambda ours: (say_goodbye(ours), ours.send_keepalive_ping()),
+    ],
+    ids=["no pong", "it has closed"],
+)
+async def test_a_socket_that_does_not_read_is_let_go(server, owner, monkeypatch, end):
+    monkeypatch.setattr("server.listening.LINGER_SECONDS", 0.05)
     async with owner.socket():
-        ours = socket_in(server)
-        ours.transport.write(b"\x81\x7e\xff\xff".ljust(4 + 0xFFFF) * 500)  # more than is read
-        ours.keepalive_timeout()
+        fall_behind(ours := socket_in(server))
+        end(ours)
 
         async def is_gone():
             return ours not in server.app.web.server_state.connections
 
         await eventually(is_gone)
+
+
+async def test_a_stop_passes_over_a_socket_that_is_behind_and_has_closed(server, owner):
+    async with owner.socket():
+        fall_behind(ours := socket_in(server))
+        say_goodbye(ours)
+        ours.shutdown()  # as uvicorn does for each in turn, so that an error would strand the rest
+        assert ours.transport.is_closing()
+        ours.transport.abort()
+
+
+async def test_operations_count_until_a_slow_client_is_told_of_their_end(
+    server, owner, monkeypatch
+):
+    monkeypatch.setattr(websocket, "MAX_OPERATIONS", 2)
+    async with owner.socket() as socket:
+        (ours := socket_in(server)).pause_writing()
+        for number in range(3):
+            await subscribe(socket, str(number), "{")
+            await owner.query(PING)  # by when that has failed
+        ours.resume_writing()
+        errors = dict([await error_of(socket) for _ in range(3)])
+        assert errors["2"] == "LIMIT_EXCEEDED"
 
 
 async def test_a_token_that_expires_closes_busy_and_idle_sockets_with_4403(owner):
