@@ -32,7 +32,7 @@ class Title(Row):
 
     session_id: str = column(ID, primary_key=True, foreign_key="sessions.id", ondelete="CASCADE")
     audience: str = column(ID)  # its owner, or its workspace once it is shared
-    title: str = column(Text)  # in lower case
+    title: str = column(Text)
     is_indexed: bool
 
 
@@ -50,7 +50,7 @@ session_titles = table_of(
     Index("titles_to_index", "audience", postgresql_where=text("NOT is_indexed")),
     Index(
         "titles_by_part",
-        text("name_parts(audience, title)"),
+        text("name_parts(audience, lower(title))"),
         postgresql_using="gin",
         postgresql_with={"fastupdate": "off"},
         postgresql_where=text("is_indexed"),

@@ -2,10 +2,14 @@
 
 import json
 import random
+from urllib.parse import urlsplit
 
 from models.people import Role
+from tests.support.backups import antiphon
 from tests.support.client import eventually
 from tests.support.identity import backend_of
+from tests.support.servers import SECRET_KEY, serving
+from tests.support.stores import sql
 
 SESSIONS = """query($filter: SessionFilter, $order: SessionOrder, $after: String) {
   sessions(filter: $filter, orderBy: $order, first: 100, after: $after) {
@@ -146,6 +150,23 @@ async def test_sessions_by_a_search_before_and_after_their_titles_are_indexed(se
     ahead = [{**row, "id": f"ses_1{n:04}", "owner_id": late} for n, row in enumerate(mine[:400])]
     await add_sessions(server, [row | {"title": None, "invited_count": 0} for row in ahead], ())
     assert await every_page(guest, SESSIONS, filter={"search": shared["title"]}) == [shared["id"]]
+
+
+async def test_a_search_finds_a_title_after_a_move_to_another_locale(
+    http, model, cluster, database_url, tmp_path
+):
+    await sql(cluster, "CREATE DATABASE ascii_case TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'")
+    target = cluster.replace(f"{urlsplit(cluster).path}?", "/ascii_case?")
+    async with serving(http, database_url, model.settings()) as server:
+        wanted = await server.owner.create_session(title="Отчёт")
+        ((me,),) = await server.sql("SELECT id FROM members")
+        newer = {"owner_id": me, "invited_count": 0, "last_activity_at": "2099-01-01T00:00:00Z"}
+        await add_sessions(server, [newer | {"id": f"ses_z{n:03}"} for n in range(400)], ())
+    for command, url in (("backup", database_url), ("restore", target)):
+        settings = {"database_url": url, "secret_key": SECRET_KEY, "data_dir": tmp_path / command}
+        assert (await antiphon(command, tmp_path / "all.zip", **settings)).status == 0
+    async with serving(http, target, model.settings()) as server:
+        assert await every_page(server.owner, SESSIONS, filter={"search": "Отчёт"}) == [wanted]
 
 
 async def test_members_by_common_and_rare_parts_of_names(server, owner):

@@ -1,6 +1,6 @@
 """Finds sessions by a part of their title, and indexes the titles of lists that are searched.
 
-Indexing a title would cost a first turn a tenth more, and most lists are too short to gain by it.
+A title takes some 60 entries in the index, and most lists are too short to gain by them.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ MOST_UNINDEXED = 300  # of an audience, which a search reads one by one
 AT_ONCE = 200
 
 _title, _AUDIENCE = session_titles.c, bindparam("audience", type_=ID)
-_typed = func.lower(bindparam("search", type_=Text))
+_lowered, _typed = func.lower(_title.title), func.lower(bindparam("search", type_=Text))
 _waiting = select(_title.session_id).where(_title.audience == _AUDIENCE, ~_title.is_indexed)
 _IS_BEHIND = Statement(
     _waiting.offset(bindparam("most", type_=Integer)).limit(literal_column("1")), as_record
@@ -38,8 +38,8 @@ _INDEX_SOME = Statement(
 
 def with_that_title(audience: Any) -> list[Select[Any]]:
     """Statements whose ids, together, are all of an audience's that hold `search`."""
-    ids = select(_title.session_id.label("id")).where(func.strpos(_title.title, _typed) > 0)
-    parts = func.name_parts(_title.audience, _title.title)
+    ids = select(_title.session_id.label("id")).where(func.strpos(_lowered, _typed) > 0)
+    parts = func.name_parts(_title.audience, _lowered)
     return [
         ids.where(_title.is_indexed, parts.bool_op("@>")(func.name_parts(audience, _typed))),
         ids.where(~_title.is_indexed, _title.audience == audience),
