@@ -28,7 +28,8 @@ def database_url(settings: Settings, data_dir: Path) -> Iterator[str]:
     if not own and os.path.lexists(marker := moved_marker(data_dir)):
         raise StartupError(
             "The embedded database has been moved. Set ANTIPHON_DATABASE_URL to the new one, or "
-            f"delete {marker} to go back to the data as it was before the move."
+            "restore a backup of that into a new --data-dir. To lose all that has happened since "
+            f"the move, delete {marker}."
         )
     with nullcontext(own.get_secret_value()) if own else embedded_postgres(data_dir) as url:
         try:

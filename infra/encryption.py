@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet, MultiFernet
 
+from infra.data_folder import make_data_folder
 from infra.disk import lacked_room, make_room
 from infra.errors import StartupError
 from infra.settings import Settings
@@ -43,7 +44,7 @@ def secret_key_of(settings: Settings, data_dir: Path) -> str | None:
 def store_secret(data_dir: Path, key: str) -> None:
     """Unless there is one already."""
     with _using(secret_file(data_dir)) as path:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_data_folder(data_dir)
         # Linked into place once whole, so that a crash or a second process sees no half.
         with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft:
             print(key.strip(), file=draft, flush=True)

@@ -67,7 +67,7 @@ class Lease:
         self._worker_id = worker_id
         self._alone = alone
         self._connection: asyncpg.Connection[asyncpg.Record] | None = None
-        self._locked = False
+        self._locked = self._is_cut_off = False
         self._renewed_at = self._steady_from = float("-inf")
 
     async def __aenter__(self) -> "Lease":
@@ -115,9 +115,14 @@ class Lease:
                 if self._is_steady():  # here, since the whole pool may be waiting for their locks
                     await end_frozen_transactions(queries)
         except (DatabaseUnavailable, TimeoutError) as error:
-            if self._connection:
+            if not self._is_cut_off:
                 log.warning("Postgres is not answering; retrying", reason=repr(error))
+            self._is_cut_off = True
             self._disconnect()
+        else:
+            if self._is_cut_off:
+                log.info("Postgres is answering again")
+            self._is_cut_off = False
 
     async def lapsed_turns(self) -> list[OpenTurn]:
         """None just after a stall of our own, which may have been the database's and everyone's."""

@@ -124,6 +124,7 @@ async def test_the_pages_commands_carry_everything_to_a_new_folder_and_on_to_ano
         restored = await antiphon(*restore[1:])
         assert restored.status == 0 and "rows: done" in restored.err
         assert (folder / "secret.key").read_text().strip() == SECRET_KEY
+        assert (folder / ".gitignore").read_text() == "*\n"
         assert (mode_of(folder / "secret.key"), mode_of(folder / "files")) == (0o600, 0o700)
         async with serving(http, url, model.settings()):
             busy = await antiphon(*move[1:], database_url=target, data_dir=folder)

@@ -104,6 +104,7 @@ async def test_after_a_postgres_restart_all_works_again(postgres, spawn, model, 
     turns = await asyncio.gather(*(owner.ask("Hi") for _ in range(3)))
     assert [turn["text"] for turn in turns] == [DEFAULT_ANSWER] * 3
     await until_health(server, 200)
+    await eventually(lambda: asyncio.to_thread(lambda: "answering again" in server.log.read_text()))
     assert "Traceback" not in server.log.read_text()
 
 

@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from infra.data_folder import make_data_folder
 from infra.disk import is_full, lacked_room, make_room, postgres_folders
 from infra.embedded_postgres.home import (
     POLL_SECONDS,
@@ -65,7 +66,7 @@ def embedded_postgres(
         bin_folders = installed_folders() + bundled_folders()
     with ExitStack() as stack:
         try:
-            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_data_folder(data_dir)
             home.path.mkdir(mode=0o700, exist_ok=True)
             users = stack.enter_context(open_lock(home.users_lock))
             fcntl.flock(users, fcntl.LOCK_SH)  # waits while a keeper is stopping Postgres
