@@ -11,6 +11,7 @@ from strawberry.dataloader import DataLoader
 
 from services.access import Caller
 from services.context import Context
+from services.ports import Shortcut
 
 
 class _HasId(Protocol):
@@ -32,6 +33,7 @@ class RequestContext:
     on_socket: bool = False
     only_reads: bool = False  # it came by GET
     last_event_id: str | None = None
+    shortcut: Shortcut | None = None  # of a subscription
     _loaders: dict[Hashable, DataLoader[str, Any]] = field(default_factory=dict)
     _known: Mapping[Hashable, Mapping[str, Any]] = field(default_factory=dict)
 

@@ -69,7 +69,7 @@ class HttpEndpoint:
                 await stream(SSE, _only(bytes(response.body)), receive, send)
                 return
         if framing:
-            await stream(framing, operation.frames(), receive, send)
+            await stream(framing, operation.frames(framing.writer(scope)), receive, send)
         else:
             with suppress(OSError):
                 await response(scope, receive, send)

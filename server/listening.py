@@ -17,7 +17,7 @@ from websockets.frames import CloseCode, Frame
 from websockets.protocol import State
 
 from infra.errors import StartupError
-from server.heads import BoundedHeads
+from server.chunks import ChunkWriting
 from server.lingering import LINGER_SECONDS, linger
 from server.requests import MAX_BODY_BYTES
 
@@ -72,6 +72,7 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         self.request.headers.clear()
         self.response.headers.clear()
         self.scope["headers"] = []
+        self.scope["extensions"]["write_now"] = {"texts": self._write_now}
         super().start_keepalive()
 
     def send_keepalive_ping(self) -> None:
@@ -94,13 +95,20 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         """Adds `texts` to ASGI: encoded messages, in one write. A closing socket drops them."""
         if (texts := message.get("texts")) is None:
             await super().send(message)
-            return
-        if not self.writable.is_set():
+        else:
             await self.writable.wait()
-        if (conn := self.conn).state is State.OPEN and not self.disconnected:
-            for text in texts:
-                conn.send_text(text)
-            self.transport.write(b"".join(conn.data_to_send()))
+            self._write(texts)
+
+    def _write_now(self, texts: list[bytes]) -> bool:
+        return self.writable.is_set() and self._write(texts)
+
+    def _write(self, texts: list[bytes]) -> bool:
+        if (conn := self.conn).state is not State.OPEN or self.transport.is_closing():
+            return False
+        for text in texts:
+            conn.send_text(text)
+        self.transport.write(b"".join(conn.data_to_send()))
+        return True
 
     def handle_parser_exception(self) -> None:
         """As uvicorn's, which closes at once."""
@@ -139,7 +147,7 @@ class WebServer(uvicorn.Server):
     ) -> None:
         config = uvicorn.Config(
             app,
-            http=BoundedHeads,
+            http=ChunkWriting,
             ws=_LeanSocket,
             ws_max_size=MAX_BODY_BYTES,
             ws_per_message_deflate=False,  # it costs more than it saves on frames this small

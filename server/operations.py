@@ -1,7 +1,7 @@
 """Runs an operation, for every transport."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from functools import partial
 from inspect import isawaitable
@@ -20,8 +20,9 @@ from graphql.execution import create_source_event_stream, execute_subscription_e
 from graphql.execution.collect_fields import collect_fields
 
 from infra.text import storable_json
+from models.events import LiveEvent
 from schema.context import RequestContext
-from schema.events import SessionEvent, StoredEvent
+from schema.events import SessionEvent, StoredEvent, present
 from schema.fields import NotPlain
 from server.documents import Document, Documents
 from server.errors import RequestError, code_of, format_error
@@ -41,6 +42,8 @@ MAX_VARIANTS = 128  # remembered for one document
 encode = msgspec.json.Encoder(enc_hook=attrgetter("rows")).encode  # of a `Table`
 Frame = tuple[bytes, int | None]
 """One result as JSON, and its seq if it is a stored event."""
+WriteNow = Callable[[list[Frame]], bool]
+"""False, and nothing is written, if the client is behind or gone."""
 
 
 class Operation:
@@ -54,7 +57,7 @@ class Operation:
         with self._watch:
             return await self._encoded(self._executor, self._executor.execute_operation())
 
-    async def frames(self) -> AsyncGenerator[list[Frame], None]:
+    async def frames(self, write_now: WriteNow) -> AsyncGenerator[list[Frame], None]:
         """Raises what ends the stream, if it does not complete."""
         if self.type != OperationType.SUBSCRIPTION:
             yield [(await self.result(), None)]
@@ -67,16 +70,15 @@ class Operation:
                 assert source.errors
                 raise source.errors[0]
             selections, read = self._executor.selections, self._event_reader()
+            shortcut = partial(_write_deltas, selections, read, write_now)
+            self._executor.context_value.shortcut = shortcut  # before the resolver has begun
             batch: list[SessionEvent]
             async with aclosing(source):
                 async for batch in source:
                     frames, size = list[Frame](), 0
                     for event in batch:
-                        if (body := event.rendered.get(selections)) is None:
-                            try:
-                                body = event.rendered[selections] = encode(read(event))
-                            except Exception:
-                                body = await self._render_for_caller(event)
+                        body = _rendered(event, selections, read)
+                        body = body or await self._render_for_caller(event)
                         frames.append((body, event.seq if isinstance(event, StoredEvent) else None))
                         size += len(body)
                         if size > WRITE_BYTES:
@@ -123,6 +125,27 @@ class Operation:
 
         executor.selections.readers["event"] = read
         return read
+
+
+def _rendered(event: SessionEvent, selections: Selections, read: Reader) -> bytes | None:
+    """Once for all who select the same. None if it depends on the caller, or has an error."""
+    if (body := event.rendered.get(selections)) is None:
+        try:
+            body = event.rendered[selections] = encode(read(event))
+        except Exception:
+            return None
+    return body
+
+
+def _write_deltas(
+    selections: Selections, read: Reader, write_now: WriteNow, deltas: list[LiveEvent]
+) -> bool:
+    frames = list[Frame]()
+    for event in present(deltas):
+        if not (body := _rendered(event, selections, read)):
+            return False
+        frames.append((body, None))
+    return write_now(frames)
 
 
 def _characters(data: Any) -> int:

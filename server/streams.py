@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
-from starlette.types import Receive, Send
+from starlette.types import Receive, Scope, Send
 
 from server.errors import format_errors
-from server.operations import Frame, encode
+from server.operations import Frame, WriteNow, encode
 
 HEARTBEAT_SECONDS = 12
 
@@ -20,6 +20,14 @@ class Framing:
     frame: Callable[[bytes, int | None], bytes]
     heartbeat: bytes
     closing: bytes
+
+    def join(self, frames: list[Frame]) -> bytes:
+        return b"".join([self.frame(*frame) for frame in frames])
+
+    def writer(self, scope: Scope) -> WriteNow:
+        """For the body of a `stream` with this framing."""
+        write: Callable[[bytes], bool] = scope["extensions"]["write_now"]["chunk"]
+        return lambda frames: write(self.join(frames))
 
 
 def _event(body: bytes, seq: int | None) -> bytes:
@@ -76,7 +84,7 @@ async def _write(framing: Framing, batches: AsyncGenerator[list[Frame], None], s
                 return b""
             except Exception as error:
                 return framing.frame(encode({"errors": format_errors(error)}), None)
-            body = b"".join([framing.frame(*frame) for frame in batch])
+            body = framing.join(batch)
             await send({"type": "http.response.body", "body": body, "more_body": True})
 
 

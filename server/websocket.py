@@ -1,8 +1,9 @@
 """GraphQL over a WebSocket, by the graphql-transport-ws protocol."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Any
 
 from starlette.datastructures import Headers
@@ -16,7 +17,7 @@ from models.base import now
 from schema.context import RequestContext
 from server.errors import format_errors
 from server.gate import Gate
-from server.operations import Operations, encode
+from server.operations import Frame, Operations, encode
 from server.origins import Origins
 from server.requests import decode, read_request
 from server.tagging import id_header, tag_operation
@@ -65,6 +66,8 @@ class _Connection:
         self._endpoint = endpoint
         self._socket = socket
         self._send_message = send
+        self._write_texts: Callable[[list[bytes]], bool]
+        self._write_texts = socket.scope["extensions"]["write_now"]["texts"]
         self._authorization: str | None = None  # set once acknowledged
         self._tasks = Tasks()
         self._begun = 0  # operations
@@ -155,9 +158,9 @@ class _Connection:
             context = RequestContext(endpoint.ctx, caller, on_socket=True)
             operation = await endpoint.operations.prepare(read_request(payload, size), context)
             del payload  # a subscription may last for days, and its text is cached already
-            async with aclosing(operation.frames()) as batches:
+            async with aclosing(operation.frames(partial(self._write_now, name))) as batches:
                 async for batch in batches:
-                    await self._send([_NEXT % (name, body) for body, _ in batch])
+                    await self._send(_results(name, batch))
         except Exception as error:
             await self._fail(operation_id, error)
         else:
@@ -177,7 +180,14 @@ class _Connection:
         """To a client that has left, nothing: `serve` hears of that, and ends its operations."""
         return self._send_message({"type": "websocket.send", "texts": texts})
 
+    def _write_now(self, name: bytes, frames: list[Frame]) -> bool:
+        return self._write_texts(_results(name, frames))
+
     async def _close(self, code: int, reason: str) -> None:
         if self._is_open():
             with suppress(WebSocketDisconnect):
                 await self._socket.close(code, reason)
+
+
+def _results(name: bytes, frames: list[Frame]) -> list[bytes]:
+    return [_NEXT % (name, body) for body, _ in frames]

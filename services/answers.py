@@ -12,14 +12,19 @@ from services.access import Caller
 from services.context import Context
 from services.errors import Code, Refusal
 from services.messages import turns_by_id
-from services.ports import EventBatches
+from services.ports import EventBatches, Shortcut
 from services.sending import Outgoing, Sent, send
 from services.session_lists import find_session
 from services.stopping import stop_message
 
 
 async def converse(
-    ctx: Context, caller: Caller, outgoing: Outgoing, cancel_on_close: bool, seen_seq: int
+    ctx: Context,
+    caller: Caller,
+    outgoing: Outgoing,
+    cancel_on_close: bool,
+    seen_seq: int,
+    shortcut: Shortcut | None,
 ) -> EventBatches:
     """A repeat leaves out the stored events up to `seen_seq`."""
     sending = ctx.tasks.start(send(ctx, caller, outgoing))
@@ -30,7 +35,7 @@ async def converse(
 
     try:
         sent = await asyncio.shield(sending)  # a client may leave while its message is stored
-        async with aclosing(_until_answered(ctx, caller, sent)) as batches:
+        async with aclosing(_until_answered(ctx, caller, sent, shortcut)) as batches:
             async for batch in batches:
                 if seen_seq and sent.changes is None:
                     batch = [
@@ -71,7 +76,9 @@ async def send_and_wait(ctx: Context, caller: Caller, outgoing: Outgoing) -> tup
     )
 
 
-async def _until_answered(ctx: Context, caller: Caller, sent: Sent) -> EventBatches:
+async def _until_answered(
+    ctx: Context, caller: Caller, sent: Sent, shortcut: Shortcut | None = None
+) -> EventBatches:
     """Events from the message on, through the end of its turn or its withdrawal."""
     message = sent.message
     if message.removed_at:
@@ -91,7 +98,7 @@ async def _until_answered(ctx: Context, caller: Caller, sent: Sent) -> EventBatc
         return item.event.type == EventType.TURN_ENDED and item.event.subject_id == message.turn_id
 
     following = ctx.follower.follow(
-        caller, sent.session, message.seq - 1, announce=False, known=sent.changes
+        caller, sent.session, message.seq - 1, announce=False, known=sent.changes, shortcut=shortcut
     )
     async with aclosing(following):
         async for batch in following:

@@ -15,7 +15,7 @@ from models.waits import Wait, waits
 from services.access import ANY_ID, IDS, ONE_ID, Caller, visible_sessions
 from services.context import Context
 from services.errors import Code, Refusal, invalid, not_found
-from services.ports import EventBatches
+from services.ports import EventBatches, Shortcut
 from services.session_lists import find_session
 
 PAGE_EVENTS = 200
@@ -71,7 +71,11 @@ _HEADS = Statement(
 
 
 async def session_events(
-    ctx: Context, caller: Caller, session_id: str, after_seq: int | None
+    ctx: Context,
+    caller: Caller,
+    session_id: str,
+    after_seq: int | None,
+    shortcut: Shortcut | None = None,
 ) -> EventBatches:
     session = await find_session(ctx, caller, session_id)
     if session is None:
@@ -82,7 +86,7 @@ async def session_events(
         raise invalid("afterSeq", f"must be 0 to {session.seq}, this session's last event")
     if after_seq < session.pruned_seq:
         raise cursor_expired()
-    return ctx.follower.follow(caller, session, after_seq, announce=True)
+    return ctx.follower.follow(caller, session, after_seq, announce=True, shortcut=shortcut)
 
 
 def cursor_expired() -> Refusal:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from services.tools.grants import Scene
 
 EventBatches = AsyncGenerator[list[LiveEvent], None]
+Shortcut = Callable[[list[LiveEvent]], bool]
+"""Writes deltas to a subscriber's connection at once, or answers False and writes none."""
 PresenceBatches = AsyncGenerator[list[PresenceChange], None]
 
 
@@ -165,8 +167,10 @@ class Follower(Protocol):
         *,
         announce: bool,
         known: Changes | None = None,
+        shortcut: Shortcut | None = None,
     ) -> EventBatches:
         """Replay what follows `after_seq`, send `UpToDate` if `announce`, then follow live.
 
         `session` is a row that the caller has just read or written, and `known` that write.
+        Deltas that come while the caller waits for the next batch may take `shortcut` instead.
         """

@@ -154,7 +154,7 @@ class Feed:
             if len(deltas) > 1:
                 deltas = merge_deltas(deltas)
             for watcher in self._live:
-                watcher.push(deltas)
+                watcher.push_deltas(deltas)
 
     def _deltas(self, pieces: list[Piece], *, reset: bool) -> list[LiveEvent]:
         assert self._draft is not None

@@ -15,7 +15,7 @@ from services.access import Caller
 from services.drafts import Drafts
 from services.errors import Code, Refusal, not_found
 from services.events import moved_heads, read_log
-from services.ports import EventBatches
+from services.ports import EventBatches, Shortcut
 from services.standing import Standing
 from subscriptions.feed import Feed
 from subscriptions.watcher import Watcher
@@ -48,6 +48,7 @@ class Hub:
         *,
         announce: bool,
         known: Changes | None = None,
+        shortcut: Shortcut | None = None,
     ) -> EventBatches:
         with self.guarded(caller, session.id) as watcher:
             feed = self._feeds.get(session.id)
@@ -55,7 +56,7 @@ class Hub:
                 feed = self._feeds[session.id] = Feed(self._db, self._tasks, self._drafts, session)
             elif feed.session.revision > session.revision:
                 session = feed.session
-            watcher.joined_at = session.seq
+            watcher.joined_at, watcher.shortcut = session.seq, shortcut
             feed.attach(watcher, session)
             feed.expect(max(self._heard.get(session.id, 0), self._heard_before.get(session.id, 0)))
             try:

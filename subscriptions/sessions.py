@@ -42,7 +42,9 @@ class SessionSubscriptions:
     ) -> Batches:
         if (seen := _last_event_id(info)) is not None:
             after_seq = seen
-        stream = await events.session_events(*acting(info), session_id, or_none(after_seq))
+        stream = await events.session_events(
+            *acting(info), session_id, or_none(after_seq), info.context.shortcut
+        )
         async with aclosing(stream):
             async for batch in stream:
                 yield present(batch)
@@ -66,7 +68,11 @@ class SessionSubscriptions:
         if info.context.on_socket and not input.client_message_id:
             raise invalid("clientMessageId", "is required on a WebSocket, so that a retry is safe")
         stream = answers.converse(
-            *acting(info), input.outgoing(), bool(cancel_on_disconnect), _last_event_id(info) or 0
+            *acting(info),
+            input.outgoing(),
+            bool(cancel_on_disconnect),
+            _last_event_id(info) or 0,
+            info.context.shortcut,
         )
         async with aclosing(stream):
             async for batch in stream:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from models.events import Delta, LiveEvent
 from services.access import Caller
 from services.errors import Code, Refusal
+from services.ports import Shortcut
 
 MAX_WAITING_EVENTS = 2000  # adjacent deltas count as one
 MAX_WAITING_BYTES = 32 * 2**20
@@ -21,12 +22,14 @@ class Watcher:
         "caller",
         "ending",
         "joined_at",
+        "shortcut",
     )
 
     def __init__(self, caller: Caller, joined_at: int) -> None:
         self.caller = caller
         self.joined_at = joined_at  # events up to this seq come from its own replay
         self.ending: Refusal | None = None
+        self.shortcut: Shortcut | None = None
         self._loop = asyncio.get_running_loop()
         self._waiting: list[LiveEvent] = []
         self._merged = 0  # so many at the start of those need no more merging
@@ -48,6 +51,12 @@ class Watcher:
             message = "Events came faster than you read them. Subscribe again at your last seq."
             self.end(Refusal(Code.TOO_SLOW, message))
         self._wake()
+
+    def push_deltas(self, deltas: list[LiveEvent]) -> None:
+        """One who is waiting has written all before them, and waking it costs a fifth more."""
+        is_waiting = self._waiter is not None and not self._waiter.done()
+        if not (is_waiting and self.shortcut and self.shortcut(deltas)):
+            self.push(deltas)
 
     def end(self, reason: Refusal) -> None:
         self.ending = self.ending or reason

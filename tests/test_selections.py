@@ -129,7 +129,7 @@ class Comparison:
     async def check_events(self, query, variables, batch):
         ours = [
             body
-            async for frames in (await self.prepare(query, variables)).frames()
+            async for frames in (await self.prepare(query, variables)).frames(lambda _: False)
             for body, _ in frames
         ]
         assert list(map(in_order, ours)) == [
@@ -259,7 +259,9 @@ async def test_only_plain_selections_are_rendered_once_for_all(compare, every_ev
     # Together, and so before the document is known.
     operations = await asyncio.gather(*(compare.prepare(query, SWITCHES[0]) for _ in range(3)))
     for operation in operations:
-        assert [len(frames) async for frames in operation.frames()] == [len(every_event)]
+        assert [len(frames) async for frames in operation.frames(lambda _: False)] == [
+            len(every_event)
+        ]
     for event in every_event:
         assert len(event.rendered) == (0 if type(event).__name__ == "MessageStored" else 1)
 
