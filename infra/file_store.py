@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, cast
 import aiohttp
 from yarl import URL
 
+from infra.data_folder import make_data_folder
 from infra.disk import NO_ROOM, DiskFull
 from infra.settings import Settings
 
@@ -83,7 +84,8 @@ class FileStore:
             return S3Store.from_url(
                 self.place, retry_config={"max_retries": 3, "retry_timeout": patience}
             )
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_data_folder(self.folder.parent)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
         return LocalStore(self.folder)
 
 

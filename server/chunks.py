@@ -17,6 +17,13 @@ class ChunkWriting(BoundedHeads):
         self.scope["extensions"] = {"write_now": {"chunk": write}}
         super().on_headers_complete()
 
+    def handle_websocket_upgrade(self) -> None:
+        """A response under way would go on writing, with nothing to hold it back."""
+        if self.cycle and not self.cycle.response_complete:
+            self.transport.close()
+        else:
+            super().handle_websocket_upgrade()
+
 
 def _write_chunk(
     transport: asyncio.Transport, flow: FlowControl, has_body: bool, body: bytes

@@ -14,7 +14,8 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.frames import CloseCode, Frame
-from websockets.protocol import State
+from websockets.http11 import Request
+from websockets.protocol import Protocol, State
 
 from infra.errors import StartupError
 from server.chunks import ChunkWriting
@@ -66,13 +67,30 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def _write(conn: Protocol, transport: asyncio.Transport, texts: list[bytes]) -> bool:
+    if conn.state is not State.OPEN or transport.is_closing():
+        return False
+    for text in texts:
+        conn.send_text(text)
+    transport.write(b"".join(conn.data_to_send()))
+    return True
+
+
 class _LeanSocket(WebSocketsSansIOProtocol):
+    def handle_connect(self, event: Request) -> None:
+        """Adds `write_now` to ASGI. It does not refer to `self`, which would make a cycle."""
+        super().handle_connect(event)
+        conn, transport, writable = self.conn, self.transport, self.writable
+        if not self.close_sent:
+            self.scope["extensions"]["write_now"] = {
+                "texts": lambda texts: writable.is_set() and _write(conn, transport, texts)
+            }
+
     def start_keepalive(self) -> None:
         """The handshake is over, and its headers would be a sixth of an idle socket's memory."""
         self.request.headers.clear()
         self.response.headers.clear()
         self.scope["headers"] = []
-        self.scope["extensions"]["write_now"] = {"texts": self._write_now}
         super().start_keepalive()
 
     def send_keepalive_ping(self) -> None:
@@ -97,18 +115,7 @@ class _LeanSocket(WebSocketsSansIOProtocol):
             await super().send(message)
         else:
             await self.writable.wait()
-            self._write(texts)
-
-    def _write_now(self, texts: list[bytes]) -> bool:
-        return self.writable.is_set() and self._write(texts)
-
-    def _write(self, texts: list[bytes]) -> bool:
-        if (conn := self.conn).state is not State.OPEN or self.transport.is_closing():
-            return False
-        for text in texts:
-            conn.send_text(text)
-        self.transport.write(b"".join(conn.data_to_send()))
-        return True
+            _write(self.conn, self.transport, texts)
 
     def handle_parser_exception(self) -> None:
         """As uvicorn's, which closes at once."""

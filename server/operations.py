@@ -145,7 +145,10 @@ def _write_deltas(
         if not (body := _rendered(event, selections, read)):
             return False
         frames.append((body, None))
-    return write_now(frames)
+    try:
+        return write_now(frames)
+    except Exception:  # its own task then meets the error, and the other subscribers do not
+        return False
 
 
 def _characters(data: Any) -> int:

@@ -92,7 +92,7 @@ async def _watch(
     framing: Framing, connected: asyncio.Timeout, receive: Receive, send: Send
 ) -> None:
     """Keeps proxies from closing a quiet stream, and ends it when the client leaves."""
-    with suppress(OSError):
+    with suppress(OSError, RuntimeError):  # the latter from a closed transport
         while True:
             try:
                 async with asyncio.timeout(HEARTBEAT_SECONDS):

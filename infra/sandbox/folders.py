@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
+from infra.data_folder import make_data_folder
 from infra.sandbox.running import Ended, UnfitFolder
 
 
@@ -17,7 +18,8 @@ class Folders:
 
     def open(self, session_id: str) -> Path:
         """Marks it as used now."""
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_data_folder(self.root.parent)
+        self.root.mkdir(mode=0o700, exist_ok=True)
         folder = self.root / session_id
         folder.mkdir(exist_ok=True)
         folder.touch()
