@@ -3,7 +3,7 @@
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from server.lingering import linger
+from server.lingering import drop, linger
 from services.errors import Code
 
 MAX_HEAD_BYTES = 65_536
@@ -24,7 +24,8 @@ class BoundedHeads(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         if not (room := MAX_HEAD_BYTES - self._held):
-            return  # it has been refused
+            drop(self.transport, data)  # it has been refused
+            return
         self._held += min(len(data), room)
         super().data_received(data[:room])
         if self._held == MAX_HEAD_BYTES:

@@ -19,7 +19,7 @@ from websockets.protocol import Protocol, State
 
 from infra.errors import StartupError
 from server.chunks import ChunkWriting
-from server.lingering import LINGER_SECONDS, linger
+from server.lingering import LINGER_SECONDS, drop, linger
 from server.requests import MAX_BODY_BYTES
 
 # uvloop accepts one connection for each listening socket in each pass of the loop, so without
@@ -106,7 +106,9 @@ class _LeanSocket(WebSocketsSansIOProtocol):
         self.transport.abort()
 
     def data_received(self, data: bytes) -> None:
-        if not self.disconnected:
+        if self.disconnected:
+            drop(self.transport, data)
+        else:
             super().data_received(data)
 
     async def send(self, message: Any) -> None:
