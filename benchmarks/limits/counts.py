@@ -3,6 +3,7 @@
 from functools import partial
 
 from benchmarks.limits.cases import Limit, limit, names, word
+from benchmarks.limits.installations import with_slack
 from integrations.common.installations import MAX_INSTALLATIONS
 from services import keys, participants, roles, sending, shares, triggers
 from services.deliveries import endpoints
@@ -12,7 +13,7 @@ from services.records import object_types
 from services.runs.queueing import MAX_QUEUED_RUNS
 from services.secrets import logins, variables
 from services.tools import host
-from tests.support import identity, secrets, slack
+from tests.support import identity, secrets
 from tests.support.client import ApiError
 from tests.support.files import upload
 from tests.support.mcp import add_server
@@ -114,10 +115,7 @@ def _endpoints(rig, there):
 
 @counted("A workspace", MAX_INSTALLATIONS, "installations of one service")
 def _installations(rig, there):
-    async def add(name):
-        await (await rig.enter(slack.Slack(rig.owner.http))).install(rig.owner)
-
-    return one_by_one(rig, there, add, "installations { id }")
+    return one_by_one(rig, there, lambda _: with_slack(rig), "installations { id }")
 
 
 @counted("A member, or the workspace", servers.MAX_SERVERS, "MCP servers")

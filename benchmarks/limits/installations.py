@@ -41,7 +41,7 @@ class _FullPages(Slack):
         return await super()._handle(request)
 
 
-async def _slack(rig):
+async def with_slack(rig):
     slack = await rig.enter(_FullPages(rig.owner.http))
     await slack.install(rig.owner)
     # Every stand-in is the same team, whose events would reach this workspace in later trials.
@@ -64,7 +64,7 @@ async def _settled(rig):
 
 @on_service("The text of an event from Slack or GitHub", MAX_TEXT_BYTES, "bytes", CUT)
 async def _event_text(rig, size):
-    slack, (hub, app) = await _slack(rig), await _github(rig)
+    slack, (hub, app) = await with_slack(rig), await _github(rig)
     routine_id = await github.watch(rig.owner, app, "issue_comment", sender="ANYONE")
     await slack.watch(rig.owner, routine_id, ["message"], sender="ANYONE")
     said = "é" * 100 + word(size - 200)
@@ -87,7 +87,7 @@ async def _places(rig, installation_id):
 
 @on_service("An installation's list of places", MAX_PLACES, "places", "left out")
 async def _listed(rig, count):
-    slack, (hub, app) = await _slack(rig), await _github(rig)
+    slack, (hub, app) = await with_slack(rig), await _github(rig)
     places = [f"acme/{name}" for name in names(count)]
     hub.repositories = [
         github.REPOSITORY | {"id": number, "full_name": name}
@@ -139,7 +139,7 @@ async def _github_answer(answer, rig, size):
 
 
 async def _slack_answer(answer, rig, size):
-    slack = await _slack(rig)
+    slack = await with_slack(rig)
     slack.listing = answer(size, ok=True, channels=[{"id": "C1", "name": "general"}])
     return await _one_place(rig, slack.installation_id, "general")
 
@@ -152,7 +152,7 @@ for _service, _trial in (("GitHub", _github_answer), ("Slack", _slack_answer)):
 
 @on_service("An answer that is posted to Slack", MAX_PARTS, "messages", CUT)
 async def _posted(rig, count):
-    slack = await _slack(rig)
+    slack = await with_slack(rig)
     await slack.watch(rig.owner, await rig.owner.create_routine(), sender="ANYONE")
     parts = [name.ljust(MESSAGE_CHARACTERS, "a") for name in names(count)]
     rig.model.script([f"{part}\n\n" for part in parts])
@@ -167,7 +167,7 @@ async def _posted(rig, count):
 
 @on_service("Another bot in Slack", MAX_BOT_DEPTH, "firings in a row", "not heard")
 async def _bot(rig, count):
-    slack, routine_id = await _slack(rig), await rig.owner.create_routine()
+    slack, routine_id = await with_slack(rig), await rig.owner.create_routine()
     await slack.watch(rig.owner, routine_id, ["message"], sender="ANYONE")
     async with rig.trying():
         for _ in range(count):

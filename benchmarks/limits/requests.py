@@ -9,6 +9,7 @@ from functools import partial
 from yarl import URL
 
 from benchmarks.limits.cases import INVALID, MB, json_of, limit, names, padded, text, word
+from benchmarks.limits.installations import with_slack
 from infra.settings import Settings
 from infra.text import MAX_JSON_DEPTH
 from integrations.common.base import Integration
@@ -403,7 +404,7 @@ async def github_values(rig, count):
 
 @on_route("An event from [Slack](slack.md)", Integration.max_body_bytes, "bytes")
 async def _slack(rig, size):
-    await (await rig.enter(slack.Slack(rig.owner.http))).install(rig.owner)
+    await with_slack(rig)
     body = b'{"type": "url_verification", "challenge": "echo"}'.ljust(size)
     async with rig.trying():
         assert b"echo" in await rig.post("/integrations/slack", body, **slack.signed(body))

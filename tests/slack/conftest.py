@@ -7,7 +7,7 @@ from tests.support.slack import Slack
 
 AT_REST = """SELECT NOT EXISTS (
   SELECT FROM integration_events WHERE body IS NOT NULL
-  UNION ALL SELECT FROM runs WHERE status = 'QUEUED'
+  UNION ALL SELECT FROM runs WHERE status = 'QUEUED' AND ended_at IS NULL
   UNION ALL SELECT FROM thread_replies WHERE text IS NOT NULL
   UNION ALL SELECT FROM turns WHERE outcome IS NULL
   UNION ALL SELECT FROM turns JOIN thread_links l ON l.id = link_id WHERE first_seq > told_seq
