@@ -10,7 +10,6 @@ import tempfile
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
-from unittest.mock import patch
 
 import aiohttp
 import psutil
@@ -63,7 +62,7 @@ async def measure(server, roots, transport):
             person, session_id = pair
             stream = await stack.enter_async_context(person.follow(session_id))
             await stream.until("UpToDate")
-            return asyncio.create_task(stream.until("TurnEnded"))  # reading answers the pings
+            return asyncio.create_task(stream.next(seconds=None))  # reading answers the pings
 
         before = roots["server"].memory_info().rss
         readers = await for_each(sessions, follow)
@@ -100,6 +99,5 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as scratch,
         embedded_postgres(Path(scratch)) as url,
         RedisServer() as redis_server,
-        patch("tests.support.client.PATIENCE_SECONDS", 600),
     ):
         asyncio.run(main(Path(scratch), url, redis_server))
