@@ -1,32 +1,34 @@
-"""asyncpg's pool, with one connection kept at hand."""
+"""asyncpg's pool, with a few connections kept at hand."""
 
 from time import monotonic
 from typing import Any
 
 import asyncpg
 
+_MOST_AT_HAND = 2  # a turn begins with a write and a read at once
+
 
 class Pool:
     """Taking a connection and giving it back costs as much as a brief statement does.
 
-    So one stays out of the pool between statements, unless somebody is waiting for it.
+    So some stay out of the pool between statements, unless somebody is waiting for one.
     """
 
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = pool
-        self._at_hand: Any = None
+        self._at_hand: list[Any] = []
         self.size = pool.get_max_size()
         self.waiting = 0
         self.waited_seconds = 0.0
 
     @property
     def in_use(self) -> int:
-        return self._pool.get_size() - self._pool.get_idle_size() - (self._at_hand is not None)
+        return self._pool.get_size() - self._pool.get_idle_size() - len(self._at_hand)
 
     async def acquire(self) -> Any:
-        connection, self._at_hand = self._at_hand, None
-        if connection is not None and await self._is_open(connection):
-            return connection
+        while self._at_hand:
+            if await self._is_open(connection := self._at_hand.pop()):
+                return connection
         self.waiting += 1
         began = monotonic()
         try:
@@ -45,8 +47,8 @@ class Pool:
         except BaseException:
             await self.release(connection)
             raise
-        if self._at_hand is None and not self.waiting:
-            self._at_hand = connection
+        if len(self._at_hand) < _MOST_AT_HAND and not self.waiting:
+            self._at_hand.append(connection)
         else:
             await self.release(connection)
         return records

@@ -1,4 +1,4 @@
-"""The connection that is kept at hand is never a dead one, and never keeps others waiting."""
+"""The connections that are kept at hand are never dead ones, and never keep others waiting."""
 
 import asyncio
 from contextlib import suppress
@@ -11,16 +11,17 @@ from tests.support.client import eventually
 BACKEND = "SELECT pg_backend_pid()"
 
 
-async def test_a_connection_that_broke_while_at_hand_is_replaced(database_url):
+async def test_connections_that_broke_while_at_hand_are_replaced(database_url):
     async with open_database(database_url, pool_size=2) as db:
-        first = await db.runner.fetchval(BACKEND)
-        assert await db.runner.fetchval(BACKEND) == first
+        slowly = f"{BACKEND}, pg_sleep(0.05)"
+        both = await asyncio.gather(db.runner.fetchval(slowly), db.runner.fetchval(slowly))
+        assert await db.runner.fetchval(BACKEND) in both and db.pool.in_use == 0
         killer = await db.connect()
-        await killer.execute("SELECT pg_terminate_backend($1, 5000)", first)
+        await killer.execute("SELECT pg_terminate_backend(unnest($1::int[]), 5000)", both)
 
         async def is_replaced():
             with suppress(DatabaseUnavailable):  # until we have heard of it
-                return (await db.run(select(func.pg_backend_pid())))[0][0] != first
+                return (await db.run(select(func.pg_backend_pid())))[0][0] not in both
 
         await eventually(is_replaced)
         await killer.close()
