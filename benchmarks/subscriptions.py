@@ -48,6 +48,11 @@ async def idle(roots, client):
     return f"{', '.join(shares)} of a core; a request waited at most {longest * 1000:.0f} ms"
 
 
+async def next_turn(stream):
+    await stream.next(seconds=None)
+    await stream.until("TurnEnded")
+
+
 async def measure(server, roots, transport):
     owner = server.owner.using(transport=transport)
     people = await for_each([f"person-{n}" for n in range(PEOPLE)], owner.guest)
@@ -62,7 +67,7 @@ async def measure(server, roots, transport):
             person, session_id = pair
             stream = await stack.enter_async_context(person.follow(session_id))
             await stream.until("UpToDate")
-            return asyncio.create_task(stream.next(seconds=None))  # reading answers the pings
+            return asyncio.create_task(next_turn(stream))  # reading answers the pings
 
         before = roots["server"].memory_info().rss
         readers = await for_each(sessions, follow)

@@ -15,7 +15,9 @@ async def test_connections_that_broke_while_at_hand_are_replaced(database_url):
     async with open_database(database_url, pool_size=2) as db:
         slowly = f"{BACKEND}, pg_sleep(0.05)"
         both = await asyncio.gather(db.runner.fetchval(slowly), db.runner.fetchval(slowly))
-        assert await db.runner.fetchval(BACKEND) in both and db.pool.in_use == 0
+        first = await db.runner.fetchval(BACKEND)
+        assert await db.runner.fetchval(BACKEND) == first
+        assert db.pool._pool.get_idle_size() == db.pool.in_use == 0  # so both are at hand
         killer = await db.connect()
         await killer.execute("SELECT pg_terminate_backend(unnest($1::int[]), 5000)", both)
 
