@@ -80,6 +80,21 @@ async def test_a_client_that_is_still_sending_can_read_why_it_was_refused(tried,
     assert await tried(requests.head, more_than_the_kernel_holds) == "HTTP 431"
 
 
+async def test_a_refused_client_is_still_read_after_a_trickle(owner):
+    url = URL(owner.url)
+    reader, writer = await asyncio.open_connection(url.host, url.port)
+    try:
+        writer.write(b"GET /health HTTP/1.1\r\nx: ".ljust(65_536, b"a"))
+        assert (await reader.read()).split()[1] == b"431"
+        writer.write(b"a")
+        await asyncio.sleep(0.05)  # so that it arrives alone
+        writer.write(bytes(20 * MB))
+        await asyncio.wait_for(writer.drain(), 20)
+        assert not writer.is_closing()
+    finally:
+        writer.transport.abort()
+
+
 async def test_a_large_requests_input_objects_are_made_off_the_loop(owner, monkeypatch):
     threads, make = [], ImportedMessageInput.__init__
 
